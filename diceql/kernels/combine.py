@@ -1,0 +1,175 @@
+"""The general ways to combine weights: outcome by outcome, pair by pair, as a mixture, and under a condition."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from diceql.kernels import bigint
+from diceql.kernels.weights import TINY, Table, Weights, alike, joined, reduced, require_table
+from diceql.limits import Budget
+
+_SHORT_BITS = 4_000  # weights below this multiply fast enough to check the deadline only now and then
+
+
+def outcome_bits(outcome: Any) -> int:
+    """The size of a number or a flat tuple, for estimates."""
+    if type(outcome) is int:
+        return outcome.bit_length()
+    if isinstance(outcome, tuple):
+        return 64 * len(outcome)
+    return (
+        int(outcome.numerator.bit_length() + outcome.denominator.bit_length()) if hasattr(outcome, "numerator") else 0
+    )
+
+
+def mapped(weights: Weights, function: Callable[[Any], Any], budget: Budget) -> Weights:
+    table: Table = {}
+    for batch in budget.paced(weights.table.items(), 128):
+        for outcome, weight in batch:
+            image = function(outcome)
+            table[image] = table[image] + weight if image in table else weight
+        if len(batch) == 128:
+            require_table(len(table) + len(weights.table), outcome_bits(image), budget)
+    return weights.with_table(table)
+
+
+def paired(a: Weights, b: Weights, function: Callable[[Any, Any], Any], budget: Budget) -> Weights:
+    """`function` of two independent rolls."""
+    a, b = alike(a, b, budget)
+    pairs, bits = len(a.table) * len(b.table), a.bits + b.bits
+    large = pairs > 500 or bits > _SHORT_BITS
+    if large:
+        budget.require(f"combining {pairs:,} pairs of outcomes", seconds=pairs * (6e-8 + weight_product_seconds(a, b)))
+    table: Table = {}
+    get = table.get
+    batches = list(budget.paced(b.table.items(), 256 if bits < _SHORT_BITS else 4))
+    for left, left_weight in a.table.items():
+        for batch in batches:
+            for right, right_weight in batch:
+                outcome = function(left, right)
+                table[outcome] = get(outcome, 0) + left_weight * right_weight
+            if large:
+                require_table(len(table), bits + outcome_bits(outcome), budget)
+    return joined(table, a, b, budget)
+
+
+def weight_product_seconds(a: Weights, b: Weights) -> float:
+    """What Python takes to multiply one weight of each."""
+    small, large = sorted((a.bits / 30, b.bits / 30))
+    return float(1e-9 * large * min(small, 6 * small**0.585))
+
+
+class Mixture:
+    """Builds the result of a roll that chooses between other results. Add each of the chooser's outcomes once."""
+
+    __slots__ = ("_budget", "_chooser", "_floats", "_gaps", "_lost", "_parts", "_rolls", "_size")
+
+    def __init__(self, chooser: Weights, budget: Budget) -> None:
+        self._chooser = chooser
+        self._budget = budget
+        self._floats = chooser.floats
+        self._parts: dict[Any, Table] = {}  # by the divisor that their weights still await; 1.0 is never a key
+        self._lost: Table = {}
+        self._gaps = chooser.gaps
+        self._rolls: set[int | None] = set()
+        self._size = 0
+
+    def add_outcome(self, weight: Any, outcome: Any) -> None:
+        part = self._parts.setdefault(1, {})
+        if self._floats:
+            weight = weight / self._chooser.total
+        part[outcome] = part.get(outcome, 0) + weight
+        self._rolls.add(1)
+
+    def add(self, weight: Any, branch: Weights) -> None:
+        budget = self._budget
+        if not self._floats and (branch.floats or budget.prefers_floats(self._chooser.bits + branch.bits)):
+            self._switch_to_floats()
+        if self._floats:
+            branch, factor, divisor = branch.to_floats(), weight / self._chooser.total, 1
+        else:
+            shared = bigint.gcd(weight, branch.total, budget)
+            factor, divisor = weight // shared, branch.total // shared
+        part = self._parts.setdefault(divisor, {})
+        self._size -= len(part)
+        self._accumulate(part, branch.table, factor, self._chooser.bits + branch.bits)
+        self._size += len(part)
+        require_table(self._size, self._chooser.bits + branch.bits, budget)
+        if branch.gaps:
+            self._lost[divisor] = self._lost.get(divisor, 0) + factor * branch.lost
+            self._gaps |= branch.gaps
+        self._rolls.add(branch.rolls)
+
+    def result(self) -> Weights:
+        chooser, budget = self._chooser, self._budget
+        common = 1
+        for divisor in self._parts:
+            common = bigint.multiply(common, divisor // bigint.gcd(common, divisor, budget), budget)
+            budget.tick()
+            if budget.prefers_floats(chooser.bits + common.bit_length()):
+                self._switch_to_floats()
+                break
+        if self._floats:
+            table = {outcome: chance or TINY for outcome, chance in self._parts.get(1, {}).items()}
+            return Weights(table, 1.0, None, chooser.lost_chance + self._lost.get(1, 0), self._gaps)
+        if len(self._parts) == 1:
+            table = self._parts[common]
+        else:
+            table, bits = {}, chooser.bits + common.bit_length()
+            for divisor, part in self._parts.items():
+                require_table(len(table) + len(part), bits, budget)
+                self._accumulate(table, part, bigint.divide(common, divisor, budget)[0], bits)
+        lost = chooser.lost * common + sum(amount * (common // divisor) for divisor, amount in self._lost.items())
+        each = self._rolls.pop() if len(self._rolls) == 1 else None
+        rolls = None if each is None or chooser.rolls is None else bigint.multiply(each, chooser.rolls, budget)
+        mixed = Weights(table, bigint.multiply(chooser.total, common, budget), rolls, lost, self._gaps)
+        return mixed if rolls else reduced(mixed, budget)
+
+    def _accumulate(self, into: Table, table: Table, factor: Any, bits: int) -> None:
+        get, budget = into.get, self._budget
+        if bits > bigint.LARGE_BITS and not self._floats:
+            for outcome, weight in table.items():
+                into[outcome] = get(outcome, 0) + bigint.multiply(factor, weight, budget)
+            return
+        for batch in (table.items(),) if len(table) < 64 else budget.paced(table.items(), 256):
+            for outcome, weight in batch:
+                into[outcome] = get(outcome, 0) + factor * weight
+
+    def _switch_to_floats(self) -> None:
+        if self._floats:
+            return
+        total, chances = self._chooser.total, dict[Any, float]()
+        for divisor, part in self._parts.items():
+            self._budget.tick()
+            whole = total * divisor
+            for outcome, weight in part.items():
+                chances[outcome] = chances.get(outcome, 0) + weight / whole
+        self._lost = {1: sum(amount / (total * divisor) for divisor, amount in self._lost.items())}
+        self._parts, self._size, self._floats = {1: chances}, len(chances), True
+
+
+def mixed(chooser: Weights, branch: Callable[[Any], Any], budget: Budget) -> Weights:
+    """The mixture in which each outcome of `chooser` leads to `branch(outcome)`: an outcome, or more weights."""
+    mixture = Mixture(chooser, budget)
+    for outcome, weight in chooser.table.items():
+        budget.tick()
+        result = branch(outcome)
+        if type(result) is Weights:
+            mixture.add(weight, result)
+        else:
+            mixture.add_outcome(weight, result)
+    return mixture.result()
+
+
+def conditioned(weights: Weights, keep: Callable[[Any], bool]) -> Weights:
+    """Only the outcomes that `keep` accepts. Lost weight might have been accepted, so it all stays."""
+    table = {outcome: weight for outcome, weight in weights.table.items() if keep(outcome)}
+    total = sum(table.values()) + weights.lost
+    if not table:
+        return Weights({}, weights.total, None, weights.total if weights.gaps else 0, weights.gaps)
+    if weights.floats:
+        table = {outcome: chance / total for outcome, chance in table.items()}
+        return Weights(table, 1.0, None, weights.lost / total, weights.gaps)
+    rolls = None if weights.rolls is None or weights.gaps else weights.rolls * total // weights.total
+    return Weights(table, total, rolls, weights.lost, weights.gaps)

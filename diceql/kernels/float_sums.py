@@ -1,0 +1,178 @@
+"""Sums in floats. Large ones drop their negligible tails, so that cost follows the spread and not the range."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from diceql.kernels.weights import TINY, TRIMMED, Weights, describe_table, require_table, spread
+from diceql.limits import ENTRY_BYTES, Budget, magnitude
+
+Floats = NDArray[np.float64]
+
+_DIRECT_PAIRS = 3e7  # up to here direct convolution is quick, and keeps even the tiniest chances to full precision
+_DIRECT_LENGTH = 8192
+_FLOOR = 1e-14  # of the peak: an FFT leaves noise near 1e-16 of it, on impossible outcomes too
+_NOISE = 2e-14  # what one FFT's rounding can add to the error of an event
+_TAIL_NATS = 42  # a window leaves out a chance of at most 2 * e^-42
+
+
+class Run(NamedTuple):
+    """The chances of consecutive places from `start`. `dropped` bounds what trimming and noise have cost."""
+
+    start: int
+    chances: Floats
+    dropped: float = 0.0
+
+
+def require_run(length: float, budget: Budget) -> None:
+    size = magnitude(length)
+    budget.require(describe_table(length), seconds=size * 2e-7, memory=size * 64)
+
+
+def to_run(die: Weights, start: int, step: int, budget: Budget) -> Run:
+    """The die's outcomes as places counted from `start`, with the chances scaled to make 1."""
+    low = min(die.table)
+    length = (max(die.table) - low) // step + 1
+    require_run(length, budget)
+    chances = np.zeros(length)
+    chances[[(outcome - low) // step for outcome in die.table]] = list(die.to_floats().table.values())
+    return Run((low - start) // step, chances / chances.sum())
+
+
+def to_weights(
+    run: Run, start: int, step: int, lost: float, gaps: int, ends: tuple[Any, Any], budget: Budget
+) -> Weights:
+    budget.require(describe_table(len(run.chances)), memory=len(run.chances) * (ENTRY_BYTES + 40))
+    lost = min(1.0, lost + run.dropped)
+    chances = run.chances * ((1 - lost) / run.chances.sum())
+    chances[(chances == 0) & (run.chances > 0)] = TINY
+    table = spread(start + run.start * step, step, chances.tolist(), budget)
+    return Weights(table, 1.0, None, lost, gaps | (TRIMMED if run.dropped else 0), ends)
+
+
+def lost_by_any(die: Weights, count: int) -> float:
+    """The chance that one of `count` dice falls in the die's lost part."""
+    return -math.expm1(magnitude(count) * math.log1p(-min(die.lost_chance, 1 - 1e-16)))
+
+
+def total_of(terms: Sequence[tuple[Weights, int]], step: int, offset: int, budget: Budget) -> Weights:
+    """The sum of the terms, whose faces are all a multiple of `step` from their least."""
+    total = Run(0, np.ones(1))
+    start, lost, gaps = offset, 0.0, 0
+    ends: tuple[Any, ...] = (offset, offset)
+    for die, count in terms:
+        least = min(die.table)
+        stride = max(step, math.gcd(*(outcome - least for outcome in die.table))) if count > 1 else step
+        part = power(to_run(die, least, stride, budget), count, budget, _mean_place(die, least, stride))
+        total = convolve(total, _spaced(part, stride // step, budget), budget)
+        start, lost, gaps = start + least * count, lost + lost_by_any(die, count), gaps | die.gaps
+        ends = tuple(None if a is None or b is None else a + count * b for a, b in zip(ends, die.ends(), strict=True))
+    return to_weights(total, start, step, lost, gaps, (ends[0], ends[1]), budget)
+
+
+def _mean_place(die: Weights, least: int, stride: int) -> Fraction | None:
+    """The exact mean where the weights give it: many dice would multiply a float mean's rounding."""
+    if die.floats:
+        return None
+    return Fraction(
+        sum((outcome - least) * weight for outcome, weight in die.table.items()), stride * (die.total - die.lost)
+    )
+
+
+def _spaced(run: Run, stride: int, budget: Budget) -> Run:
+    if stride == 1 or len(run.chances) == 1:
+        return run._replace(start=run.start * stride)
+    require_run(len(run.chances) * stride, budget)
+    chances = np.zeros((len(run.chances) - 1) * stride + 1)
+    chances[::stride] = run.chances
+    return Run(run.start * stride, chances, run.dropped)
+
+
+def convolve(a: Run, b: Run, budget: Budget) -> Run:
+    length, dropped = len(a.chances) + len(b.chances) - 1, a.dropped + b.dropped
+    require_run(length, budget)
+    if len(a.chances) * len(b.chances) <= _DIRECT_PAIRS or min(len(a.chances), len(b.chances)) < 32:
+        # Scaled up, because arithmetic on subnormal floats is a hundred times slower.
+        chances = np.convolve(a.chances * 1e150, b.chances * 1e150) * 1e-300
+        if not chances.all():
+            possible = np.convolve((a.chances > 0).astype(float), (b.chances > 0).astype(float)) > 0
+            chances[possible & (chances == 0)] = TINY
+        return Run(a.start + b.start, chances, dropped)
+    size = fft_size(length)
+    chances = np.fft.irfft(np.fft.rfft(a.chances, size) * np.fft.rfft(b.chances, size), size)[:length]
+    return denoised(a.start + b.start, chances, dropped)
+
+
+def fft_size(length: int) -> int:
+    size = 1 << (length - 1).bit_length()
+    return min(candidate for candidate in (size, size // 4 * 3, size // 8 * 5) if candidate >= length)
+
+
+def denoised(start: int, chances: Floats, dropped: float) -> Run:
+    """An FFT's output without the chances that can't be told from its noise."""
+    noise = chances < _FLOOR * chances.max()
+    dropped += abs(float(chances[noise].sum())) + _NOISE
+    chances[noise] = 0
+    places = np.flatnonzero(chances)
+    return Run(start + int(places[0]), chances[places[0] : places[-1] + 1], dropped)
+
+
+def power(die: Run, count: int, budget: Budget, exact_mean: Fraction | None = None) -> Run:
+    if count == 0:
+        return Run(0, np.ones(1))
+    if count == 1 or len(die.chances) == 1:
+        return Run(die.start * count, die.chances, min(1.0, die.dropped * magnitude(count)))
+    if count * (len(die.chances) - 1) > _DIRECT_LENGTH and count >= 32:
+        return _spectral_power(die, count, exact_mean, budget)
+    total = die
+    for bit in bin(count)[3:]:
+        total = convolve(total, total, budget)
+        if bit == "1":
+            total = convolve(total, die, budget)
+    return total
+
+
+def _spectral_power(die: Run, count: int, exact_mean: Fraction | None, budget: Budget) -> Run:
+    """One inverse FFT of the characteristic function to the power `count`, on a window around the mean."""
+    places = np.flatnonzero(die.chances)
+    chances, dice = die.chances[places], magnitude(count)
+    mean = Fraction(float(chances @ places)) if exact_mean is None else exact_mean
+    offsets = places - float(mean)
+    variance = dice * float(chances @ offsets**2)
+    jump = _TAIL_NATS * float(np.abs(offsets).max()) / 3
+    reach = math.ceil(jump + math.sqrt(jump**2 + 2 * _TAIL_NATS * variance))  # Bernstein's inequality
+    centre = mean * count
+    first = max(0, math.floor(centre) - reach)
+    length = min(count * (len(die.chances) - 1), math.ceil(centre) + reach) - first + 1
+    require_run(length, budget)
+    require_table(length / 2, 64, budget)
+    size = fft_size(max(length, len(die.chances)))
+    rough = np.fft.rfft(die.chances, size)
+    frequencies = np.flatnonzero(np.abs(rough) > math.exp(-_TAIL_NATS / dice) - 1e-14)
+    spectrum = np.zeros(len(rough), dtype=complex)
+    rounding = 1e-15 * (dice if exact_mean is None else math.sqrt(dice))
+    if len(frequencies) * len(places) > 5e7:
+        spectrum[frequencies] = rough[frequencies] ** dice
+        window, rounding = np.roll(np.fft.irfft(spectrum, size), -(first % size)), 1e-15 * dice
+    else:
+        for batch in budget.paced(frequencies.tolist(), max(1, 200_000 // len(places))):
+            turns = np.array(batch) * (2 * math.pi / size)
+            spectrum[batch] = np.exp(dice * _log_spectrum(turns, offsets, chances) - 1j * turns * float(centre - first))
+        window = np.fft.irfft(spectrum, size)
+    window = window[:length]
+    window[window < -4 * window.min()] = 0  # negative values show how high the noise reaches
+    return denoised(die.start * count + first, window, die.dropped * dice + rounding)
+
+
+def _log_spectrum(turns: Floats, offsets: Floats, chances: Floats) -> Any:
+    """The log of the centred characteristic function, accurate where it is near 0: its error is multiplied by n."""
+    angles = np.outer(turns, offsets)
+    real = -2 * np.sin(angles / 2) ** 2 @ chances
+    imaginary = -np.sin(angles) @ chances
+    return np.log1p(real * (2 + real) + imaginary**2) / 2 + 1j * np.arctan2(imaginary, 1 + real)

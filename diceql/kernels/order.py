@@ -1,0 +1,122 @@
+"""Questions about the order of rolls, answered from running totals: linear in the outcomes, never all pairs."""
+
+from __future__ import annotations
+
+import math
+from bisect import bisect_left
+from itertools import accumulate
+from typing import Any
+
+from diceql.kernels import bigint
+from diceql.kernels.combine import weight_product_seconds
+from diceql.kernels.weights import TRIMMED, Table, Weights, alike, joined, repeated, require_table
+from diceql.limits import Budget, magnitude
+
+HOLDS = {  # for left below, equal to and above right
+    "<": (True, False, False),
+    "<=": (True, True, False),
+    "==": (False, True, False),
+    "!=": (True, False, True),
+    ">=": (False, True, True),
+    ">": (False, False, True),
+}
+
+
+def signs(a: Weights, b: Weights, budget: Budget) -> Weights:
+    """-1, 0 or 1, as a roll of `a` is below, equal to or above a roll of `b`."""
+    if len(b.table) > len(a.table):
+        flipped = signs(b, a, budget)
+        return flipped.with_table({-sign: weight for sign, weight in flipped.table.items()})
+    a, b = alike(a, b, budget)
+    budget.require("comparing these rolls", seconds=len(b.table) * weight_product_seconds(a, b) / 2)
+    lefts = sorted(a.table)
+    table: Table = {}
+    weight_of = a.table.__getitem__
+    # Floats sum each side separately, since a small chance would not survive a subtraction.
+    above = list(accumulate(map(weight_of, reversed(lefts)), initial=0)) if a.floats else []
+    below = equal = higher = passed = place = 0
+    for batch in budget.paced(sorted(b.table), 64):
+        for right in batch:
+            reached = bisect_left(lefts, right, place)
+            passed += sum(map(weight_of, lefts[place:reached]))
+            place, weight = reached, b.table[right]
+            below += passed * weight
+            if right in a.table:
+                equal += a.table[right] * weight
+            if above:
+                higher += above[len(lefts) - place - (right in a.table)] * weight
+    if not a.floats:
+        higher = bigint.multiply(a.total - a.lost, b.total - b.lost, budget) - below - equal
+    if b.table:
+        possible = (lefts[0] < max(b.table), not a.table.keys().isdisjoint(b.table), lefts[-1] > min(b.table))
+        table = {sign: weight for sign, weight in enumerate((below, equal, higher), -1) if possible[sign + 1]}
+    return joined(table, a, b, budget)
+
+
+def extreme(a: Weights, b: Weights, highest: bool, budget: Budget) -> Weights:
+    """The higher, or the lower, of two rolls."""
+    a, b = alike(a, b, budget)
+    size = len(a.table) + len(b.table)
+    require_table(size, a.bits + b.bits, budget, seconds=size * weight_product_seconds(a, b))
+    table: Table = {}
+    passed_a = passed_b = 0
+    for batch in budget.paced(sorted(a.table.keys() | b.table.keys(), reverse=not highest), 64):
+        for outcome in batch:
+            in_a, in_b = a.table.get(outcome, 0), b.table.get(outcome, 0)
+            passed_a += in_a
+            if (in_a and passed_b) or (in_b and passed_a):
+                table[outcome] = in_a * passed_b + in_b * passed_a
+            passed_b += in_b
+    result = joined(table, a, b, budget)
+    if result.gaps & TRIMMED:
+        pick = max if highest else min
+        low, high = (None if None in pair else pick(pair) for pair in zip(a.ends(), b.ends(), strict=True))
+        result.extent = (low, high)
+    return result
+
+
+def nth_highest(die: Weights, count: int, rank: int, budget: Budget) -> Weights:
+    """The die that ranks `rank` from the top, from 1, among `count` dice."""
+    faces = sorted(die.table, reverse=True)
+    if rank > count - rank + 1:
+        faces, rank = faces[::-1], count - rank + 1
+    bits = magnitude(count) * math.log2(die.total)
+    if die.floats or budget.prefers_floats(bits):
+        from diceql.kernels import float_keeps
+
+        return float_keeps.nth(die, faces, count, rank, budget)
+    require_table(len(faces), bits, budget, seconds=len(faces) * magnitude(rank) * (1e-7 + bits * 5e-11))
+    table: Table = {}
+    ahead, behind = 0, die.total - die.lost
+    unreached = bigint.power(behind, count, budget)
+    for face in faces:
+        ahead, behind = ahead + die.table[face], behind - die.table[face]
+        fewer = _fewer_than(rank, count, ahead, behind, budget)
+        table[face], unreached = unreached - fewer, fewer
+    return repeated(table, die, count, budget)
+
+
+def _fewer_than(rank: int, count: int, ahead: int, behind: int, budget: Budget) -> int:
+    """The rolls in which fewer than `rank` dice show one of the faces that weigh `ahead`."""
+    term = ways = 1
+    budget.tick()
+    for taken in range(1, rank):
+        term = term * ((count - taken + 1) * ahead) // taken
+        ways = ways * behind + term
+        if not taken & 255:
+            budget.tick()
+    return bigint.multiply(ways, bigint.power(behind, count - rank + 1, budget), budget)
+
+
+def quantile(ordered: list[Any], weights: Weights, numerator: int, denominator: int) -> Any:
+    """The first of the `ordered` outcomes whose at-most chance reaches numerator / denominator."""
+    found = weights.total - weights.lost
+    if weights.gaps or weights.floats:
+        # A chance that is exactly q must not be missed for the sake of a cut or a rounding.
+        slack = 2 * weights.lost_chance + (1e-13 if weights.floats else 0)
+        needed = numerator / denominator - slack
+        reached = (passed / found >= needed for passed in accumulate(map(weights.table.__getitem__, ordered)))
+    else:
+        needed = -(-numerator * found // denominator)
+        reached = (passed >= needed for passed in accumulate(map(weights.table.__getitem__, ordered)))
+    return next((outcome for outcome, enough in zip(ordered, reached, strict=True) if enough), ordered[-1])

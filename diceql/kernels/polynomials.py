@@ -1,0 +1,138 @@
+"""Dense lists of int weights, multiplied as polynomials."""
+
+from __future__ import annotations
+
+import math
+from itertools import accumulate
+from operator import sub
+from typing import Any
+
+from diceql.kernels import bigint
+from diceql.kernels.weights import Table, describe_table, require_table
+from diceql.limits import Budget, magnitude, table_bytes
+
+_NATIVE_PAIRS = 600  # fewer products than this are quicker in Python than loading and converting for flint
+_PEAK = 5  # a flint product peaks at about this many times its result
+
+
+def dense(table: Table, start: int, step: int, length: int) -> list[Any]:
+    weights = [0] * length
+    for outcome, weight in table.items():
+        weights[(outcome - start) // step] = weight
+    return weights
+
+
+def common_step(table: Table, start: int) -> int:
+    """The greatest step that reaches every outcome from `start`; 0 for a single outcome."""
+    step = 0
+    for outcome in table:
+        step = bigint.gcd(step, outcome - start) if step else outcome - start
+        if step == 1:
+            break
+    return step
+
+
+def require_product(length: float, bits: float, budget: Budget, products: float = 1) -> None:
+    """Refuse a flint product before it starts: it can't be interrupted, and aborts the process if memory runs out."""
+    size = magnitude(length) * (magnitude(bits) + 64)
+    seconds = products * bigint.product_seconds(size) + magnitude(length) * 4e-7
+    memory = max(_PEAK * size / 8, size / 8 + table_bytes(length, bits))
+    if not budget.affords(seconds=seconds, memory=memory):
+        budget.require(describe_table(length), seconds=seconds, memory=memory)
+
+
+def native(weights: list[int]) -> Any:
+    return bigint.flint().fmpz_poly(weights)
+
+
+def coefficients(polynomial: Any) -> list[int]:
+    return list(map(int, polynomial.coeffs()))
+
+
+def product(factors: list[list[int]], bits: int, budget: Budget) -> list[int]:
+    """The product of all the factors, whose weights have at most `bits` bits."""
+    factors = sorted(factors, key=len)
+    while len(factors) > 1 and len(factors[0]) * len(factors[1]) < _NATIVE_PAIRS and bits < bigint.LARGE_BITS:
+        budget.tick()
+        factors = sorted([_schoolbook(factors[0], factors[1]), *factors[2:]], key=len)
+    if len(factors) == 1:
+        return factors[0]
+    length = sum(map(len, factors)) - len(factors) + 1
+    require_product(length, bits, budget, products=math.log2(len(factors)))
+    polynomials = [native(factor) for factor in factors]
+    while len(polynomials) > 1:
+        budget.tick()
+        polynomials = sorted([polynomials[0] * polynomials[1], *polynomials[2:]], key=len)
+    return coefficients(polynomials[0])
+
+
+def _schoolbook(a: list[int], b: list[int]) -> list[int]:
+    result = [0] * (len(a) + len(b) - 1)
+    for start, left in enumerate(a):
+        for place, right in enumerate(b, start):
+            result[place] += left * right
+    return result
+
+
+def power(die: list[int], count: int, budget: Budget) -> list[int]:
+    """`die` starts and ends with a weight above 0."""
+    if count == 1:
+        return die
+    length, bits = count * (len(die) - 1) + 1, magnitude(count) * math.log2(sum(die))
+    if length * len(die) * count < 2 * _NATIVE_PAIRS:
+        return product([die] * count, int(bits) + 1, budget)
+    terms = [(place, weight) for place, weight in enumerate(die) if weight and place]
+    if len(terms) * (1 + max(die).bit_length() / 30) < min(count, 24):
+        return _sparse_power(die[0], terms, count, length, bits, budget)
+    require_product(length, bits, budget, products=1.5)
+    return coefficients(native(die) ** count)
+
+
+def _sparse_power(
+    first: int, terms: list[tuple[int, int]], count: int, length: int, bits: float, budget: Budget
+) -> list[int]:
+    """Miller's recurrence, from P A' = n P' A: linear in the answer, with no peak in memory."""
+    require_table(length, bits, budget, seconds=magnitude(length) * len(terms) * (1e-7 + bits * 5e-11))
+    weights = [bigint.power(first, count, budget)]
+    for batch in budget.paced(range(1, length), 64):
+        for k in batch:
+            total = 0
+            for place, weight in terms:
+                if place > k:
+                    break
+                total += ((count + 1) * place - k) * weight * weights[k - place]
+            weights.append(total // (k * first))
+    return weights
+
+
+def uniform_power(sides: int, count: int, budget: Budget) -> list[int]:
+    """The weights of the sum of `count` dice with `sides` consecutive faces."""
+    length, bits = count * (sides - 1) + 1, magnitude(count) * math.log2(sides)
+    if length > 1000:
+        # The two halves mirror each other and share their ints.
+        require_table(length, bits * 0.5, budget, seconds=magnitude(length) * (1e-7 + bits * 1e-10))
+    if count == 1:
+        return [1] * sides
+    half = (length + 1) // 2
+    weights, weight = [1], 1
+    for k in range(1, min(sides, half)):  # no die can pass its top face yet: stars and bars
+        weight = weight * (count + k - 1) // k
+        weights.append(weight)
+        if not k & 1023:
+            budget.tick()
+    middle, last, older = sides + count * sides, length + sides, 0
+    for start in range(sides, half, 1024):
+        budget.tick()
+        for k in range(start, min(start + 1024, half)):
+            old = weights[k - sides]
+            weight = ((count + k - 1) * weight + (k - middle) * old + (last - k) * older) // k
+            weights.append(weight)
+            older = old
+    return weights + weights[length - half - 1 :: -1] if length > half else weights
+
+
+def add_uniform(weights: list[int], sides: int) -> list[int]:
+    """One more die with `sides` consecutive faces: a sliding window."""
+    running = list(accumulate(weights))
+    running += [running[-1]] * (sides - 1)
+    return running[:sides] + list(map(sub, running[sides:], running))

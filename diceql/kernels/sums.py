@@ -1,0 +1,241 @@
+"""Sums of independent rolls whose outcomes are ints."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from diceql.kernels import bigint, polynomials
+from diceql.kernels.combine import mapped, mixed, paired
+from diceql.kernels.weights import CUT, TRIMMED, Weights, certain, repeated, require_table, spread, uniform
+from diceql.limits import Budget, magnitude
+
+_WINDOW_DICE = 6  # up to this many uniform dice are slid over a sum, which is cheaper than a product
+_SHED_BITS = 12  # a cut sum sheds a top tail this much less likely than what is already lost
+
+
+class Uniform(NamedTuple):
+    """A die with the faces low to high, kept as its two ends because it may have very many."""
+
+    low: int
+    high: int
+
+    @property
+    def sides(self) -> int:
+        return self.high - self.low + 1
+
+
+Term = tuple[Weights | Uniform, int]  # a die, and how many of it
+
+
+def as_uniform(die: Weights | Uniform) -> Uniform | None:
+    """The die as a plain range, if it is exactly that."""
+    if isinstance(die, Uniform):
+        return die
+    sides = len(die.table)
+    if type(die.total) is not int or die.total != sides or die.rolls != sides or die.gaps:
+        return None
+    low, high = min(die.table), max(die.table)
+    return Uniform(low, high) if high - low + 1 == sides else None
+
+
+def expanded(die: Weights | Uniform, budget: Budget) -> Weights:
+    return uniform(die.low, die.high, budget) if isinstance(die, Uniform) else die
+
+
+def add(a: Weights, b: Weights, budget: Budget) -> Weights:
+    return total_of([(a, 1), (b, 1)], budget)
+
+
+def repeat(die: Weights | Uniform, count: int, budget: Budget) -> Weights:
+    return total_of([(die, count)], budget)
+
+
+def affine(weights: Weights, scale: Any, offset: Any, budget: Budget) -> Weights:
+    """Each outcome times `scale`, plus `offset`."""
+    if scale == 1 and offset == 0:
+        return weights
+    moved = mapped(weights, lambda outcome: outcome * scale + offset, budget)
+    if weights.gaps & TRIMMED:
+        low, high = (None if end is None else end * scale + offset for end in weights.extent)
+        moved.extent = (low, high) if scale > 0 else (high, low)
+    return moved
+
+
+class _Shape(NamedTuple):
+    """Where a term's faces lie: `start`, then `length - 1` more places `step` apart."""
+
+    die: Weights | Uniform
+    dice: int
+    start: int
+    step: int
+    length: int
+    faces: int
+    bits: float
+
+    @property
+    def outcomes(self) -> float:
+        """At most how many different totals the term has."""
+        places = magnitude(self.dice * (self.length - 1) + 1)
+        fewer = min(self.dice, self.faces - 1)
+        if fewer > 60 or self.faces == self.length:
+            return places
+        return min(places, magnitude(math.comb(min(self.dice, 10**12) + self.faces - 1, fewer)))
+
+
+def _shape(die: Weights | Uniform, count: int) -> _Shape:
+    if isinstance(die, Uniform):
+        sides = die.high - die.low + 1
+        return _Shape(die, count, die.low, int(sides > 1), sides, sides, magnitude(count) * math.log2(sides))
+    start = min(die.table)
+    step = polynomials.common_step(die.table, start)
+    length = (max(die.table) - start) // step + 1 if step else 1
+    bits = math.inf if die.floats else magnitude(count) * math.log2(die.total)
+    return _Shape(die, count, start, step, length, len(die.table), bits)
+
+
+def total_of(terms: Sequence[Term], budget: Budget, offset: int = 0) -> Weights:
+    """The sum of all the terms' dice, plus `offset`."""
+    terms = [(as_uniform(die) or die, count) if count > 1 else (die, count) for die, count in terms if count]
+    if not terms:
+        return certain(offset)
+    for die, count in terms:
+        if isinstance(die, Weights) and (not die.table or count == len(terms) == 1):
+            return affine(die, 1, offset, budget)
+    shapes = [_shape(die, count) for die, count in terms]
+    step = math.gcd(*[shape.step for shape in shapes]) or 1
+    places = sum([shape.dice * (shape.length - 1) * shape.step for shape in shapes]) // step + 1
+    if places > 64 and magnitude(places) > 16 * math.prod([shape.outcomes for shape in shapes]):
+        return affine(_sparse_total(shapes, budget), 1, offset, budget)
+    bits = sum([shape.bits for shape in shapes])
+    if bits == math.inf or budget.prefers_floats(bits) or (budget.floats and places > 200_000):
+        from diceql.kernels import float_sums
+
+        return float_sums.total_of([(expanded(die, budget), count) for die, count in terms], step, offset, budget)
+    if len(shapes) == 1 and isinstance(shapes[0].die, Weights) and shapes[0].die.gaps & CUT and places > 2000:
+        return affine(
+            by_doubling(shapes[0].die, shapes[0].dice, lambda a, b: _shed(add(a, b, budget))), 1, offset, budget
+        )
+    return _dense_total(shapes, step, places, bits, offset, budget)
+
+
+def _dense_total(shapes: list[_Shape], step: int, places: int, bits: float, offset: int, budget: Budget) -> Weights:
+    if len(shapes) > 1:
+        require_table(places, bits, budget)
+    factors: list[list[int]] = []
+    windows: list[int] = []
+    total, found, gaps = 1, 1, 0
+    rolls: int | None = 1
+    for shape in sorted(shapes, key=lambda shape: -shape.bits):
+        die, count = shape.die, shape.dice
+        offset += shape.start * count
+        if isinstance(die, Uniform) and factors and step == 1 and len(windows) + count <= _WINDOW_DICE:
+            windows += [shape.length] * count
+        else:
+            factors.append(_spaced(_power(shape, budget), shape.step // step))
+        each = Weights({}, shape.length, shape.length) if isinstance(die, Uniform) else die
+        whole = repeated({}, each, count, budget)
+        total = bigint.multiply(total, whole.total, budget)
+        gaps |= whole.gaps
+        found = bigint.multiply(found, whole.total - whole.lost, budget) if gaps else total
+        rolls = None if rolls is None or whole.rolls is None else bigint.multiply(rolls, whole.rolls, budget)
+    weights = polynomials.product(factors, total.bit_length(), budget)
+    for sides in windows:
+        require_table(2 * places, bits, budget)
+        weights = polynomials.add_uniform(weights, sides)
+    return Weights(spread(offset, step, weights, budget), total, rolls, total - found, gaps)
+
+
+def _power(shape: _Shape, budget: Budget) -> list[int]:
+    if isinstance(shape.die, Uniform):
+        return [1] if shape.length == 1 else polynomials.uniform_power(shape.length, shape.dice, budget)
+    require_table(shape.length / 10, 0, budget)
+    faces = polynomials.dense(shape.die.table, shape.start, shape.step or 1, shape.length)
+    if shape.length == 1:
+        return [bigint.power(faces[0], shape.dice, budget)]
+    if shape.die.total == shape.faces == shape.length:
+        return polynomials.uniform_power(shape.length, shape.dice, budget)
+    return polynomials.power(faces, shape.dice, budget)
+
+
+def _spaced(weights: list[int], stride: int) -> list[int]:
+    if stride <= 1:
+        return weights
+    spaced = [0] * ((len(weights) - 1) * stride + 1)
+    spaced[::stride] = weights
+    return spaced
+
+
+def _sparse_total(shapes: list[_Shape], budget: Budget) -> Weights:
+    """For faces so far apart that most totals between the ends are impossible."""
+
+    def plus(a: Weights, b: Weights) -> Weights:
+        return paired(a, b, operator.add, budget)
+
+    if len(shapes) > 1:
+        parts = [repeat(shape.die, shape.dice, budget) for shape in shapes]
+        total = parts[0]
+        for part in parts[1:]:
+            total = plus(total, part) if len(parts) == 2 else add(total, part, budget)
+        return total
+    shape = shapes[0]
+    total = die = expanded(shape.die, budget)
+    if not budget.floats:
+        require_table(min(shape.outcomes, magnitude(shape.dice) * (shape.faces - 1)), shape.bits, budget)
+    budget.require("adding these dice one by one", seconds=magnitude(shape.dice) ** 2 * shape.faces * 3e-8)
+    for _ in range(shape.dice - 1):
+        total = plus(total, die)
+        budget.tick()
+    return total
+
+
+def by_doubling(one: Weights, count: int, combine: Callable[[Weights, Weights], Weights]) -> Weights:
+    """`count` copies of `one`, at least 1, under an associative `combine`."""
+    total = one
+    for bit in bin(count)[3:]:
+        total = combine(total, total)
+        if bit == "1":
+            total = combine(total, one)
+    return total
+
+
+def _shed(weights: Weights) -> Weights:
+    """A cut sum without its far top tail, which is most of its length and none of its weight."""
+    allowance, table = weights.lost >> _SHED_BITS, dict(weights.table)
+    shed = 0
+    for outcome in sorted(table, reverse=True):
+        if shed + table[outcome] > allowance:
+            break
+        shed += table.pop(outcome)
+    return Weights(table, weights.total, None, weights.lost + shed, weights.gaps)
+
+
+def rolled_count(counts: Weights, die: Weights | Uniform, budget: Budget) -> Weights:
+    """The sum of as many dice as `counts` rolls, which is never below 0."""
+    faces = expanded(die, budget)
+    most = max(counts.table)
+    low, high = min(0, min(faces.table, default=0)), max(0, max(faces.table, default=0))
+    places, bits = most * (high - low) + 1, counts.bits + magnitude(most) * math.log2(faces.total)
+    floats = counts.floats or faces.floats or budget.prefers_floats(bits)
+    if floats or most > 8 * len(counts.table) or high - low > 8 * len(faces.table) or places < 64:
+        if not floats and len(faces.table) > 1:
+            require_table(most * (len(faces.table) - 1), bits / 2, budget)
+        return mixed(counts, lambda count: repeat(die, count, budget), budget).with_rolls(None)
+    seconds = magnitude(most) * magnitude(places) * (1e-8 + bits * 3e-11)
+    polynomials.require_product(places, bits, budget)
+    require_table(places, bits, budget, seconds)
+    # Horner's rule in the die, every partial sum placed as if it started at most * low.
+    factor = polynomials.native(polynomials.dense(faces.table, low, 1, high - low + 1))
+    sums, scale = polynomials.native([]), 1
+    for count in range(most, -1, -1):
+        budget.tick()
+        sums *= factor
+        if count in counts.table:
+            sums[(count - most) * low] += counts.table[count] * scale
+        scale *= faces.total
+    weights = polynomials.coefficients(sums)
+    total = counts.total * scale // faces.total
+    gaps = counts.gaps | faces.gaps
+    return Weights(spread(most * low, 1, weights, budget), total, None, total - sum(weights) if gaps else 0, gaps)

@@ -1,0 +1,198 @@
+"""The table of outcomes and weights that every kernel takes and returns."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from diceql.kernels import bigint
+from diceql.limits import Budget, table_bytes
+
+CUT = 1  # an endless process was stopped
+TRIMMED = 2  # floats left out outcomes that are possible but negligible
+TINY = 5e-324  # the float chance of an outcome that is possible but rounds to 0
+
+Table = dict[Any, Any]
+
+
+class Weights:
+    """Hashable outcomes, in no order, with weights above 0. Never changed once built.
+
+    Weights are ints, or all floats with a `total` of 1.0. `lost` is the part of `total` that no outcome has, and
+    `gaps` says why: so weight / total never overstates a chance, and lost / total bounds the error of any event.
+
+    `rolls` is the number of equally likely rolls behind the table, or None where one roll decided which dice were
+    rolled. It may differ from `total`, which leaves kernels free to scale.
+
+    `extent` is the least and greatest possible outcome of a trimmed table, each None where unknown.
+    """
+
+    __slots__ = ("extent", "gaps", "lost", "rolls", "table", "total")
+
+    def __init__(
+        self,
+        table: Table,
+        total: Any,
+        rolls: int | None = None,
+        lost: Any = 0,
+        gaps: int = 0,
+        extent: tuple[Any, Any] = (None, None),
+    ) -> None:
+        self.table = table
+        self.total = total
+        self.rolls = rolls
+        self.lost = lost
+        self.gaps = gaps
+        self.extent = extent
+
+    @property
+    def floats(self) -> bool:
+        return type(self.total) is float
+
+    @property
+    def bits(self) -> int:
+        """The size of the largest possible weight."""
+        return 64 if type(self.total) is float else int(self.total.bit_length())
+
+    @property
+    def memory(self) -> float:
+        return table_bytes(len(self.table) + 2, self.bits)
+
+    @property
+    def lost_chance(self) -> float:
+        return max(TINY, float(self.lost / self.total)) if self.gaps else 0.0
+
+    def with_table(self, table: Table) -> Weights:
+        """The same weight, spread over other outcomes."""
+        return Weights(table, self.total, self.rolls, self.lost, self.gaps)
+
+    def with_rolls(self, rolls: int | None) -> Weights:
+        return Weights(self.table, self.total, rolls, self.lost, self.gaps, self.extent)
+
+    def ends(self) -> tuple[Any, Any]:
+        """The least and greatest possible outcome of a numeric table, each None where trimming or a cut hid it."""
+        if self.gaps & TRIMMED:
+            return self.extent
+        return min(self.table, default=None), None if self.gaps else max(self.table, default=None)
+
+    def to_floats(self) -> Weights:
+        if self.floats:
+            return self
+        total = self.total
+        table = {outcome: weight / total or TINY for outcome, weight in self.table.items()}
+        return Weights(table, 1.0, None, self.lost_chance, self.gaps, self.extent)
+
+    def to_ints(self, bits: int = 80) -> Weights:
+        """Float weights as ints, for a kernel that has no float form. The result of that kernel is not exact."""
+        if not self.floats:
+            return self
+        table = {outcome: int(math.ldexp(chance, bits)) or 1 for outcome, chance in self.table.items()}
+        lost = math.ceil(math.ldexp(self.lost, bits))
+        return Weights(table, sum(table.values()) + lost, None, lost, self.gaps, self.extent)
+
+
+def certain(outcome: Any, rolls: int | None = 1) -> Weights:
+    return Weights({outcome: 1}, 1, rolls)
+
+
+def counted(table: Table) -> Weights:
+    """Outcomes weighted by how many equally likely rolls give them."""
+    total = sum(table.values())
+    return Weights(table, total, total)
+
+
+def uniform(low: int, high: int, budget: Budget) -> Weights:
+    size = high - low + 1
+    if size > 1000 or high.bit_length() > 64:
+        require_table(size, max(low.bit_length(), high.bit_length()), budget)
+    return Weights(dict.fromkeys(range(low, high + 1), 1), size, size)
+
+
+def require_table(entries: float, bits: float, budget: Budget, seconds: float = 0) -> None:
+    memory = table_bytes(entries, bits)
+    seconds += memory * 5e-10
+    if not budget.affords(seconds=seconds, memory=memory):
+        budget.require(describe_table(entries), seconds=seconds, memory=memory)
+
+
+def describe_table(entries: float) -> str:
+    return (
+        f"a table of {entries:,.0f} outcomes" if entries < 1e12 else f"a table of 10^{math.log10(entries):.0f} outcomes"
+    )
+
+
+def spread(start: int, step: int, weights: Sequence[Any], budget: Budget) -> Table:
+    """The table of a dense run of weights, without its zeros."""
+    outcomes = range(start, start + step * len(weights), step)
+    if abs(step) < 2**32 and all(weights):
+        return dict(zip(outcomes, weights, strict=True))
+    require_table(len(weights), start.bit_length() + step.bit_length(), budget)
+    table: Table = {}
+    # Paced, because outcomes a multiple of 2^61 - 1 apart share a hash and make a dict quadratic.
+    for batch in budget.paced(zip(outcomes, weights, strict=True)):
+        table.update(pair for pair in batch if pair[1])
+    return table
+
+
+def rolls_product(parts: Iterable[Weights], budget: Budget) -> int | None:
+    rolls = 1
+    for part in parts:
+        if part.rolls is None:
+            return None
+        rolls = bigint.multiply(rolls, part.rolls, budget)
+    return rolls
+
+
+def joined(table: Table, a: Weights, b: Weights, budget: Budget) -> Weights:
+    """The weights of a table that was built from every pair of outcomes of two independent rolls."""
+    gaps = a.gaps | b.gaps
+    if a.floats:
+        if not all(table.values()):
+            table = {outcome: chance or TINY for outcome, chance in table.items()}
+        return Weights(table, 1.0, None, a.lost + b.lost - a.lost * b.lost, gaps)
+    total = bigint.multiply(a.total, b.total, budget)
+    lost = total - bigint.multiply(a.total - a.lost, b.total - b.lost, budget) if gaps else 0
+    return Weights(table, total, rolls_product((a, b), budget), lost, gaps)
+
+
+def repeated(table: Table, die: Weights, count: int, budget: Budget) -> Weights:
+    """The weights of a table that was built from every roll of `count` dice with int weights."""
+    total = bigint.power(die.total, count, budget)
+    lost = total - bigint.power(die.total - die.lost, count, budget) if die.gaps else 0
+    rolls = total if die.rolls == die.total else None if die.rolls is None else bigint.power(die.rolls, count, budget)
+    return Weights(table, total, rolls, lost, die.gaps if lost else 0)
+
+
+def alike(a: Weights, b: Weights, budget: Budget) -> tuple[Weights, Weights]:
+    """Both as ints or both as floats, ready to be multiplied."""
+    if a.floats or b.floats or budget.prefers_floats(a.bits + b.bits):
+        return a.to_floats(), b.to_floats()
+    return a, b
+
+
+def reduced(weights: Weights, budget: Budget) -> Weights:
+    """In lowest terms."""
+    if weights.floats:
+        return weights
+    factor = bigint.common_factor(weights.total, weights.table.values(), budget)
+    return weights if factor == 1 else _rescaled(weights, 1, factor, budget)
+
+
+def as_counts(weights: Weights, budget: Budget) -> Weights:
+    """As the language defines weights: true counts of rolls where there are such, else in lowest terms."""
+    if weights.rolls is None or weights.gaps:
+        return reduced(weights, budget)
+    if weights.rolls == weights.total:
+        return weights
+    scale = bigint.fraction(weights.rolls, weights.total, budget)
+    return _rescaled(weights, scale.numerator, scale.denominator, budget)
+
+
+def _rescaled(weights: Weights, numerator: int, denominator: int, budget: Budget) -> Weights:
+    def scale(weight: int) -> int:
+        return bigint.multiply(bigint.divide(weight, denominator, budget)[0], numerator, budget)
+
+    require_table(len(weights.table), weights.bits + numerator.bit_length(), budget)
+    table = {outcome: scale(weight) for batch in budget.paced(weights.table.items(), 64) for outcome, weight in batch}
+    return Weights(table, scale(weights.total), weights.rolls, scale(weights.lost), weights.gaps, weights.extent)

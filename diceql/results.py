@@ -1,0 +1,74 @@
+"""What parsing, running and defining hand back."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+from diceql.distribution import Distribution
+from diceql.errors import Source
+from diceql.outcomes import Outcome
+
+
+class Program(NamedTuple):
+    """A parsed program: immutable, and accepted wherever text is."""
+
+    dialect: str
+    source: Source
+    statements: tuple[Any, ...]
+
+
+class Result(NamedTuple):
+    """One labelled answer of a program."""
+
+    label: str
+    distribution: Distribution
+    statement: int = 0  # which statement gave it, from 0: results that share one belong side by side
+    item: int = 0  # its place in a `vs`
+    bindings: tuple[tuple[str, Outcome], ...] = ()  # the names of a `for`, with their values for this result
+    expression: str = ""  # its source without `as`; empty in the anydice dialect
+    named: bool = False  # whether the program chose the label
+
+
+class Definition(NamedTuple):
+    """A statement that gave a name its meaning."""
+
+    name: str
+    kind: str  # "value" or "function"
+    text: str  # the statement, ready to run again
+    signature: str = ""  # for a function: how it is called
+
+
+class RolledDie(NamedTuple):
+    """One throw of one die."""
+
+    die: str  # the die as written, such as "d6"
+    face: Outcome  # what it showed
+    value: Outcome  # what it counts as, after `!p`, `min` and `max`
+    dropped: bool = False
+    rerolled: bool = False  # the next throw replaced it
+    exploded: bool = False  # it caused the next throw
+    tag: str = ""
+
+
+class Roll(NamedTuple):
+    """One outcome of a program, with the dice behind it. `str(roll)` is the trace."""
+
+    value: Any
+    dice: tuple[RolledDie, ...]
+    trace: str
+    label: str = ""
+    notes: tuple[str, ...] = ()
+    exact: bool = True  # false where the value is an estimate, such as mean(d6!)
+
+    def __str__(self) -> str:
+        return self.trace
+
+
+class Function(NamedTuple):
+    """A built-in function, as help and completion describe it."""
+
+    name: str
+    group: str
+    signature: str
+    summary: str
+    example: str
