@@ -1,0 +1,110 @@
+"""A distribution read for display: its outcomes in the order shown, and their weights under each view."""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import accumulate, chain
+from typing import Any
+
+from diceql.distribution import Distribution
+from diceql.errors import DiceError
+from diceql.outcomes import ascending, order_key
+from diceql.output.numbers import Weight
+
+_THIN = 1e-7  # a cut result whose last outcome is this rare goes on past it
+
+
+class Odds:
+    """Weights are counts, or floats out of 1.0 for an approximate result. No count is copied, as they can fill a GB."""
+
+    def __init__(self, distribution: Distribution) -> None:
+        self.distribution = distribution
+        self.estimate = distribution.error_bound is None
+        self.outcomes = in_written_order(distribution.outcomes(), distribution.text_order)
+        self.total: Weight = 1.0 if distribution.approximate else distribution.total or 1
+        self.weight: Callable[[Any], Weight] = self._chance if distribution.approximate else distribution.weight
+
+    def _chance(self, outcome: Any) -> float:
+        return float(self.distribution.probability(outcome))
+
+    @property
+    def truths(self) -> bool:
+        return 0 < len(self.outcomes) <= 2 and all(isinstance(outcome, bool) for outcome in self.outcomes)
+
+    def weights(self, view: str = "exactly") -> Iterator[Weight]:
+        return self.viewed(map(self.weight, self.outcomes), view)
+
+    def viewed(self, weights: Iterable[Weight], view: str) -> Iterator[Weight]:
+        """Weights that add up to the total, as running totals where the view calls for them."""
+        if view not in ("at-least", "at-most"):
+            return iter(weights)
+        if self.distribution.approximate:
+            # Summed from the thin end, which subtraction would drown in rounding, and scaled to end at exactly 1.
+            order = -1 if view == "at-least" else 1
+            running = list(accumulate(list(weights)[::order]))
+            return (weight / (running[-1] or 1) for weight in running[::order])
+        return accumulate(weights) if view == "at-most" else self._remaining(weights)
+
+    def _remaining(self, weights: Iterable[Weight]) -> Iterator[Weight]:
+        left = self.total if self.outcomes else 0
+        for weight in weights:
+            yield left
+            left -= weight
+
+    def ends(self) -> tuple[Any, Any]:
+        """The least and greatest outcomes, each None where a cut or trimming hides it."""
+        distribution = self.distribution
+        if not self.outcomes:
+            return None, None
+        low, high = self._end(distribution.minimum), self._end(distribution.maximum)
+        if distribution.cut:
+            first, last = self.outcomes[0], self.outcomes[-1]
+            thin_first, thin_last = (self.weight(end) / self.total < _THIN for end in (first, last))
+            # Many exploding dice are thin at both ends, but only the end further from the middle was cut.
+            if thin_first and distribution.numeric and not distribution.trimmed:
+                middle = distribution.median()
+                thin_first = not thin_last or middle - first >= last - middle
+            low = None if thin_first and not distribution.trimmed else low
+            high = None if thin_last else last
+        return low, high
+
+    @staticmethod
+    def _end(read: Callable[[], Any]) -> Any:
+        try:
+            return read()
+        except DiceError:
+            return None
+
+    def core(self, tail: float) -> tuple[Any, Any]:
+        """The first and last outcomes that remain when up to `tail` of the chance is set aside at each end."""
+        return self._past(self.outcomes, tail), self._past(reversed(self.outcomes), tail)
+
+    def _past(self, outcomes: Iterable[Any], tail: float) -> Any:
+        left = self.total * tail if isinstance(self.total, float) else self.total // round(1 / tail)
+        for outcome in outcomes:
+            left -= self.weight(outcome)
+            if left < 0:
+                return outcome
+        return self.outcomes[0]
+
+
+def in_written_order(outcomes: list[Any], text_order: Sequence[str]) -> list[Any]:
+    """Ascending outcomes, with text moved into the order in which the program wrote it."""
+    if not text_order:
+        return outcomes
+    rank = {text: place for place, text in enumerate(dict.fromkeys(text_order))}
+    start, end = (bisect_left(outcomes, kind, key=lambda outcome: order_key(outcome)[0]) for kind in (1, 2))
+    outcomes[start:end] = sorted(outcomes[start:end], key=lambda text: rank.get(text, len(rank)))
+    return outcomes
+
+
+def all_outcomes(columns: Sequence[Odds]) -> list[Any]:
+    """Every outcome of any column, in the order shown. Truths that stand beside numbers become numbers."""
+    if len(columns) == 1:
+        return columns[0].outcomes
+    numbers_first = sorted(columns, key=lambda odds: odds.truths)
+    outcomes = ascending(dict.fromkeys(chain.from_iterable(odds.outcomes for odds in numbers_first)))
+    if any(odds.truths for odds in columns) and any(odds.distribution.numeric and not odds.truths for odds in columns):
+        outcomes = [int(outcome) if isinstance(outcome, bool) else outcome for outcome in outcomes]
+    return in_written_order(outcomes, [text for odds in columns for text in odds.distribution.text_order])

@@ -1,0 +1,55 @@
+"""A distribution in one line, for a toolbar."""
+
+from __future__ import annotations
+
+import math
+
+from diceql.distribution import Distribution
+from diceql.errors import display_width
+from diceql.output.numbers import counted, decimal, percent
+from diceql.output.odds import Odds
+from diceql.output.spelling import clipped, in_ascii, shown
+from diceql.output.summary import range_text
+
+_LEVELS, _ASCII_LEVELS = "▁▂▃▄▅▆▇█", "_.-=+*#"
+_MOST_MARKS, _FEWEST_MARKS = 40, 4
+_NAMED_OUTCOMES = 6
+
+
+def preview(distribution: Distribution, width: int = 80, unicode: bool = True) -> str:
+    """The mean, the range and a sparkline; for text and truths, the first few chances."""
+    odds = Odds(distribution)
+    line = _figures(odds) + ("" if distribution.exact else "  (not exact)")
+    line = line if unicode else in_ascii(line)
+    room = min(_MOST_MARKS, width - display_width(line) - 2)
+    if distribution.numeric and len(distribution) > 1 and not odds.truths and room >= _FEWEST_MARKS:
+        line += "  " + _sparkline(odds, room, _LEVELS if unicode else _ASCII_LEVELS)
+    return clipped(line, max(width, 0), "…" if unicode else "...")
+
+
+def _figures(odds: Odds) -> str:
+    distribution = odds.distribution
+    if not odds.outcomes:
+        return "no outcomes"
+    if len(odds.outcomes) == 1:
+        value = distribution.value
+        if distribution.numeric and value.denominator != 1 and not odds.estimate:
+            return f"= {shown(value)}  ({decimal(value, 6)})"
+        return f"= {shown(value, odds.estimate)}"
+    if distribution.numeric and not odds.truths:
+        return f"mean {decimal(distribution.mean())}  range {range_text(*odds.ends(), odds.estimate)}"
+    if len(odds.outcomes) > _NAMED_OUTCOMES:
+        return counted(len(odds.outcomes), "outcome")
+    return "  ".join(
+        f"{shown(outcome, odds.estimate)} {percent(odds.weight(outcome), odds.total)}" for outcome in odds.outcomes
+    )
+
+
+def _sparkline(odds: Odds, room: int, levels: str) -> str:
+    first, last = odds.core(1e-4) if len(odds.outcomes) > room else (odds.outcomes[0], odds.outcomes[-1])
+    chances = [chance for outcome, chance in odds.distribution.chances() if first <= outcome <= last]
+    size = math.ceil(len(chances) / room)
+    groups = (chances[start : start + size] for start in range(0, len(chances), size))
+    heights = [sum(group) / len(group) for group in groups]
+    peak = max(heights)
+    return "".join(levels[round(height / peak * (len(levels) - 1))] for height in heights)

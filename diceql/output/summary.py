@@ -1,0 +1,60 @@
+"""The few figures that describe a distribution, and the words that say how far to trust it."""
+
+from __future__ import annotations
+
+from decimal import ROUND_UP, Context
+from typing import Any, NamedTuple
+
+from diceql.distribution import Distribution
+from diceql.output.numbers import Number
+from diceql.output.odds import Odds
+from diceql.output.spelling import CELL_DIGITS, shown
+
+
+class Summary(NamedTuple):
+    """Each figure is None where the result has none, or where it isn't known."""
+
+    mean: Number | None = None
+    stddev: Number | None = None
+    minimum: Any = None
+    median: Any = None
+    maximum: Any = None
+
+
+def summarise(odds: Odds) -> Summary:
+    distribution = odds.distribution
+    if not distribution.numeric:
+        return Summary()
+    low, high = odds.ends()
+    low, median, high = (int(x) if isinstance(x, bool) else x for x in (low, distribution.median(), high))
+    return Summary(distribution.mean(), distribution.stddev(), low, median, high)
+
+
+def range_text(low: Any, high: Any, estimate: bool, most: float = CELL_DIGITS) -> str:
+    if low is None:
+        return "unknown" if high is None else f"up to {shown(high, estimate, most)}"
+    if high is None:
+        return f"{shown(low, estimate, most)} and up"
+    return shown(low, estimate, most) + ("" if low == high else f" to {shown(high, estimate, most)}")
+
+
+def caveat(*distributions: Distribution) -> str:
+    """Why the distributions aren't exact, and by how much; empty if they all are."""
+    inexact = [distribution for distribution in distributions if not distribution.exact]
+    reasons = [
+        reason
+        for reason, holds in (
+            ("an estimate", any(each.error_bound is None for each in inexact)),
+            ("an endless process was cut", any(each.cut for each in inexact)),
+            ("chances are approximate", any(each.approximate for each in inexact)),
+            ("possible outcomes of negligible chance are left out", any(each.trimmed for each in inexact)),
+        )
+        if holds
+    ]
+    if not reasons:
+        return ""
+    bounds = [each.error_bound for each in inexact if each.error_bound is not None]
+    if len(bounds) < len(inexact):
+        return f"not exact: {', '.join(reasons)}"
+    bound = Context(prec=1, rounding=ROUND_UP).create_decimal(repr(max(bounds)))
+    return f"not exact: {', '.join(reasons)} (error at most {bound:g})"
