@@ -1,0 +1,206 @@
+"""Results that are distributions: a summary, and a table with a column of chances for each."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
+
+from diceql.errors import display_width
+from diceql.output.folding import MOST_ROWS, Rows, rows_for
+from diceql.output.grouping import Group, title_and_names
+from diceql.output.numbers import Weight, counted, decimal, percent
+from diceql.output.odds import Odds, all_outcomes
+from diceql.output.options import Options
+from diceql.output.sections import Column, Section
+from diceql.output.spelling import fraction_text, one_line, shown
+from diceql.output.summary import caveat, range_text, summarise
+from diceql.output.value_tables import most_digits
+from diceql.results import Result
+
+_FIGURES = ("mean", "std dev", "range", "median")
+_HEADERS = {"exactly": "outcome", "at-least": "at least", "at-most": "at most"}
+_IMPOSSIBLE = "·"
+_OUTCOME_WIDTH, _CHANCE_WIDTH, _GAP = 12, 7, 2  # what to expect of a comparison's columns before they are filled
+
+
+def distribution_sections(result: Result, options: Options) -> Iterator[Section]:
+    odds, title = Odds(result.distribution), one_line(result.label)
+    remarks = [caveat(result.distribution)] if not result.distribution.exact else []
+    summary_only = options.view == "summary"
+    if not odds.outcomes:
+        facts = ["no outcomes"]
+    elif result.distribution.numeric and (summary_only or not odds.truths):
+        facts = [f"{name} {figure}" for name, figure in zip(_FIGURES, _figures(odds, options), strict=True)]
+    else:
+        facts = [_description(odds)] if summary_only else []
+    if summary_only or not odds.outcomes:
+        yield Section(title, facts, remarks=remarks)
+        return
+    table = _chances([odds], ["chance"], options, detail=True)
+    yield table._replace(title=title, facts=facts, remarks=[*table.remarks, *remarks])
+
+
+def comparison_sections(group: Group, options: Options) -> Iterator[Section]:
+    title, names = title_and_names(group)
+    columns = [Odds(result.distribution) for result in group]
+    tabled = options.view != "summary"
+    # Long names would crowd the columns, so they give way to the numbers of the summary's rows.
+    keyed = tabled and not _fit(names, options) and max(map(display_width, names)) > _CHANCE_WIDTH + 5
+    keyed = keyed or (tabled and (len(set(names)) < len(names) or not all(names)))
+    headers = [f"#{place}" for place in range(1, len(names) + 1)] if keyed else names
+    sections = []
+    if keyed or not tabled or any(_has_summary(odds) for odds in columns):
+        labels = [Column("", headers, "left")] if keyed else []
+        labels.append(Column("", names, "left"))
+        sections.append(Section(columns=[*labels, *_summary(columns, options)], row_headers=len(labels)))
+    if tabled:
+        for part in _parts(columns, headers, options, unrelated=not group[0].expression):
+            sections.append(_chances([columns[place] for place in part], [headers[place] for place in part], options))
+    sections[0] = sections[0]._replace(title=title)
+    sections[-1] = sections[-1]._replace(remarks=[*sections[-1].remarks, *_caveats(group, headers)])
+    return iter(sections)
+
+
+def _has_summary(odds: Odds) -> bool:
+    return not odds.outcomes or (odds.distribution.numeric and not odds.truths)
+
+
+def _caveats(group: Group, headers: list[str]) -> list[str]:
+    reason = caveat(*(result.distribution for result in group))
+    inexact = [header for header, result in zip(headers, group, strict=True) if not result.distribution.exact]
+    if len(inexact) in (0, len(group)):
+        return [reason] if reason else []
+    return [f"{'; '.join(inexact)} {'is' if len(inexact) == 1 else 'are'} {reason}"]
+
+
+def _figures(odds: Odds, options: Options) -> list[str]:
+    summary, most = summarise(odds), most_digits(options)
+    if summary.mean is None or summary.stddev is None:
+        return ["", "", _description(odds), ""]
+    as_fraction = options.fractions and odds.distribution.exact
+    return [
+        fraction_text(Fraction(summary.mean), most) if as_fraction else decimal(summary.mean),
+        decimal(summary.stddev),
+        range_text(summary.minimum, summary.maximum, odds.estimate, most),
+        shown(summary.median, odds.estimate, most),
+    ]
+
+
+def _description(odds: Odds) -> str:
+    """What there is to say of outcomes that have no mean."""
+    if not odds.outcomes:
+        return "no outcomes"
+    likeliest = max(odds.outcomes, key=odds.weight)
+    chance = percent(odds.weight(likeliest), odds.total)
+    return f"{counted(len(odds.outcomes), 'outcome')}, likeliest {shown(likeliest, odds.estimate)} ({chance})"
+
+
+def _summary(columns: Sequence[Odds], options: Options) -> list[Column]:
+    figures = [_figures(odds, options) for odds in columns]
+    mean, stddev, extent, median = (list(cells) for cells in zip(*figures, strict=True))
+    if not any(mean):
+        return [Column("", extent, "left")]
+    return [
+        Column("mean", mean, "right" if options.fractions else "point"),
+        Column("std dev", stddev, "point"),
+        Column("range", extent, "left"),
+        Column("median", median),
+    ]
+
+
+def _fit(headers: Sequence[str], options: Options) -> bool:
+    width = _OUTCOME_WIDTH + sum(max(_CHANCE_WIDTH, display_width(header)) + _GAP for header in headers)
+    return options.format != "table" or width <= options.width
+
+
+def _parts(columns: Sequence[Odds], headers: list[str], options: Options, unrelated: bool) -> list[list[int]]:
+    """The places of the columns that share each table: as many as fit, in tables of about equal width.
+
+    Results that were not written side by side also part where sharing a table would fold or mix their rows.
+    """
+    runs = [[0]]
+    for place in range(1, len(columns)):
+        if unrelated and not _alike(columns[runs[-1][-1]], columns[place]):
+            runs.append([])
+        runs[-1].append(place)
+    parts = []
+    for run in runs:
+        widest = max((headers[place] for place in run), key=display_width)
+        size = len(run)
+        if not _fit([headers[place] for place in run], options):
+            size = max(1, (options.width - _OUTCOME_WIDTH) // (max(_CHANCE_WIDTH, display_width(widest)) + _GAP))
+            size = math.ceil(len(run) / math.ceil(len(run) / size))
+        parts += [run[start : start + size] for start in range(0, len(run), size)]
+    return [part for part in parts if any(columns[place].outcomes for place in part)]
+
+
+def _alike(left: Odds, right: Odds) -> bool:
+    together = len(all_outcomes([left, right]))
+    smaller, larger = sorted((len(left.outcomes), len(right.outcomes)))
+    return together <= MOST_ROWS or (together <= 2 * larger and together <= 4 * smaller)
+
+
+def _chances(columns: Sequence[Odds], headers: Sequence[str], options: Options, detail: bool = False) -> Section:
+    rows = rows_for(columns, options.view, fold=not options.all_rows)
+    numeric = not isinstance(rows.outcomes[-1], str | tuple)
+    outcomes = Column(_HEADERS[options.view], rows.labels(most_digits(options)), "right" if numeric else "left")
+    chances = [_column(header, odds, rows, options, detail) for header, odds in zip(headers, columns, strict=True)]
+    return Section(columns=[outcomes, *chances], remarks=[f"{rows.remark}; --all shows every row"] * bool(rows.remark))
+
+
+def _column(header: str, odds: Odds, rows: Rows, options: Options, detail: bool) -> Column:
+    distribution = odds.distribution
+    as_fractions = options.fractions and distribution.exact
+    # Under the error bound, digits would be noise: all that is known is that the chance is below this.
+    noise = 10.0 ** math.ceil(math.log10(2 * bound)) if (bound := distribution.error_bound) else 0.0
+    unlisted = _Unlisted(odds, rows.view)
+    cells, bars = [], []
+    for weight, (first, last) in zip(rows.weights(odds), rows.bounds(), strict=True):
+        chance = weight / odds.total
+        if not weight:
+            cell = "<0.01%" if unlisted.possible(first, last) else _IMPOSSIBLE
+        elif as_fractions:
+            cell = _fraction(weight, odds.total, options)
+        elif detail and 2 * chance < noise < 1e-4:
+            cell = f"<{decimal(100 * noise, 1)}%"
+        elif weight >= odds.total and unlisted.possible_outside(first, last):
+            cell = ">99.99%"
+        else:
+            cell = percent(weight, odds.total, detail)
+        cells.append(cell)
+        bars.append(chance)
+    return Column(header, cells, "right" if as_fractions else "point", bars)
+
+
+def _fraction(weight: Weight, total: Weight, options: Options) -> str:
+    return fraction_text(Fraction(int(weight), int(total)), most_digits(options))
+
+
+class _Unlisted:
+    """The numbers beyond the listed outcomes of a cut or trimmed result, which are not impossible."""
+
+    def __init__(self, odds: Odds, view: str) -> None:
+        distribution = odds.distribution
+        self.view = view
+        self.gaps = distribution.cut or distribution.trimmed
+        self.ordered = self.gaps and distribution.numeric
+        if self.ordered:
+            low, high = odds.ends()
+            self.low, self.high = -math.inf if low is None else low, math.inf if high is None else high
+            self.first, self.last = odds.outcomes[0], odds.outcomes[-1]
+            self.holes = distribution.trimmed
+
+    def possible(self, first: object, last: object) -> bool:
+        """Whether a row in which no listed outcome counts may still have a chance."""
+        if not self.ordered or not isinstance(first, int | Fraction) or not isinstance(last, int | Fraction):
+            return self.gaps
+        start = -math.inf if self.view == "at-most" else first
+        end = math.inf if self.view == "at-least" else last
+        return bool(start <= self.high and end >= self.low and (self.holes or end < self.first or start > self.last))
+
+    def possible_outside(self, first: object, last: object) -> bool:
+        """Whether a cumulative row in which every listed outcome counts may still fall short of certain."""
+        if not self.ordered or not isinstance(first, int | Fraction) or not isinstance(last, int | Fraction):
+            return False
+        return bool(first > self.low if self.view == "at-least" else self.view == "at-most" and last < self.high)

@@ -1,0 +1,59 @@
+"""The plain format: bare values and space-separated rows with every digit, for scripts."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from fractions import Fraction
+
+from diceql.outcomes import digits
+from diceql.output.numbers import decimal, fixed_percent
+from diceql.output.odds import Odds
+from diceql.output.options import Options
+from diceql.output.spelling import ALL_DIGITS, fraction_text, one_line, shown
+from diceql.output.summary import caveat, summarise
+from diceql.results import Result, Roll
+
+_UNKNOWN = "-"
+
+
+def results_text(results: Sequence[Result], options: Options) -> Iterator[str]:
+    for result in results:
+        odds = Odds(result.distribution)
+        label = f"{one_line(result.label)}:" if len(results) > 1 else ""
+        if len(odds.outcomes) == 1:
+            yield f"{label} {shown(odds.outcomes[0], odds.estimate, ALL_DIGITS)}\n".removeprefix(" ")
+        else:
+            if label:
+                yield label + "\n"
+            yield from _summary(odds, options) if options.view == "summary" else _rows(odds, options)
+        if not result.distribution.exact:
+            yield caveat(result.distribution) + "\n"
+
+
+def _rows(odds: Odds, options: Options) -> Iterator[str]:
+    distribution, total = odds.distribution, odds.total
+    as_fractions = options.fractions and distribution.exact
+    for outcome, weight in zip(odds.outcomes, odds.weights(options.view), strict=True):
+        ways = digits(weight) if isinstance(weight, int) else _UNKNOWN
+        chance = fraction_text(Fraction(int(weight), int(total))) if as_fractions else fixed_percent(weight, total)
+        yield f"{shown(outcome, odds.estimate, ALL_DIGITS)} {ways} {chance}\n"
+    if not distribution.approximate:
+        yield f"total {'weight' if distribution.cut else 'possible rolls'} = {digits(distribution.total)}\n"
+
+
+def _summary(odds: Odds, options: Options) -> Iterator[str]:
+    summary = summarise(odds)
+    yield f"outcomes {len(odds.outcomes)}\n"
+    exact_mean = options.fractions and odds.distribution.exact
+    for name, figure in zip(summary._fields, summary, strict=True):
+        if figure is None:
+            yield f"{name} {_UNKNOWN}\n"
+        elif name == "stddev" or (name == "mean" and not exact_mean):
+            yield f"{name} {decimal(figure, 10)}\n"
+        else:
+            yield f"{name} {shown(figure, odds.estimate, ALL_DIGITS)}\n"
+
+
+def rolls_text(rolls: Iterable[Roll], options: Options) -> Iterator[str]:
+    for roll in rolls:
+        yield shown(roll.value, not roll.exact, ALL_DIGITS) + ("\n" if roll.exact else "\nnot exact: an estimate\n")

@@ -1,0 +1,72 @@
+"""Which results belong together, and what to call each one beside the others."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Sequence
+from itertools import accumulate, groupby
+
+from diceql.outcomes import Outcome
+from diceql.output.spelling import one_line, shown
+from diceql.results import Result
+
+Group = Sequence[Result]
+
+
+def groups_of(results: Iterable[Result]) -> list[Group]:
+    """The results of each statement. Neighbouring statements that give only single values make one group."""
+    groups: list[list[Result]] = []
+    gathering = False
+    for _, members in groupby(results, key=lambda result: result.statement):
+        group = list(members)
+        loose = single_values(group) and not group[0].bindings
+        if loose and gathering:
+            groups[-1] += group
+        else:
+            groups.append(group)
+        gathering = loose
+    return list(groups)
+
+
+def single_values(group: Group) -> bool:
+    return all(len(result.distribution) == 1 for result in group)
+
+
+def by_item(group: Group) -> list[Group]:
+    """A sweep's results, parted by their place in its `vs`."""
+    items: dict[int, list[Result]] = {}
+    for result in group:
+        items.setdefault(result.item, []).append(result)
+    return list(items.values())
+
+
+def item_title(item: Group) -> str:
+    """What one item of a sweep is called, whatever the values of the names."""
+    constant = item[0].named and all(result.label == item[0].label for result in item)
+    return one_line(item[0].label if constant else item[0].expression or item[0].label)
+
+
+def bindings_text(bindings: Iterable[tuple[str, Outcome]]) -> str:
+    return ", ".join(f"{one_line(name)}={shown(value)}" for name, value in bindings)
+
+
+def title_and_names(group: Group) -> tuple[str, list[str]]:
+    """What the results have in common, if anything, and the name that tells each from the rest."""
+    labels = [one_line(result.label) for result in group]
+    if not group[0].bindings:
+        return "", labels
+    items = by_item(group)
+    if all(result.named for result in group) and len(set(labels)) == len(labels):
+        return "", labels
+    if len(items) == 1:
+        return item_title(group), [bindings_text(result.bindings) for result in group]
+    titles = {item[0].item: item_title(item) for item in items}
+    return "", [f"{titles[result.item]} ({bindings_text(result.bindings)})" for result in group]
+
+
+def is_chance(result: Result) -> bool:
+    """Whether a single value is a chance, and so reads best as a percentage: its source is one `P` or `reach` call."""
+    call = re.fullmatch(r"(?:P|reach)\s*(\(.*)\)", result.expression.strip(), re.DOTALL)
+    if not call or not result.distribution.numeric or not 0 <= result.distribution.value <= 1:
+        return False
+    return all(accumulate((character == "(") - (character == ")") for character in call[1]))

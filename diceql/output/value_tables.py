@@ -1,0 +1,141 @@
+"""Results that are single values: one alone, a list, or a grid over two names."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from fractions import Fraction
+
+from diceql.output.folding import MOST_ROWS
+from diceql.output.grouping import Group, by_item, is_chance, item_title, title_and_names
+from diceql.output.numbers import decimal, percent
+from diceql.output.options import Options
+from diceql.output.sections import Column, Section
+from diceql.output.spelling import ALL_DIGITS, CELL_DIGITS, fraction_text, one_line, shown
+from diceql.output.summary import caveat
+from diceql.results import Result
+
+_LAST_ROWS = 8  # what a folded sweep keeps of its end
+_SHORT_FRACTION = 30  # the digits, above and below the line, of a fraction that is still worth reading
+
+
+def most_digits(options: Options, most: float = CELL_DIGITS) -> float:
+    """Only the table format shortens numbers."""
+    return most if options.format == "table" else ALL_DIGITS
+
+
+def value_sections(group: Group, options: Options, alone: bool) -> Iterator[Section]:
+    """`alone` says that the group is the whole report, so that one value needs no label."""
+    if not group[0].bindings:
+        bare = alone and len(group) == 1 and not group[0].named and options.format == "table"
+        sections = [Section(facts=[_full(group[0], options)]) if bare else _labelled(group, options)]
+    elif len(group[0].bindings) == 2:
+        sections = [_folded(_grid(item, options), options) for item in by_item(group)]
+    else:
+        sections = [_folded(_sweep(group, options), options)]
+    remarks = list(sections[-1].remarks)
+    if options.format == "table" and any(" digits)" in text for section in sections for text in _texts(section)):
+        remarks.append("the plain format prints every digit")
+    if reason := caveat(*(result.distribution for result in group)):
+        remarks.append(reason)
+    yield from sections[:-1]
+    yield sections[-1]._replace(remarks=remarks)
+
+
+def _texts(section: Section) -> list[str]:
+    return [*section.facts, *(cell for column in section.columns[section.row_headers :] for cell in column.cells)]
+
+
+def _full(result: Result, options: Options, most: float = math.inf) -> str:
+    """The exact value, and beside a fraction its decimal or percentage."""
+    distribution = result.distribution
+    value, estimate = distribution.value, distribution.error_bound is None
+    most = most_digits(options, min(most, max(CELL_DIGITS, options.width - 1)))
+    if estimate and distribution.numeric:
+        return "≈ " + (_percentage(value) if is_chance(result) else shown(value, estimate))
+    if not isinstance(value, Fraction) or value.denominator == 1:
+        return shown(value, estimate, most)
+    if is_chance(result):
+        rounded, exact = _percentage(value), 10_000 % value.denominator == 0
+    else:
+        rounded = decimal(value, 6)
+        exact = "e" not in rounded and Fraction(rounded) == value
+    if (
+        not options.fractions
+        and most != ALL_DIGITS
+        and max(abs(value.numerator), value.denominator) >= 10**_SHORT_FRACTION
+    ):
+        return f"≈ {rounded} (a fraction over {shown(value.denominator)})"
+    return f"{fraction_text(value, most)} {'=' if exact else '≈'} {rounded}"
+
+
+def _percentage(chance: int | Fraction, detail: bool = True) -> str:
+    return percent(chance.numerator, chance.denominator, detail)
+
+
+def _cell(result: Result, options: Options) -> str:
+    distribution = result.distribution
+    value, estimate = distribution.value, distribution.error_bound is None
+    if isinstance(value, bool | str | tuple) or (options.fractions and not estimate):
+        return shown(value, estimate, most_digits(options))
+    if is_chance(result):
+        # An estimate of 0 may be a chance that lay beyond the cut.
+        return "<0.01%" if estimate and not value else _percentage(value)
+    return shown(value, False, most_digits(options)) if value.denominator == 1 and not estimate else decimal(value, 5)
+
+
+def _value_column(header: str, results: list[Result | None], options: Options) -> Column:
+    cells = ["" if result is None else _cell(result, options) for result in results]
+    return Column(header, cells, "point" if all(r is None or r.distribution.numeric for r in results) else "left")
+
+
+def _labelled(group: Group, options: Options) -> Section:
+    headers = ("", "") if options.format == "table" else ("result", "value")
+    labels = Column(headers[0], [one_line(result.label) for result in group], "left")
+    return Section(columns=[labels, Column(headers[1], [_full(r, options, CELL_DIGITS) for r in group], "left")])
+
+
+def _sweep(group: Group, options: Options) -> Section:
+    items = by_item(group)
+    columns = [_value_column(item_title(item), list(item), options) for item in items]
+    if len(items) == 1:
+        title, names = title_and_names(group)
+        if all(is_chance(result) for result in group):
+            columns = [columns[0]._replace(bars=[float(result.distribution.value) for result in group])]
+        if not title:
+            return Section(columns=[Column("", names, "left"), *columns])
+    names_columns = [
+        Column(one_line(name), [shown(result.bindings[place][1]) for result in items[0]])
+        for place, (name, _) in enumerate(group[0].bindings)
+    ]
+    if len(items) == 1:
+        header = "chance" if columns[0].bars else "value"
+        return Section(title, (), [*names_columns, columns[0]._replace(header=header)], (), len(names_columns))
+    return Section(columns=[*names_columns, *columns], row_headers=len(names_columns))
+
+
+def _grid(item: Group, options: Options) -> Section:
+    (row_name, _), (column_name, _) = item[0].bindings
+    by_place = {tuple(shown(value, most=ALL_DIGITS) for _, value in result.bindings): result for result in item}
+    rows, across = ({place[side]: result.bindings[side][1] for place, result in by_place.items()} for side in (0, 1))
+    columns = [
+        _value_column(f"{one_line(column_name)}={shown(value)}", [by_place.get((row, key)) for row in rows], options)
+        for key, value in across.items()
+    ]
+    return Section(item_title(item), columns=[Column(one_line(row_name), list(map(shown, rows.values()))), *columns])
+
+
+def _folded(section: Section, options: Options) -> Section:
+    count = len(section.columns[0].cells)
+    if options.all_rows or count <= MOST_ROWS + _LAST_ROWS:
+        return section
+    head = MOST_ROWS - _LAST_ROWS
+    columns = [
+        column._replace(
+            cells=[*column.cells[:head], "" if place else "…", *column.cells[-_LAST_ROWS:]],
+            bars=[*column.bars[:head], 0, *column.bars[-_LAST_ROWS:]] if column.bars else (),
+        )
+        for place, column in enumerate(section.columns)
+    ]
+    remark = f"{count:,} rows folded to the first {head} and the last {_LAST_ROWS}; --all shows every row"
+    return section._replace(columns=columns, remarks=[remark])
