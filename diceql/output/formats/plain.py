@@ -48,7 +48,7 @@ def _summary(odds: Odds, options: Options) -> Iterator[str]:
     for name, figure in zip(summary._fields, summary, strict=True):
         if figure is None:
             yield f"{name} {_UNKNOWN}\n"
-        elif name == "stddev" or (name == "mean" and not exact_mean):
+        elif isinstance(figure, float) or name == "stddev" or (name == "mean" and not exact_mean):
             yield f"{name} {decimal(figure, 10)}\n"
         else:
             yield f"{name} {shown(figure, odds.estimate, ALL_DIGITS)}\n"

@@ -1,0 +1,209 @@
+"""What a chart of results shows, whichever library draws it."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from fractions import Fraction
+from itertools import groupby, pairwise
+from typing import Any, Literal, NamedTuple
+
+from diceql.output.folding import rows_for
+from diceql.output.grouping import (
+    Group,
+    bindings_text,
+    by_item,
+    groups_of,
+    is_chance,
+    item_title,
+    single_values,
+    title_and_names,
+)
+from diceql.output.odds import Odds
+from diceql.output.spelling import one_line, shown
+from diceql.output.summary import caveat
+from diceql.results import Result
+
+Point = tuple[float, float]
+
+# Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
+_PALETTE = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#6b6b6b")
+_RAMP = ((68, 1, 84), (59, 82, 139), (33, 145, 140), (94, 201, 98), (222, 205, 30))  # along viridis, dark to light
+_CHANCE_LABELS = {"at-least": "chance of at least this", "at-most": "chance of at most this"}
+_MOST_BARS = 120
+_MOST_LEGEND_ENTRIES = 16
+_SLICES = 400  # about the width of a chart in points: finer detail can't be seen
+_UNCROPPED = 40  # outcomes up to which even the thinnest tail is drawn
+_TAIL = 1e-5
+_LARGEST = 10**300
+_FINEST = 10**9  # an axis can't label steps this many times smaller than its numbers
+
+
+class Series(NamedTuple):
+    name: str
+    points: list[Point]
+    spreads: Sequence[float] = ()  # how far a whisker reaches above and below each point
+
+
+class Chart(NamedTuple):
+    title: str
+    style: Literal["bars", "lines", "points"]
+    series: list[Series]
+    x_label: str
+    y_label: str
+    percent: bool = True  # whether y runs from 0 to 100
+    categories: Sequence[str] = ()  # if any, the names of x = 0, 1, 2...
+    caption: str = ""
+
+    def bar_room(self) -> float:
+        """The width along x that the bars of one place share."""
+        places = sorted({x for series in self.series for x, _ in series.points})
+        return 0.8 * min((right - left for left, right in pairwise(places)), default=1)
+
+    def whole_x(self) -> bool:
+        return all(float(x).is_integer() for series in self.series for x, _ in series.points)
+
+    def colors(self) -> list[str]:
+        count = len(self.series)
+        return list(_PALETTE[:count]) if count <= len(_PALETTE) else [_ramp(n / (count - 1)) for n in range(count)]
+
+    def legend(self) -> list[int]:
+        """The series to name: none if the title does that, and an even sample of very many."""
+        count = len(self.series)
+        if count <= _MOST_LEGEND_ENTRIES:
+            return list(range(count)) if count > 1 else []
+        return [round(n * (count - 1) / (_MOST_LEGEND_ENTRIES - 1)) for n in range(_MOST_LEGEND_ENTRIES)]
+
+
+def _ramp(share: float) -> str:
+    place = share * (len(_RAMP) - 1)
+    stop = min(int(place), len(_RAMP) - 2)
+    mixed = (round(a + (b - a) * (place - stop)) for a, b in zip(_RAMP[stop], _RAMP[stop + 1], strict=True))
+    return "#" + bytes(mixed).hex()
+
+
+def charts_of(results: Sequence[Result], view: str = "exactly") -> list[Chart]:
+    """A chart for each group of results."""
+    charts = []
+    for group in groups_of(results):
+        chart = _values(group) if single_values(group) else _means(group) if view == "summary" else None
+        chart = chart or _chances(group, view)
+        empty = [one_line(result.label) for result in group if not len(result.distribution)]
+        remarks = [chart.caption, caveat(*(result.distribution for result in group))]
+        remarks += [f"no outcomes: {', '.join(empty)}"] if empty else []
+        charts.append(chart._replace(caption="; ".join(filter(None, remarks))))
+    return charts
+
+
+def _titled(group: Group) -> tuple[str, list[str]]:
+    title, names = title_and_names(group)
+    return names[0] if len(group) == 1 and not title else title, names
+
+
+def _fit_an_axis(numbers: Sequence[Any]) -> bool:
+    if not all(isinstance(number, int | Fraction) for number in numbers):
+        return False
+    size, span = max(map(abs, numbers)), max(numbers) - min(numbers)
+    return bool(size < _LARGEST and (not span or (size < span * _FINEST and span * _LARGEST > 1)))
+
+
+def _chances(group: Group, view: str) -> Chart:
+    title, names = _titled(group)
+    named = [(name, Odds(result.distribution)) for name, result in zip(names, group, strict=True)]
+    named = [(name, odds) for name, odds in named if odds.outcomes]
+    chart = Chart(title, "bars", [], "outcome", _CHANCE_LABELS.get(view, "chance"))
+    if not named:
+        return chart
+    if len(named) == 1:
+        chart = chart._replace(title=title or named[0][0])
+    columns = [odds for _, odds in named]
+    ends = [end for odds in columns for end in (odds.outcomes[0], odds.outcomes[-1])]
+    if all(odds.truths for odds in columns) or not _fit_an_axis(ends):
+        rows = rows_for(columns, view)
+        series = [
+            Series(name, [(x, 100 * (weight / odds.total)) for x, weight in enumerate(rows.weights(odds))])
+            for name, odds in named
+        ]
+        return chart._replace(series=series, categories=rows.labels(), caption=rows.remark)
+    curves = [_curve(odds, view) for odds in columns]
+    cropped = any(len(curve) < len(odds.outcomes) for curve, odds in zip(curves, columns, strict=True))
+    return chart._replace(
+        style="bars" if len(curves) == 1 and len(curves[0]) <= _MOST_BARS else "lines",
+        series=[Series(name, _thinned(curve)) for (name, _), curve in zip(named, curves, strict=True)],
+        caption=f"tails of under {100 * _TAIL:g}% are not drawn" if cropped else "",
+    )
+
+
+def _curve(odds: Odds, view: str) -> list[Point]:
+    outcomes = odds.outcomes
+    first, last = odds.core(_TAIL) if len(outcomes) > _UNCROPPED else (outcomes[0], outcomes[-1])
+    if len(outcomes) > _UNCROPPED and outcomes.index(last) - outcomes.index(first) > 0.9 * len(outcomes):
+        first, last = outcomes[0], outcomes[-1]
+    return [
+        (float(outcome), 100 * (weight / odds.total))
+        for outcome, weight in zip(outcomes, odds.weights(view), strict=True)
+        if first <= outcome <= last
+    ]
+
+
+def _thinned(points: list[Point]) -> list[Point]:
+    """The lowest and highest point of each thin slice: the same picture, spikes included, from far fewer points."""
+    if len(points) <= 2 * _SLICES:
+        return points
+    start, step = points[0][0], (points[-1][0] - points[0][0]) / _SLICES or 1
+    kept = {points[0], points[-1]}
+    for _, members in groupby(points, key=lambda point: (point[0] - start) // step):
+        in_slice = list(members)
+        kept.update(pick(in_slice, key=lambda point: point[1]) for pick in (min, max))
+    return sorted(kept)
+
+
+def _means(group: Group) -> Chart | None:
+    if not all(result.distribution.numeric for result in group):
+        return None
+    figures = [(result.distribution.mean(), result.distribution.stddev()) for result in group]
+    if any(abs(mean) + stddev >= _LARGEST for mean, stddev in ((Fraction(m), Fraction(s)) for m, s in figures)):
+        return None
+    title, names = _titled(group)
+    series = Series("", [(x, float(mean)) for x, (mean, _) in enumerate(figures)], [float(s) for _, s in figures])
+    return Chart(title, "points", [series], "", "mean ± standard deviation", percent=False, categories=names)
+
+
+def _values(group: Group) -> Chart | None:
+    if not all(result.distribution.numeric for result in group):
+        return None
+    values = [result.distribution.value for result in group]
+    chances = all(map(is_chance, group))
+    if not chances and min(values) > 0 and max(values) >= min(_LARGEST, min(values) * _FINEST):
+        label, heights = (
+            "value, as a power of ten",
+            [math.log10(v.numerator) - math.log10(v.denominator) for v in values],
+        )
+    elif max(map(abs, values)) < _LARGEST:
+        label, heights = "chance" if chances else "value", [float(100 * v if chances else v) for v in values]
+    else:
+        return None
+    if not group[0].bindings:
+        title, names = _titled(group)
+        return Chart(title, "bars", [Series("", list(enumerate(heights)))], "", label, chances, names)
+    return _sweep(group, heights)._replace(y_label=label, percent=chances)
+
+
+def _sweep(group: Group, heights: list[float]) -> Chart:
+    """The first name runs along x, with a series for each item and each value of the other names."""
+    items = by_item(group)
+    titles = {item[0].item: item_title(item) for item in items}
+    across: list[Any] = [result.bindings[0][1] for result in group]
+    numeric = _fit_an_axis(across) and not any(isinstance(value, bool) for value in across)
+    places = {} if numeric else {value: place for place, value in enumerate(dict.fromkeys(across))}
+    lines: dict[tuple[int, str], list[Point]] = {}
+    for result, value, height in zip(group, across, heights, strict=True):
+        x = float(value) if numeric else places[value]
+        lines.setdefault((result.item, bindings_text(result.bindings[1:])), []).append((x, height))
+    series = [
+        Series(", ".join(filter(None, (titles[item] * (len(items) > 1), others))), _thinned(sorted(points)))
+        for (item, others), points in lines.items()
+    ]
+    title = item_title(group) if len(items) == 1 else ""
+    name = one_line(group[0].bindings[0][0])
+    return Chart(title, "lines" if numeric else "bars", series, name, "", categories=list(map(shown, places)))

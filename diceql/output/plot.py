@@ -1,0 +1,192 @@
+"""Charts as SVG, PNG or PDF files, drawn by matplotlib."""
+
+from __future__ import annotations
+
+import io
+import math
+import os
+import textwrap
+import warnings
+from collections.abc import Sequence
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Any
+
+from diceql.errors import DiceError
+from diceql.output.charts import Chart, charts_of
+from diceql.output.spelling import clipped
+from diceql.results import Result
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+KINDS = ("svg", "png", "pdf")
+
+_MOST_CHARTS = 24
+_WIDTH, _HEIGHT, _DOTS_PER_INCH = 8.0, 4.5, 150
+_MOST_MARKERS, _MOST_TICKS = 45, 42
+_MARKERS, _DASHES = "os^DvPX", ("-", "--", "-.", ":")  # so that colour is never the only cue
+_STYLE: Any = {
+    # Labels are text: never formulas, and in an SVG not outlines either.
+    "text.parse_math": False,
+    "text.usetex": False,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "diceql",
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.axisbelow": True,
+    "axes.titlelocation": "left",
+    "axes.titleweight": "bold",
+    "axes.formatter.useoffset": False,
+    "axes.formatter.use_mathtext": False,
+    "axes.formatter.limits": (-6, 10),
+    "grid.color": "#e4e4e4",
+}
+_UNDATED: dict[str, Any] = {"svg": {"Date": None}, "png": {}, "pdf": {"CreationDate": None}}
+
+
+class PlotError(DiceError):
+    """The chart can't be drawn or saved."""
+
+
+def check_plot(path: str | os.PathLike[str]) -> str:
+    """The kind of file that the path names. Raises at once what would otherwise fail after the work is done."""
+    path = os.fspath(path)
+    kind = os.path.splitext(path)[1][1:].lower()
+    if kind not in KINDS:
+        raise PlotError(f'can\'t tell what kind of chart "{path}" is', hint="end its name in .svg, .png or .pdf")
+    if not os.path.isdir(folder := os.path.dirname(path) or "."):
+        raise PlotError(f'can\'t write "{path}": there is no folder "{folder}"')
+    if find_spec("matplotlib") is None:
+        raise PlotError(
+            "charts need matplotlib, which is not installed",
+            hint='run pip install matplotlib, or pip install ".[plot]" in a checkout of diceql',
+        )
+    return kind
+
+
+def save_plot(results: Sequence[Result], path: str | os.PathLike[str], view: str = "exactly") -> None:
+    """Draw a chart for each statement's results, in one file."""
+    kind = check_plot(path)
+    charts = charts_of(results, view)
+    if not charts:
+        raise PlotError("there is no result to draw", hint="end the program with a roll, such as 3d6")
+    if len(charts) > _MOST_CHARTS:
+        raise PlotError(
+            f"this would be {len(charts):,} charts, and one file holds {_MOST_CHARTS}",
+            hint="join results with vs to draw them in one chart",
+        )
+    picture = _picture(charts, kind)
+    try:
+        with open(path, "wb") as file:
+            file.write(picture)
+    except OSError as error:
+        raise PlotError(f'can\'t write "{os.fspath(path)}": {(error.strerror or str(error)).lower()}') from None
+
+
+def _picture(charts: list[Chart], kind: str) -> bytes:
+    try:
+        import matplotlib
+        from matplotlib.figure import Figure
+    except (ImportError, ValueError) as error:
+        raise PlotError(f"matplotlib can't be loaded: {error}", hint="run pip install --upgrade matplotlib") from None
+
+    across = 1 if len(charts) <= 3 else 2
+    down = math.ceil(len(charts) / across)
+    picture = io.BytesIO()
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        figure = Figure(figsize=(_WIDTH * across, _HEIGHT * down), layout="constrained")
+        for place, chart in enumerate(charts, 1):
+            _draw(chart, figure.add_subplot(down, across, place))
+        figure.savefig(picture, format=kind, dpi=_DOTS_PER_INCH, metadata=_UNDATED[kind])
+    return picture.getvalue()
+
+
+def _draw(chart: Chart, axes: Axes) -> None:
+    handles = [_draw_series(chart, place, color, axes) for place, color in enumerate(chart.colors())]
+    axes.set_title(clipped(chart.title, 60))
+    axes.set_xlabel(clipped(chart.x_label, 60))
+    axes.set_ylabel(chart.y_label)
+    axes.grid(axis="y")
+    _label_x(chart, axes)
+    heights = [y for series in chart.series for _, y in series.points]
+    if chart.style != "points" and min(heights, default=0) >= 0:
+        axes.set_ylim(0, 1.05 * max(heights, default=0) or 1)
+    if chart.percent:
+        axes.yaxis.set_major_formatter(lambda y, _: f"{y:.6g}%")
+    if named := chart.legend():
+        legend = axes.legend(
+            [handles[place] for place in named],
+            ["-"] * len(named),
+            loc="upper left",
+            bbox_to_anchor=(1, 1),
+            frameon=False,
+        )
+        # Set afterwards, as matplotlib would drop a name that starts with an underscore.
+        for text, place in zip(legend.get_texts(), named, strict=True):
+            text.set_text(_folded_name(chart.series[place].name, lines=2 if len(named) <= 8 else 1))
+    if chart.caption:
+        axes.annotate(
+            textwrap.fill(clipped(chart.caption, 300), 95),
+            xy=(0, 0),
+            xycoords=("axes fraction", axes.xaxis.label),
+            xytext=(0, -6),
+            textcoords="offset points",
+            verticalalignment="top",
+            fontsize="small",
+            color="#555555",
+        )
+
+
+def _folded_name(name: str, lines: int, width: int = 26) -> str:
+    """Shortened in the middle, since the names in a sweep differ at their ends."""
+    if len(name) > lines * width:
+        name = f"{name[: lines * width - 13]}…{name[-12:]}"
+    return textwrap.fill(name, width)
+
+
+def _draw_series(chart: Chart, place: int, color: str, axes: Axes) -> Any:
+    series, count = chart.series[place], len(chart.series)
+    xs, ys = [x for x, _ in series.points], [y for _, y in series.points]
+    if chart.style == "points":
+        return axes.errorbar(xs, ys, yerr=series.spreads, fmt="o", color=color, capsize=4)
+    if chart.style == "bars":
+        width = chart.bar_room() / count
+        centres = [x + (place - (count - 1) / 2) * width for x in xs]
+        # The edge keeps a bar in sight when far-apart outcomes make it thinner than a dot.
+        return axes.bar(centres, ys, width, color=color, edgecolor=color, linewidth=0.8)
+    marked = len(xs) == 1 or max(len(each.points) for each in chart.series) <= _MOST_MARKERS
+    if count == 1 and not marked:
+        axes.fill_between(xs, ys, color=color, alpha=0.2, linewidth=0)
+    return axes.plot(
+        xs,
+        ys,
+        color=color,
+        marker=_MARKERS[place % len(_MARKERS)] if marked else "",
+        markersize=4.5 if count <= len(_MARKERS) else 3,
+        linestyle="-" if marked or count > len(_MARKERS) else _DASHES[place % len(_DASHES)],
+        linewidth=1.6,
+    )[0]
+
+
+def _label_x(chart: Chart, axes: Axes) -> None:
+    from matplotlib.ticker import MaxNLocator
+
+    places = sorted({x for series in chart.series for x, _ in series.points})
+    if chart.categories:
+        step = math.ceil(len(chart.categories) / _MOST_TICKS)
+        names = [clipped(name, 30) for name in chart.categories[::step]]
+        slanted: Any = {"rotation": 45, "horizontalalignment": "right", "rotation_mode": "anchor", "fontsize": "small"}
+        crowded = len(names) * (max(map(len, names)) + 1) > 70
+        axes.set_xticks(range(0, len(chart.categories), step), names, **(slanted if crowded else {}))
+        axes.set_xlim(-0.7, len(chart.categories) - 0.3)
+    elif not places:
+        axes.set_xticks([])
+    else:
+        digits = max(len(f"{end:.0f}") for end in (places[0], places[-1]))
+        whole = chart.whole_x()
+        if whole and (places[-1] - places[0] + 1) * (min(digits, 10) + 1) <= 64:
+            axes.set_xticks(range(int(places[0]), int(places[-1]) + 1))
+        else:
+            bins = min(10, 56 // (min(digits, 10) + 2))
+            axes.xaxis.set_major_locator(MaxNLocator(bins, steps=[1, 2, 5, 10], integer=whole))

@@ -1,0 +1,135 @@
+"""A chart as inline SVG, for a notebook that may have no plotting library."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from fractions import Fraction
+from html import escape
+from typing import NamedTuple
+
+from diceql.output.charts import Chart
+from diceql.output.numbers import decimal, round_step
+from diceql.output.spelling import clipped
+
+_PLOT_WIDTH, _PLOT_HEIGHT = 520, 260
+_LEFT, _TOP, _RIGHT = 84, 34, 36
+_LINE, _LETTER = 17, 7  # the height of a line of text and the width of a character
+_LEGEND_WIDTH, _NAME_LENGTH = 240, 30
+_MOST_MARKERS, _MOST_NAMES = 45, 42
+_DASHES = ("none", "7 3", "2 3", "9 3 2 3")  # so that colour is never the only cue
+
+
+class _Axis(NamedTuple):
+    low: float
+    high: float
+    start: float
+    end: float
+
+    def at(self, value: float) -> float:
+        return round(self.start + (value - self.low) / (self.high - self.low) * (self.end - self.start), 1)
+
+    def ticks(self, most: int, whole: bool = False) -> list[Fraction]:
+        low, high = Fraction(self.low), Fraction(self.high)
+        step = max(round_step((high - low) / most), Fraction(whole))
+        return [mark * step for mark in range(math.ceil(low / step), math.floor(high / step) + 1)]
+
+
+def chart_svg(chart: Chart) -> str:
+    """Text and rules take the page's own colour, so that dark themes work."""
+    across, up = _axes(chart)
+    names = [clipped(name, _NAME_LENGTH) for name in chart.categories]
+    slanted = len(names) * (max(map(len, names), default=0) + 1) * _LETTER > _PLOT_WIDTH
+    bottom = up.start + (_LINE + 0.6 * _LETTER * max(map(len, names)) if slanted else _LINE) + _LINE + 4
+    width = across.end + (_LEGEND_WIDTH if chart.legend() else _RIGHT)
+    height = bottom + 8
+    parts = [
+        f'<svg xmlns="http://www.w3.org/2000/svg" role="img" viewBox="0 0 {width:.0f} {height:.0f}" '
+        f'width="{width:.0f}" style="max-width:100%" font-family="sans-serif" font-size="12" fill="currentColor">',
+        f"<title>{escape(chart.title or ', '.join(series.name for series in chart.series))}</title>",
+        _text(clipped(chart.title, 60), _LEFT, 18, 'font-size="14" font-weight="bold"'),
+        _text(
+            chart.y_label, 0, 0, f'text-anchor="middle" transform="translate(13 {_TOP + _PLOT_HEIGHT / 2}) rotate(-90)"'
+        ),
+        _text(clipped(chart.x_label, 60), _LEFT + _PLOT_WIDTH / 2, bottom, 'text-anchor="middle"'),
+        *_y_ticks(chart, across, up),
+        *(_names(names, slanted, across, up) if names else _x_ticks(chart, across, up)),
+        *(shape for place, color in enumerate(chart.colors()) for shape in _shapes(chart, place, color, across, up)),
+        *_legend(chart, across.end + 16),
+        "</svg>",
+    ]
+    return "".join(parts)
+
+
+def _axes(chart: Chart) -> tuple[_Axis, _Axis]:
+    xs = [x for series in chart.series for x, _ in series.points] or [0]
+    ys = [0.0, *(y for series in chart.series for _, y in series.points)]
+    margin = 0.75 * chart.bar_room() if chart.style == "bars" else 0.02 * (max(xs) - min(xs))
+    margin = max(margin, 0.01 * (max(xs) - min(xs)), 1e-9 * abs(xs[0])) or 1
+    across = _Axis(min(xs) - margin, max(xs) + margin, _LEFT, _LEFT + _PLOT_WIDTH)
+    top = 1.05 * max(ys) if any(ys) else 1
+    return across, _Axis(1.05 * min(ys), top, _TOP + _PLOT_HEIGHT, _TOP)
+
+
+def _text(text: str, x: float, y: float, attributes: str = "") -> str:
+    return f'<text x="{x}" y="{y}" {attributes}>{escape(text)}</text>' if text else ""
+
+
+def _y_ticks(chart: Chart, across: _Axis, up: _Axis) -> Iterator[str]:
+    for tick in up.ticks(7):
+        y = up.at(float(tick))
+        yield f'<path d="M{across.start} {y}H{across.end}" stroke="currentColor" opacity="{0.15 if tick else 0.7}"/>'
+        yield _text(decimal(tick) + "%" * chart.percent, across.start - 6, y + 4, 'text-anchor="end"')
+
+
+def _x_ticks(chart: Chart, across: _Axis, up: _Axis) -> Iterator[str]:
+    whole = chart.whole_x()
+    length = max(len(decimal(tick, 12)) for tick in across.ticks(10, whole) or [Fraction(0)])
+    for tick in across.ticks(max(3, _PLOT_WIDTH // (_LETTER * (length + 2))), whole):
+        x = across.at(float(tick))
+        yield f'<path d="M{x} {up.start}v4" stroke="currentColor"/>'
+        yield _text(decimal(tick, 12), x, up.start + _LINE, 'text-anchor="middle"')
+
+
+def _names(names: list[str], slanted: bool, across: _Axis, up: _Axis) -> Iterator[str]:
+    for place in range(0, len(names), math.ceil(len(names) / _MOST_NAMES)):
+        x, y = across.at(place), up.start + _LINE
+        slant = f'text-anchor="end" font-size="10" transform="rotate(-45 {x} {y - 8})"'
+        yield _text(names[place], x, y, slant if slanted else 'text-anchor="middle"')
+
+
+def _stroke(chart: Chart, place: int, color: str) -> str:
+    dashes = _DASHES[place % len(_DASHES)] if len(chart.series) <= 2 * len(_DASHES) else "none"
+    return f'fill="none" stroke="{color}" stroke-width="2" stroke-linejoin="round" stroke-dasharray="{dashes}"'
+
+
+def _shapes(chart: Chart, place: int, color: str, across: _Axis, up: _Axis) -> Iterator[str]:
+    series, count = chart.series[place], len(chart.series)
+
+    def tooltip(x: float, y: float) -> str:
+        where = chart.categories[int(x)] if chart.categories else decimal(x, 12)
+        return f"<title>{escape(f'{series.name}: ' * (count > 1) + where)}: {decimal(y)}{'%' * chart.percent}</title>"
+
+    if chart.style == "bars":
+        width = max(1.0, chart.bar_room() / count * _PLOT_WIDTH / (across.high - across.low))
+        for x, y in series.points:
+            left, top = across.at(x) + (place - count / 2) * width, up.at(max(y, 0))
+            size = f'width="{width:.1f}" height="{up.at(min(y, 0)) - top:.1f}"'
+            yield f'<rect x="{left:.1f}" y="{top}" {size} fill="{color}">{tooltip(x, y)}</rect>'
+        return
+    points = " ".join(f"{across.at(x)},{up.at(y)}" for x, y in series.points)
+    yield f'<polyline points="{points}" {_stroke(chart, place, color)}/>'
+    if len(series.points) <= _MOST_MARKERS:
+        for x, y in series.points:
+            yield f'<circle cx="{across.at(x)}" cy="{up.at(y)}" r="3" fill="{color}">{tooltip(x, y)}</circle>'
+
+
+def _legend(chart: Chart, x: float) -> Iterator[str]:
+    colors = chart.colors()
+    for row, place in enumerate(chart.legend()):
+        y = _TOP + 8 + row * _LINE
+        if chart.style == "bars":
+            yield f'<rect x="{x}" y="{y - 10}" width="22" height="11" fill="{colors[place]}"/>'
+        else:
+            yield f'<path d="M{x} {y - 4}h22" {_stroke(chart, place, colors[place])}/>'
+        yield _text(clipped(chart.series[place].name, _NAME_LENGTH), x + 28, y)

@@ -1,0 +1,151 @@
+"""The command's options, told apart from the words of a program that may itself start with a minus sign."""
+
+from __future__ import annotations
+
+import argparse
+import math
+import re
+from collections.abc import Iterable, Sequence
+from typing import NoReturn
+
+from diceql.errors import DiceError, brief
+from diceql.limits import Limits
+from diceql.output.options import FORMATS, VIEWS
+from diceql.precision import PRECISIONS
+from diceql.session import DIALECTS
+from diceql.version import __version__
+
+_DESCRIPTION = """\
+Exact answers about dice. The arguments are joined into one program. With no
+program, it runs what is piped in, or else starts the interactive prompt."""
+
+_EXAMPLES = """\
+examples:
+  diceql 5d5 + 2d6                       the chance of every total
+  diceql '4d6kh3 vs 3d6' --view at-least two rolls side by side
+  diceql 'P(2d20kh1 + 5 >= 15)'          one chance
+  diceql 'for n in 1..6: mean(n d6!)'    a sweep
+  diceql -D N=4 'ways(N, d6)'            the ways that throws can add up to 4
+  diceql --roll --times 6 4d6kh3         roll a character
+  diceql -f game.dice --plot game.png    run a file and draw it
+
+Quote a program that holds any of ( ) < > ! * ; # { } [ ] or ".
+
+exit status: 0 done, 1 error in the program, 2 wrong usage, 3 over a limit,
+130 interrupted"""
+
+
+class UsageError(DiceError):
+    """The command was called wrongly."""
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(message.removeprefix("argument "), hint="diceql --help lists the options")
+
+
+def _above_zero(text: str) -> float:
+    try:
+        number = float(text)
+    except ValueError:
+        number = math.nan
+    if not number > 0:
+        raise argparse.ArgumentTypeError(f'needs a number above 0, not "{brief(text)}"')
+    return number
+
+
+def _whole(text: str) -> int:
+    try:
+        return int(text)
+    except ValueError:
+        raise argparse.ArgumentTypeError(f'needs a whole number, not "{brief(text)}"') from None
+
+
+def _count(text: str) -> int:
+    if (count := _whole(text)) < 1:
+        raise argparse.ArgumentTypeError(f'needs a whole number from 1 up, not "{brief(text)}"')
+    return count
+
+
+def _parser() -> tuple[_Parser, list[argparse.Action]]:
+    parser = _Parser(
+        prog="diceql",
+        usage="diceql [options] [program ...]",
+        description=_DESCRIPTION,
+        epilog=_EXAMPLES,
+        # A set width suits the examples, and spares start-up the imports that measure the terminal.
+        formatter_class=lambda prog: argparse.RawDescriptionHelpFormatter(prog, max_help_position=24, width=79),
+        add_help=False,
+        allow_abbrev=False,
+    )
+    source, shown, rolled, work, other = (
+        parser.add_argument_group(title).add_argument for title in ("program", "output", "rolling", "limits", "other")
+    )
+    limits = Limits()
+    return parser, [
+        source("-f", "--file", action="append", default=[], help="run a file first; - is standard input; may repeat"),
+        source("-D", "--define", action="append", default=[], metavar="NAME=VALUE", help="set a name: n=4, x=2d6"),
+        source("--dialect", choices=DIALECTS, help="default: diceql, but anydice for .anydice files"),
+        source("-i", "--interactive", action="store_true", help="stay at the prompt afterwards"),
+        shown("--format", choices=FORMATS, default="table", help="default: table, with a summary and bars"),
+        shown("--view", choices=VIEWS, default="exactly", help="which chances to show; default: exactly"),
+        shown("--fractions", action="store_true", help="exact fractions in place of percentages"),
+        shown("--all", action="store_true", help="fold no rows of a long table"),
+        shown("--plot", metavar="FILE", help="also draw an .svg, .png or .pdf chart"),
+        rolled("--roll", action="store_true", help="roll the dice instead of working out the odds"),
+        rolled("--times", type=_count, metavar="N", help="roll N times"),
+        rolled("--seed", type=_whole, metavar="S", help="make the same rolls every time"),
+        work("--precision", choices=PRECISIONS, default="auto", help="default: auto, exact if the limits allow"),
+        work("--max-seconds", type=_above_zero, default=limits.seconds, metavar="S", help="default: %(default)s"),
+        work("--max-memory-mb", type=_above_zero, default=limits.memory_mb, metavar="MB", help="default: %(default)s"),
+        other("-h", "--help", action="help", help="show this help"),
+        other("--version", action="version", version=f"diceql {__version__}", help="show the version"),
+    ]
+
+
+def parse_arguments(arguments: Sequence[str]) -> argparse.Namespace:
+    """The options, with the joined words as `program` (None if there are none). `--help` and `--version` exit."""
+    parser, actions = _parser()
+    options, words = _parted(arguments, {name: action for action in actions for name in action.option_strings})
+    chosen = parser.parse_args(options)
+    chosen.program = " ".join(words) if words else None
+    chosen.roll = chosen.roll or chosen.times is not None or chosen.seed is not None
+    if chosen.roll and chosen.plot is not None:
+        raise UsageError("--plot draws odds, so it can't go with --roll, --times or --seed")
+    if chosen.interactive and (chosen.roll or chosen.plot is not None):
+        raise UsageError("--interactive can't go with --plot or with rolling", hint="use :plot or :roll at the prompt")
+    if chosen.file.count("-") + chosen.interactive > 1:
+        raise UsageError("standard input can be read only once")
+    return chosen
+
+
+def _parted(arguments: Sequence[str], actions: dict[str, argparse.Action]) -> tuple[list[str], list[str]]:
+    """The options, each joined to its value, and the program's words."""
+    options: list[str] = []
+    words: list[str] = []
+    rest = iter(arguments)
+    for argument in rest:
+        name = argument.partition("=")[0] if argument.startswith("--") else argument
+        if argument == "--":
+            words += rest
+        elif name not in actions:
+            if re.fullmatch(r"--[A-Za-z][A-Za-z_-]+", name):
+                raise _unknown(name, actions)
+            words.append(argument)
+        elif name == argument and actions[name].nargs != 0:
+            value = next(rest, None)
+            if value is None or value == "--" or value in actions:
+                raise UsageError(f"{name} needs a value", hint="diceql --help lists the options")
+            options.append(f"{actions[name].option_strings[-1]}={value}")
+        else:
+            options.append(argument)
+    return options, words
+
+
+def _unknown(name: str, known: Iterable[str]) -> UsageError:
+    from difflib import get_close_matches
+
+    names = list(known)
+    nearest = [each for each in names if each.startswith(name)] or get_close_matches(name, names, n=1, cutoff=0.7)
+    hint = f"did you mean {' or '.join(nearest)}?" if nearest else "diceql --help lists the options"
+    return UsageError(f"there is no option {brief(name)}", hint=hint)
