@@ -7,10 +7,10 @@ from collections.abc import Iterator, Sequence
 from fractions import Fraction
 
 from diceql.errors import display_width
-from diceql.output.folding import MOST_ROWS, Rows, rows_for
-from diceql.output.grouping import Group, title_and_names
+from diceql.output.folding import Rows, alike_runs, rows_for
+from diceql.output.grouping import Group, title_and_names, unrelated
 from diceql.output.numbers import Weight, counted, decimal, percent
-from diceql.output.odds import Odds, all_outcomes
+from diceql.output.odds import Odds
 from diceql.output.options import Options
 from diceql.output.sections import Column, Section
 from diceql.output.spelling import fraction_text, one_line, shown
@@ -55,7 +55,7 @@ def comparison_sections(group: Group, options: Options) -> Iterator[Section]:
         labels.append(Column("", names, "left"))
         sections.append(Section(columns=[*labels, *_summary(columns, options)], row_headers=len(labels)))
     if tabled:
-        for part in _parts(columns, headers, options, unrelated=not group[0].expression):
+        for part in _parts(columns, headers, options, unrelated(group)):
             sections.append(_chances([columns[place] for place in part], [headers[place] for place in part], options))
     sections[0] = sections[0]._replace(title=title)
     sections[-1] = sections[-1]._replace(remarks=[*sections[-1].remarks, *_caveats(group, headers)])
@@ -114,31 +114,18 @@ def _fit(headers: Sequence[str], options: Options) -> bool:
     return options.format != "table" or width <= options.width
 
 
-def _parts(columns: Sequence[Odds], headers: list[str], options: Options, unrelated: bool) -> list[list[int]]:
-    """The places of the columns that share each table: as many as fit, in tables of about equal width.
-
-    Results that were not written side by side also part where sharing a table would fold or mix their rows.
-    """
-    runs = [[0]]
-    for place in range(1, len(columns)):
-        if unrelated and not _alike(columns[runs[-1][-1]], columns[place]):
-            runs.append([])
-        runs[-1].append(place)
+def _parts(columns: Sequence[Odds], headers: list[str], options: Options, may_part: bool) -> list[list[int]]:
+    """The places of the columns that share each table: as many as fit, in tables of about equal width."""
+    filled = [place for place, odds in enumerate(columns) if odds.outcomes]
     parts = []
-    for run in runs:
+    for run in alike_runs(columns) if may_part or not filled else [filled]:
         widest = max((headers[place] for place in run), key=display_width)
         size = len(run)
         if not _fit([headers[place] for place in run], options):
             size = max(1, (options.width - _OUTCOME_WIDTH) // (max(_CHANCE_WIDTH, display_width(widest)) + _GAP))
             size = math.ceil(len(run) / math.ceil(len(run) / size))
         parts += [run[start : start + size] for start in range(0, len(run), size)]
-    return [part for part in parts if any(columns[place].outcomes for place in part)]
-
-
-def _alike(left: Odds, right: Odds) -> bool:
-    together = len(all_outcomes([left, right]))
-    smaller, larger = sorted((len(left.outcomes), len(right.outcomes)))
-    return together <= MOST_ROWS or (together <= 2 * larger and together <= 4 * smaller)
+    return parts
 
 
 def _chances(columns: Sequence[Odds], headers: Sequence[str], options: Options, detail: bool = False) -> Section:

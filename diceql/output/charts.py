@@ -8,7 +8,7 @@ from fractions import Fraction
 from itertools import groupby, pairwise
 from typing import Any, Literal, NamedTuple
 
-from diceql.output.folding import rows_for
+from diceql.output.folding import alike_runs, rows_for
 from diceql.output.grouping import (
     Group,
     bindings_text,
@@ -18,6 +18,7 @@ from diceql.output.grouping import (
     item_title,
     single_values,
     title_and_names,
+    unrelated,
 )
 from diceql.output.odds import Odds
 from diceql.output.spelling import one_line, shown
@@ -31,6 +32,7 @@ _PALETTE = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#
 _RAMP = ((68, 1, 84), (59, 82, 139), (33, 145, 140), (94, 201, 98), (222, 205, 30))  # along viridis, dark to light
 _CHANCE_LABELS = {"at-least": "chance of at least this", "at-most": "chance of at most this"}
 _MOST_BARS = 120
+_MOST_PARTS = 12
 _MOST_LEGEND_ENTRIES = 16
 _SLICES = 400  # about the width of a chart in points: finer detail can't be seen
 _UNCROPPED = 40  # outcomes up to which even the thinnest tail is drawn
@@ -85,7 +87,7 @@ def _ramp(share: float) -> str:
 def charts_of(results: Sequence[Result], view: str = "exactly") -> list[Chart]:
     """A chart for each group of results."""
     charts = []
-    for group in groups_of(results):
+    for group in (part for group in groups_of(results) for part in _parts(group)):
         chart = _values(group) if single_values(group) else _means(group) if view == "summary" else None
         chart = chart or _chances(group, view)
         empty = [one_line(result.label) for result in group if not len(result.distribution)]
@@ -93,6 +95,13 @@ def charts_of(results: Sequence[Result], view: str = "exactly") -> list[Chart]:
         remarks += [f"no outcomes: {', '.join(empty)}"] if empty else []
         charts.append(chart._replace(caption="; ".join(filter(None, remarks))))
     return charts
+
+
+def _parts(group: Group) -> list[Group]:
+    """Unrelated results of very different ranges get a chart each, unless that makes too many."""
+    runs = alike_runs([Odds(result.distribution) for result in group]) if unrelated(group) else []
+    starts = [run[0] for run in runs[1:]] if len(runs) <= _MOST_PARTS else []
+    return [group[start:end] for start, end in pairwise([0, *starts, len(group)])]
 
 
 def _titled(group: Group) -> tuple[str, list[str]]:
@@ -127,9 +136,14 @@ def _chances(group: Group, view: str) -> Chart:
         return chart._replace(series=series, categories=rows.labels(), caption=rows.remark)
     curves = [_curve(odds, view) for odds in columns]
     cropped = any(len(curve) < len(odds.outcomes) for curve, odds in zip(curves, columns, strict=True))
+    lines = [_with_gaps(curve, view) for curve in curves]
+    jagged = len(lines[0]) > len(curves[0]) and view not in _CHANCE_LABELS
+    bars = len(curves) == 1 and (jagged or len(curves[0]) <= _MOST_BARS)
     return chart._replace(
-        style="bars" if len(curves) == 1 and len(curves[0]) <= _MOST_BARS else "lines",
-        series=[Series(name, _thinned(curve)) for (name, _), curve in zip(named, curves, strict=True)],
+        style="bars" if bars else "lines",
+        series=[
+            Series(name, _thinned(curve)) for (name, _), curve in zip(named, curves if bars else lines, strict=True)
+        ],
         caption=f"tails of under {100 * _TAIL:g}% are not drawn" if cropped else "",
     )
 
@@ -144,6 +158,18 @@ def _curve(odds: Odds, view: str) -> list[Point]:
         for outcome, weight in zip(outcomes, odds.weights(view), strict=True)
         if first <= outcome <= last
     ]
+
+
+def _with_gaps(curve: list[Point], view: str) -> list[Point]:
+    """With points for the outcomes that can't happen, over which a line would otherwise pass as if they could."""
+    step = min((right[0] - left[0] for left, right in pairwise(curve)), default=1)
+    points = curve[:1]
+    for (x, y), (next_x, next_y) in pairwise(curve):
+        if step and next_x - x > 1.5 * step:
+            height = {"at-least": next_y, "at-most": y}.get(view, 0.0)
+            points += [(place, height) for place in sorted({x + step, next_x - step})]
+        points.append((next_x, next_y))
+    return points
 
 
 def _thinned(points: list[Point]) -> list[Point]:

@@ -14,7 +14,8 @@ from diceql.output.numbers import Weight, round_step
 from diceql.output.odds import Odds, all_outcomes
 from diceql.output.spelling import CELL_DIGITS, shown
 
-MOST_ROWS = 42
+MOST_ROWS = 52  # a longer table is folded
+FOLDED_ROWS = 42
 _TAIL = 1e-4  # each end of a folded table gathers up to this much of the chance in one row
 
 
@@ -49,7 +50,10 @@ class _Ranges(Rows):
         self.low_tail, self.high_tail = cuts[0] > 1, cuts[-1] < len(outcomes) - 1
         self.spans = list(pairwise(sorted({0, *cuts, len(outcomes)})))
         if self.cumulative:
-            self.remark = f"{len(self.spans)} of {len(outcomes):,} outcomes shown"
+            self.remark = f"{len(outcomes):,} outcomes folded to a sample of {len(self.spans)}"
+        elif not how:
+            tails = "each tail" if self.low_tail and self.high_tail else "the tail"
+            self.remark = f"{len(outcomes):,} outcomes, with {tails} folded into one row"
         else:
             tails = ("", "one tail", "two tails")[self.low_tail + self.high_tail]
             self.remark = f"{len(outcomes):,} outcomes folded into " + " and ".join(filter(None, (how, tails)))
@@ -74,10 +78,10 @@ class _Ranges(Rows):
 
 
 def _cuts(outcomes: list[Any], start: int, end: int, ends_round: bool) -> tuple[list[int], str]:
-    """Where rows begin and end, to cover the outcomes from `start` to before `end`; and that in words."""
-    room = MOST_ROWS - 2
+    """Where rows begin and end, to cover the outcomes from `start` to before `end`; and how they group them, in words."""
+    room = FOLDED_ROWS - 2
     if end - start <= room:
-        return list(range(start, end + 1)), "single rows"
+        return list(range(start, end + 1)), ""
     first, last = outcomes[start], outcomes[end - 1]
     stride = outcomes[start + 1] - first
     if last - first != stride * (end - start - 1):
@@ -95,12 +99,12 @@ def _cuts(outcomes: list[Any], start: int, end: int, ends_round: bool) -> tuple[
 class _Likeliest(Rows):
     """Text and tuples have no neighbours to share a row with, so only the likeliest get one."""
 
-    def __init__(self, outcomes: list[Any], view: str, estimate: bool, columns: Sequence[Odds], rows: int) -> None:
+    def __init__(self, outcomes: list[Any], view: str, estimate: bool, columns: Sequence[Odds]) -> None:
         def chance(outcome: Any) -> float:
             return max(odds.weight(outcome) / odds.total for odds in columns)
 
         self.every = outcomes
-        self.kept = set(heapq.nlargest(rows - 1, outcomes, key=chance))
+        self.kept = set(heapq.nlargest(FOLDED_ROWS - 1, outcomes, key=chance))
         super().__init__([outcome for outcome in outcomes if outcome in self.kept], view, estimate)
         self.remark = f"{len(outcomes):,} outcomes folded to the {len(self.kept)} likeliest"
 
@@ -123,11 +127,27 @@ class _Likeliest(Rows):
             yield others
 
 
+def alike_runs(columns: Sequence[Odds]) -> list[list[int]]:
+    """The places of the columns that have outcomes, parted wherever sharing rows would blur one with the next."""
+    runs: list[list[int]] = []
+    for place in (place for place, odds in enumerate(columns) if odds.outcomes):
+        if not runs or not _alike(columns[runs[-1][-1]], columns[place]):
+            runs.append([])
+        runs[-1].append(place)
+    return runs
+
+
+def _alike(left: Odds, right: Odds) -> bool:
+    together = len(all_outcomes([left, right]))
+    smaller, larger = sorted((len(left.outcomes), len(right.outcomes)))
+    return together <= MOST_ROWS or (together <= 2 * larger and together <= 4 * smaller)
+
+
 def rows_for(columns: Sequence[Odds], view: str, fold: bool = True) -> Rows:
     outcomes = all_outcomes(columns)
     estimate = any(odds.estimate for odds in columns)
     if not fold or len(outcomes) <= MOST_ROWS:
         return Rows(outcomes, view, estimate)
     if isinstance(outcomes[-1], str | tuple):
-        return _Likeliest(outcomes, view, estimate, columns, MOST_ROWS)
+        return _Likeliest(outcomes, view, estimate, columns)
     return _Ranges(outcomes, view, estimate, columns)

@@ -32,6 +32,11 @@ def single_values(group: Group) -> bool:
     return all(len(result.distribution) == 1 for result in group)
 
 
+def unrelated(group: Group) -> bool:
+    """Whether the results are AnyDice outputs, which share a group without having been written side by side."""
+    return not group[0].expression
+
+
 def by_item(group: Group) -> list[Group]:
     """A sweep's results, parted by their place in its `vs`."""
     items: dict[int, list[Result]] = {}

@@ -23,7 +23,7 @@ KINDS = ("svg", "png", "pdf")
 
 _MOST_CHARTS = 24
 _WIDTH, _HEIGHT, _DOTS_PER_INCH = 8.0, 4.5, 150
-_MOST_MARKERS, _MOST_TICKS = 45, 42
+_MOST_MARKERS, _MOST_TICKS = 60, 52
 _MARKERS, _DASHES = "os^DvPX", ("-", "--", "-.", ":")  # so that colour is never the only cue
 _STYLE: Any = {
     # Labels are text: never formulas, and in an SVG not outlines either.
@@ -87,6 +87,7 @@ def _picture(charts: list[Chart], kind: str) -> bytes:
     try:
         import matplotlib
         from matplotlib.figure import Figure
+        from matplotlib.layout_engine import ConstrainedLayoutEngine
     except (ImportError, ValueError) as error:
         raise PlotError(f"matplotlib can't be loaded: {error}", hint="run pip install --upgrade matplotlib") from None
 
@@ -95,7 +96,9 @@ def _picture(charts: list[Chart], kind: str) -> bytes:
     picture = io.BytesIO()
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        figure = Figure(figsize=(_WIDTH * across, _HEIGHT * down), layout="constrained")
+        figure = Figure(
+            figsize=(_WIDTH * across, _HEIGHT * down), layout=ConstrainedLayoutEngine(h_pad=0.12, w_pad=0.12)
+        )
         for place, chart in enumerate(charts, 1):
             _draw(chart, figure.add_subplot(down, across, place))
         figure.savefig(picture, format=kind, dpi=_DOTS_PER_INCH, metadata=_UNDATED[kind])

@@ -46,8 +46,8 @@ def caveat(*distributions: Distribution) -> str:
         for reason, holds in (
             ("an estimate", any(each.error_bound is None for each in inexact)),
             ("an endless process was cut", any(each.cut for each in inexact)),
-            ("chances are approximate", any(each.approximate for each in inexact)),
-            ("possible outcomes of negligible chance are left out", any(each.trimmed for each in inexact)),
+            ("approximate", any(each.approximate for each in inexact)),
+            ("the rarest outcomes are left out", any(each.trimmed for each in inexact)),
         )
         if holds
     ]

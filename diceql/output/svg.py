@@ -16,7 +16,7 @@ _PLOT_WIDTH, _PLOT_HEIGHT = 520, 260
 _LEFT, _TOP, _RIGHT = 84, 34, 36
 _LINE, _LETTER = 17, 7  # the height of a line of text and the width of a character
 _LEGEND_WIDTH, _NAME_LENGTH = 240, 30
-_MOST_MARKERS, _MOST_NAMES = 45, 42
+_MOST_MARKERS, _MOST_NAMES = 60, 52
 _DASHES = ("none", "7 3", "2 3", "9 3 2 3")  # so that colour is never the only cue
 
 

@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterator
 from fractions import Fraction
 
-from diceql.output.folding import MOST_ROWS
+from diceql.output.folding import FOLDED_ROWS, MOST_ROWS
 from diceql.output.grouping import Group, by_item, is_chance, item_title, title_and_names
 from diceql.output.numbers import decimal, percent
 from diceql.output.options import Options
@@ -52,7 +52,8 @@ def _full(result: Result, options: Options, most: float = math.inf) -> str:
     value, estimate = distribution.value, distribution.error_bound is None
     most = most_digits(options, min(most, max(CELL_DIGITS, options.width - 1)))
     if estimate and distribution.numeric:
-        return "≈ " + (_percentage(value) if is_chance(result) else shown(value, estimate))
+        rounded = _percentage(value, estimate) if is_chance(result) else shown(value, estimate)
+        return rounded if rounded[0] in "<>" else f"≈ {rounded}"
     if not isinstance(value, Fraction) or value.denominator == 1:
         return shown(value, estimate, most)
     if is_chance(result):
@@ -69,8 +70,10 @@ def _full(result: Result, options: Options, most: float = math.inf) -> str:
     return f"{fraction_text(value, most)} {'=' if exact else '≈'} {rounded}"
 
 
-def _percentage(chance: int | Fraction, detail: bool = True) -> str:
-    return percent(chance.numerator, chance.denominator, detail)
+def _percentage(chance: int | Fraction, estimate: bool = False) -> str:
+    if not chance:
+        return "<0.01%" if estimate else "0%"  # an estimate of 0 may be a chance that lay beyond the cut
+    return percent(chance.numerator, chance.denominator, detail=True)
 
 
 def _cell(result: Result, options: Options) -> str:
@@ -79,8 +82,7 @@ def _cell(result: Result, options: Options) -> str:
     if isinstance(value, bool | str | tuple) or (options.fractions and not estimate):
         return shown(value, estimate, most_digits(options))
     if is_chance(result):
-        # An estimate of 0 may be a chance that lay beyond the cut.
-        return "<0.01%" if estimate and not value else _percentage(value)
+        return _percentage(value, estimate)
     return shown(value, False, most_digits(options)) if value.denominator == 1 and not estimate else decimal(value, 5)
 
 
@@ -127,9 +129,9 @@ def _grid(item: Group, options: Options) -> Section:
 
 def _folded(section: Section, options: Options) -> Section:
     count = len(section.columns[0].cells)
-    if options.all_rows or count <= MOST_ROWS + _LAST_ROWS:
+    if options.all_rows or count <= MOST_ROWS:
         return section
-    head = MOST_ROWS - _LAST_ROWS
+    head = FOLDED_ROWS - _LAST_ROWS
     columns = [
         column._replace(
             cells=[*column.cells[:head], "" if place else "…", *column.cells[-_LAST_ROWS:]],

@@ -140,9 +140,7 @@ def _panel(columns: list[Column], widths: list[int], options: Options) -> Iterat
 
     if any(column.header for column in columns):
         headers = [
-            _padded(aligned(c.header, p, max(w, display_width(c.header))), w + 1 + length)
-            if p in barred
-            else aligned(c.header, p, w)
+            _padded(c.header, w + 1 + length) if p in barred else aligned(c.header, p, w)
             for p, (c, w) in enumerate(zip(columns, widths, strict=True))
         ]
         yield _styled(_GAP.join(headers).rstrip(), _BOLD, options)
