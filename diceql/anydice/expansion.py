@@ -1,0 +1,198 @@
+"""Runs a function's body once for every combination of the rolls that its parameters expand over."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Generator, Iterable
+from itertools import product
+from time import monotonic
+from typing import Any, NamedTuple, TypeAlias
+
+from diceql.anydice import dice
+from diceql.anydice.values import EMPTY, Die, Value
+from diceql.anydice.workshop import Workshop
+from diceql.kernels import bigint
+from diceql.kernels.sorted_rolls import count_rolls, sorted_rolls
+from diceql.kernels.weights import TINY, Weights
+from diceql.limits import magnitude, table_bytes
+
+# Work in progress. It yields each further call that it needs, and is sent that call's value.
+Pending: TypeAlias = Generator[Any, Value, Value]
+
+_RUN_SECONDS = 1.5e-7  # the least that one run takes
+_DICE_AT_ONCE = 64  # different dice that are collected before they are mixed into one
+_NUMBERS_AT_ONCE = 1024
+_FLOAT_FACE_BITS = 160
+_UNDERFLOW = 1e-290
+
+
+class Body(NamedTuple):
+    """Reads its parameters from their slots. If `suspends`, `run` gives a Pending in place of the value."""
+
+    run: Callable[[], Any]
+    suspends: bool
+
+
+class Axis(NamedTuple):
+    """One expanding parameter: the first `places` of `count` sorted dice, or if `places` is 0, one die as a number."""
+
+    slot: int
+    faces: Weights
+    count_of_dice: int
+    places: int
+
+    @property
+    def runs(self) -> float:
+        return count_rolls(len(self.faces.table), self.places or 1)
+
+    @property
+    def bits(self) -> float:
+        return magnitude(self.count_of_dice) * math.log2(self.faces.total)
+
+
+class Expansion:
+    def __init__(self, axes: list[Axis], lowest_first: bool, workshop: Workshop) -> None:
+        self._axes = axes
+        self._lowest_first = lowest_first
+        self._workshop = workshop
+        self._ledger = workshop.ledger
+        self._reserved: list[object] = []
+        self._numbers: dict[int, Any] = {}
+        self._dice: dict[Die, Any] = {}
+        runs, bits = math.prod([axis.runs for axis in axes[:5]]), sum([axis.bits for axis in axes])
+        for axis in axes[5:]:
+            runs = magnitude(runs * axis.runs)
+        weighing = runs * len(axes) * _product_seconds(bits)
+        inexact = any([axis.faces.floats or axis.faces.gaps for axis in axes])
+        self._floats = inexact or workshop.prefers_floats(bits, weighing)
+        self._bits = 64 if self._floats else bits
+        self._what = f"running this function for {_round(runs)} rolls"
+        self._require(runs * _RUN_SECONDS + (0 if self._floats else weighing), 0)
+
+    def run(self, body: Body, values: list[Any], restored: list[tuple[int, Value]] | None) -> Pending:
+        """If a run may change its parameters, `restored` has the slots and values of those that don't expand."""
+        run, suspends = body
+        fastest, *others = self._axes
+        inner = self._listed(fastest) if others else self._cases(fastest)
+        others.reverse()
+        slot, outer_slots = fastest.slot, [axis.slot for axis in others]
+        budget, numbers, rolled = self._ledger.budget, self._numbers, self._dice
+        deadline, room = budget.deadline, _NUMBERS_AT_ONCE
+        for outer in product(*[self._listed(axis) for axis in others]):
+            scale, fixed = 1, list(restored or ())
+            for outer_slot, (value, weight) in zip(outer_slots, outer, strict=True):
+                values[outer_slot] = value
+                scale *= weight
+                if restored is not None:
+                    fixed.append((outer_slot, value))
+            for values[slot], weight in inner:
+                if fixed:
+                    for fixed_slot, value in fixed:
+                        values[fixed_slot] = value
+                result = (yield from run()) if suspends else run()
+                if type(result) is Die:
+                    rolled[result] = rolled.get(result, 0) + weight * scale
+                    if len(rolled) > _DICE_AT_ONCE:
+                        self._merge_dice()
+                else:
+                    if type(result) is tuple:
+                        result = self._ledger.number(sum(result))
+                    if result in numbers:
+                        numbers[result] += weight * scale
+                    else:
+                        numbers[result] = weight * scale
+                        if len(numbers) > room or self._bits > 1000:
+                            room = self._make_room(room)
+                if monotonic() > deadline:
+                    budget.tick()
+        return self._result()
+
+    def _require(self, seconds: float, memory: float) -> None:
+        hint = "use fewer or smaller dice, or take a die as a number (X:n) where only its total matters"
+        self._ledger.budget.require(self._what, seconds=seconds, memory=memory, hint=hint)
+
+    def _reserve(self, size: float) -> None:
+        self._require(0, size)
+        self._reserved.append(self._ledger.reserve(size, self._what))
+
+    def _make_room(self, room: int) -> int:
+        added = 1 if self._bits > 1000 else _NUMBERS_AT_ONCE
+        self._reserve(table_bytes(2 * added, self._bits))
+        return room + added
+
+    def _listed(self, axis: Axis) -> list[tuple[Any, Any]]:
+        if axis.runs * (1 + axis.places + self._bits / 64) > 32:
+            self._reserve(table_bytes(axis.runs, self._bits + 64 * axis.places))
+        return [case for batch in self._ledger.budget.paced(self._cases(axis), 64) for case in batch]
+
+    def _cases(self, axis: Axis) -> Iterable[tuple[Any, Any]]:
+        """The parameter's values with their weights, in the order that the runs take them."""
+        faces = axis.faces
+        if len(faces.table) > 16:
+            self._reserve(table_bytes(len(faces.table), 64))
+        if axis.count_of_dice > 1:
+            return self._rolls(axis)
+        outcomes = sorted((faces.to_floats() if self._floats else faces).table.items())
+        return [((outcome,), weight) for outcome, weight in outcomes] if axis.places else outcomes
+
+    def _rolls(self, axis: Axis) -> Iterable[tuple[Any, Any]]:
+        faces, count, budget = axis.faces, axis.count_of_dice, self._ledger.budget
+        if faces.floats or (self._floats and faces.bits > _FLOAT_FACE_BITS):
+            faces = faces.to_floats().to_ints(_FLOAT_FACE_BITS)
+        bits = magnitude(count) * math.log2(faces.total)
+        self._require(axis.runs * (_product_seconds(bits) + magnitude(axis.places) * 5e-9), 0)
+        self._reserve(table_bytes(64 + 2 * len(faces.table) * magnitude(axis.places), bits))
+        self._reserve(self._ledger.sequence_bytes(axis.places))
+        outcomes = sorted(faces.table, reverse=not self._lowest_first)
+        rolls = sorted_rolls(outcomes, [faces.table[face] for face in outcomes], count, axis.places, budget)
+        if not self._floats:
+            return rolls
+        whole = bigint.power(faces.total, count, budget)
+        return ((roll, weight / whole) for roll, weight in rolls)
+
+    def _branches(self) -> dict[Any, Any]:
+        """The totals of the dice that runs have given, with the weight of those runs. Empty dice drop out."""
+        branches: dict[Any, Any] = {}
+        for die, weight in self._dice.items():
+            if not die.empty:
+                total = self._workshop.total(die)
+                branches[total] = branches.get(total, 0) + weight
+        return branches
+
+    def _merge_dice(self) -> None:
+        branches = self._branches()
+        self._dice.clear()
+        if branches:
+            weight = sum(branches.values())
+            self._dice[self._workshop.fresh_die(dice.mixture, self._chooser(branches, 0))] = weight
+
+    def _result(self) -> Die:
+        branches = self._branches()
+        lost = sum([magnitude(axis.count_of_dice) * axis.faces.lost_chance for axis in self._axes])
+        if self._floats and (branches or self._numbers or lost):
+            found = sum(branches.values()) + sum(self._numbers.values())
+            if found < _UNDERFLOW:
+                raise dice.rests_on_trimmed_outcomes()
+        if not branches and not self._numbers:
+            return EMPTY
+        chooser = self._chooser(self._numbers | branches, lost)
+        return self._workshop.fresh_die(dice.mixture if branches else dice.unchanged, chooser)
+
+    def _chooser(self, table: dict[Any, Any], lost: float) -> Weights:
+        total = sum(table.values())
+        if not self._floats:
+            true_counts = all([axis.faces.rolls == axis.faces.total for axis in self._axes])
+            return Weights(table, total, total if true_counts else None)
+        gaps = 0
+        for axis in self._axes if lost else ():
+            gaps |= axis.faces.gaps
+        total = total + lost or TINY
+        return Weights({key: chance / total or TINY for key, chance in table.items()}, 1.0, None, lost / total, gaps)
+
+
+def _product_seconds(bits: float) -> float:
+    return float(1e-9 * (bits / 60) ** 1.6)
+
+
+def _round(runs: float) -> str:
+    return f"{runs:,.0f}" if runs < 1e12 else f"10^{math.log10(runs):.0f}" + " or more" * (runs > 1e59)

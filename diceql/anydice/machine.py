@@ -1,0 +1,269 @@
+"""One run of a program: its variables, its calls and its outputs."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from time import monotonic
+from typing import Any, NamedTuple
+
+from diceql.anydice import labels, nodes
+from diceql.anydice.compiler import Target, compile_program
+from diceql.anydice.expansion import Axis, Expansion, Pending
+from diceql.anydice.expression_compiler import Kinds, runtime
+from diceql.anydice.ledger import Ledger
+from diceql.anydice.listing import located
+from diceql.anydice.operators import Operators
+from diceql.anydice.routines import Library, Routine
+from diceql.anydice.settings import Settings
+from diceql.anydice.suggestions import nearest
+from diceql.anydice.values import EMPTY, Die, Value
+from diceql.anydice.workshop import Workshop
+from diceql.distribution import finish, weights_of
+from diceql.errors import DiceError, EvaluationError, brief
+from diceql.limits import Budget
+from diceql.precision import Precision
+from diceql.results import Result
+
+_UNCOUNTED_DEPTH = 3
+_OUTPUT_BYTES = 700
+
+
+class State(NamedTuple):
+    """What one program leaves for the next."""
+
+    variables: Mapping[str, Value]
+    functions: Mapping[nodes.Shape, nodes.Function]
+    settings: Settings
+    truncated: frozenset[str]  # the variables whose values were cut short by the depth limit
+
+
+class Machine:
+    """Each name has one slot, which holds its innermost value: a call saves the slots that it may change.
+
+    Calls wait on a list and not on Python's stack, so only the budget bounds their depth.
+    """
+
+    def __init__(self, state: State, precision: Precision, budget: Budget) -> None:
+        self.results: list[Result] = []
+        self._budget = budget.part(floats=precision == "approx")
+        self._ledger = Ledger(self._budget)
+        self._workshop = Workshop(self._ledger, precision)
+        self._operators = Operators(self._workshop, state.settings)
+        self._slots: dict[str, int] = {}
+        self._values: list[Any] = []  # None for a name that isn't set
+        self._calls = self._ledger.cache()
+        self._depth = 0
+        self._deepest = 0  # that the current call, or statement, has tried to reach
+        self._truncated = set(state.truncated)
+        self._names = {
+            **runtime(self._operators),
+            "v": self._values,
+            "condition": self._operators.condition,
+            "loop_values": self._operators.loop_values,
+            "read": self._read,
+            "call": self._call,
+            "assigned": self._assigned,
+            "output": self._output,
+            "change_setting": self._change_setting,
+            "define": self._define,
+        }
+        self._target = Target(self._names, self._slot_of, self._ledger)
+        self._library = Library(state.functions, self._operators, self._target)
+        for name, value in state.variables.items():
+            self._values[self._slot_of(name)] = self._held(value)
+
+    def run(self, statements: nodes.Block, outputs: bool) -> State:
+        """Call once. Without `outputs`, output statements are skipped."""
+        try:
+            kinds: Kinds = {name: type(value) for name, value in self._variables().items()}
+            if statements:
+                run, suspends = compile_program(statements, kinds, outputs, self._target)
+                if suspends:
+                    _drive(run())
+                else:
+                    run()
+            return State(
+                self._variables(), self._library.functions, self._operators.settings, frozenset(self._truncated)
+            )
+        except DiceError as error:
+            raise located(error).with_traceback(None) from None  # the frames would keep the run's memory
+        finally:
+            self._ledger.close()
+            self._values.clear()
+            self._names.clear()
+            self._library.ready.clear()
+
+    # Variables
+
+    def _slot_of(self, name: str) -> int:
+        if name not in self._slots:
+            self._slots[name] = len(self._values)
+            self._values.append(None)
+        return self._slots[name]
+
+    def _variables(self) -> dict[str, Value]:
+        return {name: self._values[slot] for name, slot in self._slots.items() if self._values[slot] is not None}
+
+    def _held(self, value: Value) -> Value:
+        if isinstance(value, int):
+            return self._ledger.number(value)
+        if isinstance(value, tuple):
+            self._ledger.note_outcomes(value)
+            return self._ledger.sequence(value)
+        self._ledger.note_outcomes(value.faces.table)
+        self._ledger.weights(value.faces)
+        return value
+
+    def _read(self, name: str) -> Value:
+        value: Value | None = self._values[self._slot_of(name)]
+        if value is not None:
+            return value
+        meant = nearest(name, [known for known in self._variables() if not known.startswith("#")])
+        hint = f"did you mean {meant}?" if meant else f"set it first: {brief(name)}: 3d6"
+        if name == "F":
+            hint = "for Fate dice, write 4d{-1, 0, 1}"
+        raise EvaluationError(f"the variable {brief(name)} has no value here", hint=hint)
+
+    # Statements outside functions
+
+    def _define(self, function: nodes.Function) -> None:
+        if self._library.functions.get(function.shape) is not function:
+            self._library.define(function)
+            self._calls.clear()
+
+    def _change_setting(self, statement: nodes.Setting, value: Value | str) -> None:
+        settings = self._operators.settings.after(statement, value)
+        if settings != self._operators.settings:
+            self._operators.settings, self._deepest = settings, 0
+            self._calls.clear()
+
+    def _assigned(self, statement: nodes.Assignment) -> None:
+        if self._was_truncated(statement.value):
+            self._truncated.add(statement.name)
+        else:
+            self._truncated.discard(statement.name)
+
+    def _was_truncated(self, expression: nodes.Expression) -> bool:
+        """Whether the depth limit had a part in the value just worked out."""
+        reached, self._deepest = self._deepest > self._operators.settings.function_depth, 0
+        if reached or not self._truncated:
+            return reached
+        read = self._library.variables_read({step.shape for step in expression.steps if isinstance(step, nodes.Call)})
+        read.update(step.name for step in expression.steps if isinstance(step, nodes.Variable))
+        return not read.isdisjoint(self._truncated)
+
+    def _output(self, statement: nodes.Output, value: Value) -> None:
+        budget, index = self._budget, len(self.results)
+        budget.tick()
+        weights = self._operators.total(self._operators.roll(1, value) if isinstance(value, tuple) else value)
+        label = labels.filled(statement.label, self._read, budget) if statement.label else f"output {index + 1}"
+        notes: tuple[str, ...] = ()
+        if self._was_truncated(statement.value):
+            notes = (
+                'calls that went past the maximum function depth were left out; to follow them further, set "maximum function depth" to more',
+            )
+        distribution = finish(weights, budget, notes)
+        size = _OUTPUT_BYTES + 4 * len(label) + (0 if weights_of(distribution) is weights else weights.memory)
+        self._ledger.hold(distribution, size, "keeping this many outputs")
+        self.results.append(Result(label, distribution, item=index, named=statement.label is not None))
+
+    # Calls
+
+    def _call(self, call: nodes.Call, given: tuple[Value, ...]) -> Value | Pending:
+        """The call's value if that is at hand, or else the work that will give it."""
+        if monotonic() > self._budget.deadline:
+            self._budget.tick()
+        routine = self._library.ready.get(call.shape) or self._library.prepare(call)
+        depth, limit = self._depth + 1, self._operators.settings.function_depth
+        if depth > self._deepest:
+            self._deepest = depth
+        if depth > limit:
+            return EMPTY
+        arguments: list[Any] = []
+        expands = summed = False
+        for type_, value in zip(routine.types, given, strict=True):
+            if type_ == "?":
+                pass
+            elif isinstance(value, Die):
+                if type_ != "d":
+                    if value.empty:
+                        return EMPTY
+                    expands = True
+            elif type_ == "d":
+                value = self._operators.as_die(value)
+            elif isinstance(value, int):
+                value = (value,) if type_ == "s" else value
+            elif type_ == "n":
+                value, summed = self._ledger.number(sum(value)), True
+            arguments.append(value)
+        if builtin := routine.builtin:
+            quick = builtin.shortcut if expands else builtin.body
+            if quick and (result := quick(self._operators, *arguments)) is not None:
+                return result
+        # A result holds at any depth that leaves it room, unless the limit shaped it: then only at its own.
+        key = routine, given, routine.context(self._values)
+        known = self._calls.get(key)
+        if known is None or depth + known[1] > limit:
+            known = self._calls.get((key, depth)) if routine.makes_calls else None
+            if known is None:
+                return self._invoke(call, routine, arguments, expands, summed, key)
+        if depth + known[1] > self._deepest:
+            self._deepest = depth + known[1]
+        return known[0]  # type: ignore[no-any-return]
+
+    def _invoke(
+        self, call: nodes.Call, routine: Routine, arguments: list[Any], expands: bool, summed: bool, key: Any
+    ) -> Pending:
+        values, limit = self._values, self._operators.settings.function_depth
+        saved, deepest_outside = [values[slot] for slot in routine.local_slots], self._deepest
+        self._depth = depth = self._depth + 1
+        self._deepest = depth + 1 if routine.makes_calls and depth < limit else depth  # built-ins may be in line
+        try:
+            _frame = depth > _UNCOUNTED_DEPTH and self._ledger.reserve(routine.call_bytes, "calls nested this deep")
+            for slot, value in zip(routine.slots, arguments, strict=True):
+                values[slot] = value
+            if expands:
+                result = yield from self._expand(routine, arguments, depth == limit)
+            else:
+                run, suspends = routine.body(depth == limit)
+                result = (yield from run()) if suspends else run()
+                if summed and type(result) is tuple:
+                    result = self._ledger.number(sum(result))
+        except DiceError as error:
+            raise located(error).at(call.span) from None
+        for slot, value in zip(routine.local_slots, saved, strict=True):
+            values[slot] = value
+        entry = result, self._deepest - depth
+        self._ledger.remember(self._calls, (key, depth) if self._deepest > limit else key, entry, routine.key_size)
+        self._depth, self._deepest = depth - 1, max(self._deepest, deepest_outside)
+        return result
+
+    def _expand(self, routine: Routine, arguments: list[Any], at_depth_limit: bool) -> Pending:
+        axes, fixed = [], []
+        for type_, slot, places, value in zip(routine.types, routine.slots, routine.places, arguments, strict=True):
+            if not isinstance(value, Die) or type_ in "d?":
+                fixed.append((slot, value))
+            elif type_ == "n":
+                axes.append(Axis(slot, self._workshop.total(value), 1, 0))
+                self._values[slot] = 0  # the body is chosen by the kinds in the slots
+            else:
+                axes.append(Axis(slot, value.faces, value.count, min(value.count, places or value.count)))
+                self._values[slot] = ()
+        expansion = Expansion(axes, self._operators.settings.lowest_first, self._workshop)
+        return expansion.run(routine.body(at_depth_limit), self._values, fixed if routine.changes_parameters else None)
+
+
+def _drive(program: Pending) -> None:
+    waiting = [program]
+    value: Any = None
+    try:
+        while waiting:
+            try:
+                waiting.append(waiting[-1].send(value))
+                value = None
+            except StopIteration as finished:
+                waiting.pop()
+                value = finished.value
+    finally:
+        while waiting:
+            waiting.pop().close()  # innermost first: each refers to the next, and freeing the chain would recurse

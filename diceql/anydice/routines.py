@@ -1,0 +1,161 @@
+"""Functions made ready to call: their variables given slots, and their bodies compiled."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from operator import itemgetter
+from typing import Any
+
+from diceql.anydice import nodes
+from diceql.anydice.analysis import Usage
+from diceql.anydice.builtins import BUILTINS, Builtin
+from diceql.anydice.compiler import Target, compile_function
+from diceql.anydice.expansion import Body
+from diceql.anydice.operators import Operators
+from diceql.anydice.suggestions import nearest
+from diceql.errors import EvaluationError, brief
+
+_CALL_BYTES = 2500
+_CALL_BYTES_PER_CHARACTER = 40  # a suspended call may hold a small value for every few characters of its function
+
+
+def _getter(slots: list[int]) -> Callable[[list[Any]], Any]:
+    return itemgetter(*slots) if slots else lambda _: None
+
+
+class Routine:
+    """What a call needs to know about a function. It holds until the next definition."""
+
+    builtin: Builtin | None = None
+    makes_calls = False
+    changes_parameters = False
+    call_bytes = _CALL_BYTES
+
+    def __init__(self, parameters: tuple[nodes.Parameter, ...], slots: list[int]) -> None:
+        self.types = [parameter.type for parameter in parameters]
+        self.slots = slots  # of the parameters
+        self.local_slots = slots  # of all that a call may change
+        self.context = _getter([])  # the values of the callers' variables that the result may depend on
+        self.key_size = 1 + len(slots) // 2
+        self.places: list[int | None] = [None] * len(slots)  # how much of each parameter's sequence can matter
+
+    def body(self, at_depth_limit: bool) -> Body:
+        """For the values that are now in the slots."""
+        raise NotImplementedError
+
+
+class BuiltinRoutine(Routine):
+    def __init__(self, builtin: Builtin, operators: Operators, target: Target) -> None:
+        slots = [target.slot_of(f"#{place}") for place in range(len(builtin.parameters))]
+        super().__init__(builtin.parameters, slots)
+        self.builtin = builtin
+        values = target.names["v"]
+        self._body = Body(lambda: builtin.body(operators, *[values[slot] for slot in slots]), suspends=False)
+
+    def body(self, at_depth_limit: bool) -> Body:
+        return self._body
+
+
+class UserRoutine(Routine):
+    def __init__(
+        self,
+        function: nodes.Function,
+        usage: Usage,
+        callees_read: set[str],
+        builtins: Mapping[nodes.Shape, Builtin],
+        target: Target,
+    ) -> None:
+        slot_of, seen, slots = target.slot_of, set[str](), []
+        for name, _ in function.parameters:
+            slots.append(slot_of("#ignored" if name in seen else name))  # the first of a name wins
+            seen.add(name)
+        super().__init__(function.parameters, slots)
+        self._function, self._builtins, self._target = function, builtins, target
+        self._values: list[Any] = target.names["v"]
+        inherited = (usage.inherited | callees_read) - usage.parameters
+        self._carried = (inherited & usage.assigned) & usage.inherited  # from one run of an expansion to the next
+        self._entry_names = sorted(usage.parameters | usage.inherited)
+        self._entry_slots = [slot_of(name) for name in self._entry_names]
+        self._bodies: dict[Any, Body] = {}
+        self.local_slots = sorted({*slots, *map(slot_of, usage.assigned)})
+        self.context = _getter([slot_of(name) for name in inherited])
+        self.key_size += len(inherited) // 2
+        self.makes_calls = bool(usage.calls)
+        self.changes_parameters = bool(usage.parameters & usage.assigned)
+        self.call_bytes += _CALL_BYTES_PER_CHARACTER * (function.span.end - function.span.start)
+        if not inherited & usage.assigned:  # else the runs see each other, so none may be merged
+            self.places = [None if name in callees_read else usage.places_read(name) for name, _ in function.parameters]
+
+    def body(self, at_depth_limit: bool) -> Body:
+        values = self._values
+        key = (at_depth_limit, *[type(values[slot]) for slot in self._entry_slots])
+        if key not in self._bodies:
+            kinds = {
+                name: None if name in self._carried else type(values[slot])
+                for name, slot in zip(self._entry_names, self._entry_slots, strict=True)
+                if values[slot] is not None
+            }
+            builtins = {} if at_depth_limit else self._builtins
+            self._bodies[key] = compile_function(self._function, kinds, builtins, self._target)
+        return self._bodies[key]
+
+
+class Library:
+    """The functions that are defined at this point of a run."""
+
+    def __init__(self, functions: Mapping[nodes.Shape, nodes.Function], operators: Operators, target: Target) -> None:
+        self.functions = dict(functions)
+        self.ready: dict[nodes.Shape, Routine] = {}
+        self._usages: dict[nodes.Shape, Usage] = {}
+        self._operators = operators
+        self._target = target
+
+    def define(self, function: nodes.Function) -> None:
+        self.functions[function.shape] = function
+        self._usages.pop(function.shape, None)
+        self.ready.clear()
+
+    def prepare(self, call: nodes.Call) -> Routine:
+        routine: Routine
+        if function := self.functions.get(call.shape):
+            usage = self._usage(call.shape)
+            builtins = {shape: builtin for shape, builtin in BUILTINS.items() if shape not in self.functions}
+            routine = UserRoutine(function, usage, self.variables_read(usage.calls), builtins, self._target)
+        elif call.shape in BUILTINS:
+            routine = BuiltinRoutine(BUILTINS[call.shape], self._operators, self._target)
+        else:
+            raise self._unknown(call)
+        self.ready[call.shape] = self._target.ledger.hold(
+            routine, routine.call_bytes + 200 * routine.key_size, "a program this long"
+        )
+        return routine
+
+    def variables_read(self, calls: set[nodes.Shape]) -> set[str]:
+        """The callers' variables that these calls, and all that they lead to, may read."""
+        names: set[str] = set()
+        seen, waiting = set(calls), list(calls)
+        while waiting:
+            self._target.ledger.budget.tick()
+            if (shape := waiting.pop()) in self.functions:
+                usage = self._usage(shape)
+                names |= usage.inherited
+                waiting += usage.calls - seen
+                seen |= usage.calls
+        return names
+
+    def _usage(self, shape: nodes.Shape) -> Usage:
+        if shape not in self._usages:
+            self._usages[shape] = Usage(self.functions[shape], self._target.ledger.budget)
+        return self._usages[shape]
+
+    def _unknown(self, call: nodes.Call) -> EvaluationError:
+        known = {
+            nodes.signature(shape): nodes.signature(shape, function.parameters)
+            for shape, function in [*self.functions.items(), *BUILTINS.items()]
+        }
+        written = nodes.signature(call.shape)
+        meant = nearest(written, known, cutoff=0.6)
+        hint = f"did you mean {brief(known[meant], 80)}?" if meant else "define it first, with function: ... { ... }"
+        if meant and "d" in meant[1:-1].split():
+            hint = 'in a call "d" always rolls dice, so give the function a name without that word'
+        return EvaluationError(f"there is no function {brief(written, 60)}", call.span, hint)

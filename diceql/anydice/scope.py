@@ -1,0 +1,119 @@
+"""What a Session keeps of AnyDice programs: their variables, functions and settings."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple
+from weakref import WeakKeyDictionary
+
+from diceql.anydice import nodes
+from diceql.anydice.machine import Machine, State
+from diceql.anydice.settings import Settings
+from diceql.anydice.values import EMPTY, Die, Value
+from diceql.distribution import Distribution, weights_of
+from diceql.errors import EvaluationError, brief
+from diceql.limits import Budget
+from diceql.outcomes import digits
+from diceql.precision import Precision
+from diceql.results import Definition, Program, Result, Roll
+
+if TYPE_CHECKING:
+    from random import Random
+
+
+class Scope(NamedTuple):
+    state: State
+    history: tuple[nodes.Statement, ...]  # the statements so far, but for plain outputs
+
+    def with_variables(self, variables: Mapping[str, Any], budget: Budget) -> Scope:
+        given = {_checked_name(name): _as_value(name, value) for name, value in variables.items()}
+        state = self.state
+        return self._replace(
+            state=state._replace(variables={**state.variables, **given}, truncated=state.truncated - given.keys())
+        )
+
+    def run(self, program: Program, precision: Precision, budget: Budget) -> tuple[list[Result], Scope]:
+        machine = Machine(self.state, precision, budget)
+        return machine.results, self._after(program, machine.run(program.statements, outputs=True))
+
+    def roll(self, program: Program, random: Random, budget: Budget) -> tuple[list[Roll], Scope]:
+        """A program works on whole distributions, so there are no single dice to show: each output is drawn from."""
+        last = _LAST_ROLLED.get(random)
+        if not last or last.before is not self or last.program is not program:
+            last = _LAST_ROLLED[random] = _Rolled(self, program, *self.run(program, "auto", budget))
+        return [_drawn(result, random, budget) for result in last.results], last.after
+
+    def replay(self, program: Program, budget: Budget) -> Scope:
+        return self._after(program, Machine(self.state, "auto", budget).run(program.statements, outputs=False))
+
+    def definitions(self) -> list[Definition]:
+        return [definition for statement in self.history for definition in _definition(statement)]
+
+    def _after(self, program: Program, state: State) -> Scope:
+        return Scope(state, self.history + tuple(s for s in program.statements if not isinstance(s, nodes.Output)))
+
+
+class _Rolled(NamedTuple):
+    before: Scope
+    program: Program
+    results: list[Result]
+    after: Scope
+
+
+# Rolling many times with one generator works the program out once. An entry goes when its generator does.
+_LAST_ROLLED: WeakKeyDictionary[Random, _Rolled] = WeakKeyDictionary()
+
+EMPTY_SCOPE = Scope(State({}, {}, Settings(), frozenset()), ())
+
+
+def _drawn(result: Result, random: Random, budget: Budget) -> Roll:
+    budget.tick()
+    distribution = result.distribution
+    if not len(distribution):
+        return Roll(None, (), "no outcomes", result.label, distribution.notes)
+    (value,) = distribution.sample(1, seed=random.getrandbits(128))
+    return Roll(value, (), digits(value), result.label, distribution.notes)
+
+
+def _checked_name(name: Any) -> str:
+    if not isinstance(name, str) or not re.fullmatch("[A-Z_]+", name):
+        hint = "AnyDice variables have only capital letters and _"
+        raise EvaluationError(f'"{brief(str(name))}" can\'t be the name of a variable', hint=hint)
+    return name
+
+
+def _as_value(name: str, value: Any) -> Value:
+    if isinstance(value, int):
+        return int(value)
+    if isinstance(value, tuple | list | range) and all(isinstance(member, int) for member in value):
+        return tuple(map(int, value))
+    if isinstance(value, Distribution) and all(isinstance(outcome, int) for outcome in weights_of(value).table):
+        weights = weights_of(value)
+        if any(type(outcome) is not int for outcome in weights.table):
+            weights = weights.with_table({int(outcome): weight for outcome, weight in weights.table.items()})
+        return Die(weights.to_floats() if weights.gaps else weights) if weights.table else EMPTY
+    hint = "give a whole number, a sequence of them, or a Distribution of them"
+    raise EvaluationError(f"AnyDice has no value like the one given for {brief(name)}", hint=hint)
+
+
+def _definition(statement: nodes.Statement) -> Iterator[Definition]:
+    """The statement without its outputs, named for the first thing that it defines, if there is any."""
+    inner = list(nodes.statements_in((statement,)))
+    source, start, pieces = statement.span.source.text, statement.span.start, []
+    for output in inner:
+        if isinstance(output, nodes.Output):
+            pieces.append(source[start : output.span.start])
+            start = output.span.end
+    text = " ".join([*pieces, source[start : statement.span.end]])
+    for part in inner:
+        if isinstance(part, nodes.Function):
+            signature = nodes.signature(part.shape, part.parameters)
+            yield Definition(nodes.signature(part.shape), "function", text, signature)
+        elif isinstance(part, nodes.Assignment | nodes.Loop):
+            yield Definition(part.name, "value", text)
+        elif isinstance(part, nodes.Setting):
+            yield Definition(part.name.text, "value", text)
+        else:
+            continue
+        return

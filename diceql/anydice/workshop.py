@@ -1,0 +1,97 @@
+"""Where a run gets its dice: each is made once, in exact weights or in floats as the precision calls for."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from time import monotonic
+from typing import Any
+
+from diceql.anydice import dice
+from diceql.anydice.ledger import Ledger
+from diceql.anydice.values import Die
+from diceql.errors import LimitError
+from diceql.kernels.weights import Weights
+from diceql.limits import Budget
+from diceql.precision import Precision, with_precision
+
+Recipe = Callable[..., Weights]  # a function of `dice`: its last argument is the budget
+
+_EXACT_SECONDS = 2.5  # under "auto", what a whole run may spend on large fractions
+_EXACT_SHARE = 0.4  # and at most this much of its time limit
+_BALLOONED_BITS = 100_000
+_LARGE_BITS = 256
+_PLAIN_DIE_BITS = 32
+
+
+class Workshop:
+    """Under "auto" the precision is chosen step by step, so one huge step costs neither the others nor a second run."""
+
+    def __init__(self, ledger: Ledger, precision: Precision) -> None:
+        self.ledger = ledger
+        self.budget = ledger.budget
+        self._precision = precision
+        self._made = ledger.cache()
+        self._exact_seconds = min(_EXACT_SECONDS, _EXACT_SHARE * self.budget.seconds_left())
+
+    def die(self, recipe: Recipe, *ingredients: Any) -> Die:
+        """The same ingredients give the same object, which lets calls that take it be cached too."""
+        key = recipe, ingredients
+        die: Die | None = self._made.get(key)
+        if die is None:
+            die = self.fresh_die(recipe, *ingredients)
+            self.ledger.remember(self._made, key, die)
+        return die
+
+    def fresh_die(self, recipe: Recipe, *ingredients: Any) -> Die:
+        def attempt(budget: Budget) -> Weights:
+            return dice.tidied(recipe(*ingredients, budget), budget)
+
+        self.budget.tick()
+        if self._precision != "auto":
+            weights = attempt(self.budget)
+        elif recipe is dice.total and ingredients[0].bits <= _PLAIN_DIE_BITS and self._exact_seconds > 0:
+            weights = self._charged(lambda: with_precision("auto", self.budget, attempt))
+        else:
+            weights = self._exact_if_quick(attempt, ingredients)
+        self.ledger.note_outcomes(weights.table)
+        return Die(self.ledger.weights(weights))
+
+    def pool(self, faces: Weights, count: int) -> Die:
+        key = faces, count
+        die: Die | None = self._made.get(key)
+        if die is None:
+            die = Die(faces, count)
+            self.ledger.remember(self._made, key, die)
+        return die
+
+    def total(self, die: Die) -> Weights:
+        return die.faces if die.count <= 1 else self.die(dice.total, die.faces, die.count).faces
+
+    def prefers_floats(self, bits: float, seconds: float) -> bool:
+        """For work outside the recipes, whose exact weights would have `bits` and add `seconds` to it."""
+        if self._precision != "auto" or bits <= _LARGE_BITS:
+            return self.budget.prefers_floats(bits)
+        if bits > _BALLOONED_BITS or seconds > self._exact_seconds:
+            return True
+        self._exact_seconds -= seconds
+        return False
+
+    def _exact_if_quick(self, attempt: Callable[[Budget], Weights], ingredients: tuple[Any, ...]) -> Weights:
+        if self._exact_seconds > 0 and not any(type(x) is Weights and x.bits > _BALLOONED_BITS for x in ingredients):
+            hurried = self.budget.part(floats=False)
+            hurried.deadline = min(hurried.deadline, monotonic() + self._exact_seconds)
+            try:
+                return self._charged(lambda: attempt(hurried))
+            except LimitError:
+                pass  # leaving the handler first frees what the exact attempt had built
+        return attempt(self.budget.part(floats=True))
+
+    def _charged(self, work: Callable[[], Weights]) -> Weights:
+        start, small = monotonic(), False
+        try:
+            weights = work()
+            small = weights.bits <= _LARGE_BITS
+            return weights
+        finally:
+            if not small:
+                self._exact_seconds -= monotonic() - start

@@ -1,0 +1,92 @@
+"""The sum of the best or worst few of a pool of unlike dice with int faces."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from diceql.kernels import bigint
+from diceql.kernels.weights import Table, Weights, require_table
+from diceql.limits import Budget, magnitude
+
+_States = dict[tuple[int, ...], Table]  # the sums so far, by how many dice of each group have shown a face
+
+
+def kept_of_unlike(
+    groups: Sequence[tuple[Weights, int]], fixed: Sequence[int], take: int, highest: bool, budget: Budget
+) -> Weights:
+    """`groups` are dice with their counts, `fixed` are members that aren't rolled, and `take` is at least 1.
+
+    Goes through the faces from the best, choosing how many dice of each group show each, until `take` are placed.
+    """
+    bits = sum(magnitude(count) * math.log2(die.total) for die, count in groups)
+    floats = budget.prefers_floats(bits) or any(die.floats for die, _ in groups)
+    dice = [die.to_floats().to_ints() if die.floats or (floats and die.bits > 80) else die for die, _ in groups]
+    counts = [count for _, count in groups]
+    bits = sum(magnitude(count) * math.log2(die.total) for die, count in zip(dice, counts, strict=True))
+    take = min(take, sum(counts) + len(fixed))
+    require_table(take, bits, budget)
+    unseen = [die.total - die.lost for die in dice]  # the weight of each die's faces that are still to come
+    times_fixed, fixed_placed = Counter(fixed), 0
+    states: _States = {(0,) * len(dice): {0: 1}}
+    finished: Table = {}
+
+    def finish(placed: tuple[int, ...], sums: Table, gain: int, ways: int) -> None:
+        for rest, count, done in zip(unseen, counts, placed, strict=True):
+            ways = bigint.multiply(ways, bigint.power(rest, count - done, budget), budget)
+        _add_shifted(finished, sums, gain, ways, budget)
+
+    for face in sorted(set(times_fixed).union(*(die.table for die in dice)), reverse=highest):
+        if shown := times_fixed[face]:
+            after: _States = {}
+            for placed, sums in states.items():
+                room = take - fixed_placed - sum(placed)
+                if shown >= room:
+                    finish(placed, sums, face * room, 1)
+                else:
+                    _add_shifted(after.setdefault(placed, {}), sums, face * shown, 1, budget)
+            states, fixed_placed = after, fixed_placed + shown
+        for group, die in enumerate(dice):
+            if face not in die.table:
+                continue
+            weight, after, size = die.table[face], {}, len(finished)
+            rest = unseen[group] - weight
+            for placed, sums in states.items():
+                room, left = take - fixed_placed - sum(placed), counts[group] - placed[group]
+                filling = bigint.power(unseen[group], left, budget)  # less the rolls that leave a place open
+                for shown, ways in _ways_to_show(weight, left, min(room - 1, left), budget):
+                    filling -= bigint.multiply(ways, bigint.power(rest, left - shown, budget), budget)
+                    if rest or shown == left:
+                        into = after.setdefault((*placed[:group], placed[group] + shown, *placed[group + 1 :]), {})
+                        size -= len(into)
+                        _add_shifted(into, sums, face * shown, ways, budget)
+                        size += len(into)
+                        require_table(2 * size + 4 * len(after), bits, budget)
+                finish((*placed[:group], counts[group], *placed[group + 1 :]), sums, face * room, filling)
+            states, unseen[group] = after, rest
+    total = math.prod(bigint.power(die.total, count, budget) for die, count in zip(dice, counts, strict=True))
+    gaps = 0
+    for die in dice:
+        gaps |= die.gaps
+    true_counts = all(die.rolls == die.total for die in dice)
+    result = Weights(finished, total, total if true_counts else None, total - sum(finished.values()), gaps)
+    return result.to_floats() if floats else result
+
+
+def _ways_to_show(weight: int, dice: int, most: int, budget: Budget) -> Iterator[tuple[int, int]]:
+    """Each number of the dice, up to `most`, with the ways for that many to show a face of this weight."""
+    ways = 1
+    for shown in range(most + 1):
+        budget.tick()
+        yield shown, ways
+        ways = ways * (dice - shown) * weight // (shown + 1)
+
+
+def _add_shifted(into: Table, table: Table, shift: int, factor: int, budget: Budget) -> None:
+    if not factor:
+        return
+    get = into.get
+    for batch in budget.paced(table.items(), 64):
+        for total, weight in batch:
+            into[total + shift] = get(total + shift, 0) + bigint.multiply(weight, factor, budget)
