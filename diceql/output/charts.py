@@ -87,7 +87,7 @@ def _ramp(share: float) -> str:
 def charts_of(results: Sequence[Result], view: str = "exactly") -> list[Chart]:
     """A chart for each group of results."""
     charts = []
-    for group in (part for group in groups_of(results) for part in _parts(group)):
+    for group in (part for whole in groups_of(results) for part in _parts(whole)):
         chart = _values(group) if single_values(group) else _means(group) if view == "summary" else None
         chart = chart or _chances(group, view)
         empty = [one_line(result.label) for result in group if not len(result.distribution)]

@@ -78,7 +78,7 @@ class _Ranges(Rows):
 
 
 def _cuts(outcomes: list[Any], start: int, end: int, ends_round: bool) -> tuple[list[int], str]:
-    """Where rows begin and end, to cover the outcomes from `start` to before `end`; and how they group them, in words."""
+    """The edges of rows that cover the outcomes from `start` to before `end`, and their size in words."""
     room = FOLDED_ROWS - 2
     if end - start <= room:
         return list(range(start, end + 1)), ""

@@ -22,7 +22,7 @@ program, it runs what is piped in, or else starts the interactive prompt."""
 _EXAMPLES = """\
 examples:
   diceql 5d5 + 2d6                       the chance of every total
-  diceql '4d6kh3 vs 3d6' --view at-least two rolls side by side
+  diceql 4d6kh3 vs 3d6 --view at-least   two rolls side by side
   diceql 'P(2d20kh1 + 5 >= 15)'          one chance
   diceql 'for n in 1..6: mean(n d6!)'    a sweep
   diceql -D N=4 'ways(N, d6)'            the ways that throws can add up to 4
@@ -32,7 +32,8 @@ examples:
 Quote a program that holds any of ( ) < > ! * ; # { } [ ] or ".
 
 exit status: 0 done, 1 error in the program, 2 wrong usage, 3 over a limit,
-130 interrupted"""
+130 interrupted
+"""
 
 
 class UsageError(DiceError):

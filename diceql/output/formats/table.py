@@ -53,7 +53,7 @@ def _lines(section: Section, options: Options) -> Iterator[str]:
         yield from _table(list(map(_on_points, columns)), section.row_headers, options)
     for remark in section.remarks:
         for line in _wrapped(signs(remark).split(), " ", options.width):
-            yield _styled(line, _DIM, options)
+            yield _styled(_clipped(line, options.width, options), _DIM, options)
 
 
 def _wrapped(phrases: Iterable[str], separator: str, width: int) -> Iterator[str]:
@@ -125,7 +125,9 @@ def _panel(columns: list[Column], widths: list[int], options: Options) -> Iterat
     length, peak = 0, 0.0
     if barred:
         # A header may run on over its column's bars.
-        narrow = [max(map(display_width, c.cells)) if c.bars else w for c, w in zip(columns, widths, strict=True)]
+        narrow = widths.copy()
+        for place in barred:
+            narrow[place] = max(min(widths[place], len("chance")), *map(display_width, columns[place].cells))
         length = min(_LONGEST_BAR, (options.width - 1 - _span(narrow)) // len(barred) - 1)
         peak = max(max(columns[place].bars) for place in barred)
         if peak and length >= _SHORTEST_BAR and all(widths[p] <= narrow[p] + 1 + length for p in barred):
