@@ -15,6 +15,7 @@ from diceql.limits import Budget, magnitude
 
 _FEW_PAIRS = 100  # fewer than this are quicker to add pair by pair than as polynomials
 _PLAIN_BITS = 128  # larger weights give up being true counts of rolls where that makes them smaller
+_DEEPEST_RANK = 10**12  # beyond this, floats can't tell one rank from the next
 _MOST_LOST = 0.01
 _NEGLIGIBLE = 1e-40
 
@@ -138,6 +139,8 @@ def kept(faces: Weights, count: int, skip: int, take: int, budget: Budget) -> We
     _require_outcomes(faces, take.bit_length(), budget)
     if len(faces.table) == 1 and not faces.gaps:
         return certain(next(iter(faces.table)) * take, None)
+    if min(skip, count - skip - take) > _DEEPEST_RANK:
+        raise LimitError("this pool has too many dice to pick from its middle", hint="use fewer dice")
     return keeps.kept_sum(faces, count, skip, take, budget)
 
 

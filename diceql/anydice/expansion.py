@@ -23,6 +23,7 @@ _RUN_SECONDS = 1.5e-7  # the least that one run takes
 _DICE_AT_ONCE = 64  # different dice that are collected before they are mixed into one
 _NUMBERS_AT_ONCE = 1024
 _FLOAT_FACE_BITS = 160
+_UNCOUNTED_BYTES = 2000
 _UNDERFLOW = 1e-290
 
 
@@ -59,14 +60,14 @@ class Expansion:
         self._reserved: list[object] = []
         self._numbers: dict[int, Any] = {}
         self._dice: dict[Die, Any] = {}
-        runs, bits = math.prod([axis.runs for axis in axes[:5]]), sum([axis.bits for axis in axes])
-        for axis in axes[5:]:
-            runs = magnitude(runs * axis.runs)
+        runs, bits = 1.0, 0.0
+        for axis in axes:
+            runs, bits = magnitude(runs * axis.runs), bits + axis.bits
         weighing = runs * len(axes) * _product_seconds(bits)
-        inexact = any([axis.faces.floats or axis.faces.gaps for axis in axes])
-        self._floats = inexact or workshop.prefers_floats(bits, weighing)
+        inexact = any(axis.faces.floats or axis.faces.gaps for axis in axes)
+        self._floats = inexact or workshop.prefers_floats(bits, runs, weighing)
         self._bits = 64 if self._floats else bits
-        self._what = f"running this function for {_round(runs)} rolls"
+        self._what = f"running this function for {_rolls_in_words(runs)}"
         self._require(runs * _RUN_SECONDS + (0 if self._floats else weighing), 0)
 
     def run(self, body: Body, values: list[Any], restored: list[tuple[int, Value]] | None) -> Pending:
@@ -121,8 +122,9 @@ class Expansion:
         return room + added
 
     def _listed(self, axis: Axis) -> list[tuple[Any, Any]]:
-        if axis.runs * (1 + axis.places + self._bits / 64) > 32:
-            self._reserve(table_bytes(axis.runs, self._bits + 64 * axis.places))
+        size = table_bytes(axis.runs, self._bits + 64 * magnitude(axis.places))
+        if size > _UNCOUNTED_BYTES:
+            self._reserve(size)
         return [case for batch in self._ledger.budget.paced(self._cases(axis), 64) for case in batch]
 
     def _cases(self, axis: Axis) -> Iterable[tuple[Any, Any]]:
@@ -142,7 +144,7 @@ class Expansion:
         bits = magnitude(count) * math.log2(faces.total)
         self._require(axis.runs * (_product_seconds(bits) + magnitude(axis.places) * 5e-9), 0)
         self._reserve(table_bytes(64 + 2 * len(faces.table) * magnitude(axis.places), bits))
-        self._reserve(self._ledger.sequence_bytes(axis.places))
+        self._reserve(table_bytes(1, magnitude(axis.places) * (320 + max(map(int.bit_length, faces.table)))))
         outcomes = sorted(faces.table, reverse=not self._lowest_first)
         rolls = sorted_rolls(outcomes, [faces.table[face] for face in outcomes], count, axis.places, budget)
         if not self._floats:
@@ -181,7 +183,7 @@ class Expansion:
     def _chooser(self, table: dict[Any, Any], lost: float) -> Weights:
         total = sum(table.values())
         if not self._floats:
-            true_counts = all([axis.faces.rolls == axis.faces.total for axis in self._axes])
+            true_counts = all(axis.faces.rolls == axis.faces.total for axis in self._axes)
             return Weights(table, total, total if true_counts else None)
         gaps = 0
         for axis in self._axes if lost else ():
@@ -194,5 +196,7 @@ def _product_seconds(bits: float) -> float:
     return float(1e-9 * (bits / 60) ** 1.6)
 
 
-def _round(runs: float) -> str:
-    return f"{runs:,.0f}" if runs < 1e12 else f"10^{math.log10(runs):.0f}" + " or more" * (runs > 1e59)
+def _rolls_in_words(runs: float) -> str:
+    if runs < 1e12:
+        return "this roll" if runs == 1 else f"{runs:,.0f} rolls"
+    return f"10^{math.log10(runs):.0f} rolls" + " or more" * (runs > 1e59)

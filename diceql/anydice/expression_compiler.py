@@ -34,9 +34,13 @@ class Operand(NamedTuple):
     code: str
     kind: type | None
     test: str = ""  # quicker code for whether the value is other than 0
-    literal: int | None = None
+    members: tuple[int, ...] | None = None  # where the value is known now: its elements, or the number alone
     simple: bool = False  # cheap enough to evaluate twice
     grown: bool = False  # a number that the ledger has yet to see
+
+    @property
+    def literal(self) -> int | None:
+        return self.members[0] if self.members and self.kind is int else None
 
 
 def runtime(operators: Operators) -> dict[str, Any]:
@@ -120,7 +124,7 @@ class ExpressionCompiler:
             case nodes.Binary(operator=operator):
                 return self._binary(operator, *operands)
             case nodes.Range():
-                return self._called("range", operands, tuple)
+                return self._range(*operands)
             case nodes.Repeat():
                 return self._called("repeat", operands, tuple)
             case nodes.Sequence():
@@ -131,7 +135,7 @@ class ExpressionCompiler:
     def _number(self, value: int) -> Operand:
         if value.bit_length() > 60:
             return self._computed(f"hold_number({self.constant(value)})", int, effort=1)
-        return Operand(f"({value})" if value < 0 else str(value), int, literal=value, simple=True)
+        return Operand(f"({value})" if value < 0 else str(value), int, members=(value,), simple=True)
 
     def _prefix(self, operator: str, a: Operand) -> Operand:
         if operator == "+":
@@ -192,9 +196,17 @@ class ExpressionCompiler:
             return self._computed(f"{b.code}[{a.literal - 1}] if len({b.code}) >= {a.code} else 0", int, effort=1)
         return self._computed(f"{b.code}[{a.code} - 1] if 0 < {a.code} <= len({b.code}) else 0", int, effort=1)
 
+    def _range(self, first: Operand, last: Operand) -> Operand:
+        if first.literal is None or last.literal is None or last.literal - first.literal >= SHORT:
+            return self._called("range", [first, last], tuple)
+        return self._known_sequence(tuple(range(first.literal, last.literal + 1)))
+
+    def _known_sequence(self, members: tuple[int, ...]) -> Operand:
+        return Operand(self.constant(members), tuple, members=members, simple=True)
+
     def _sequence(self, items: list[Operand]) -> Operand:
-        if all(item.literal is not None for item in items):
-            return Operand(self.constant(tuple(item.literal for item in items)), tuple, simple=True)
+        if all(item.members is not None for item in items):
+            return self._known_sequence(tuple(member for item in items for member in item.members or ()))
         items = self._all_settled(items)
         kinds = [item.kind for item in items]
         if kinds == [tuple]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any, TypeVar
 
 from diceql.anydice.numbers import SMALL_BITS, require_bits
@@ -39,7 +39,7 @@ class Ledger:
         self._cached = 0.0
         self._base = budget.kept
         self._next_sweep = budget.kept + min(budget.memory / 8, 32 * _MEGABYTE)
-        self._widest = 0  # the bytes of the largest number so far, which any sequence might be full of
+        self._any_wide = False
 
     def cache(self) -> dict[Any, Any]:
         """A new table that is emptied when memory runs short. Call `remember` to add to it."""
@@ -67,42 +67,48 @@ class Ledger:
     def number(self, value: int) -> int:
         bits = value.bit_length()
         if bits > SMALL_BITS:
-            self.note_width(bits)
+            self._note_width(bits)
             self.hold(value, bits / 7 + 150, "keeping these numbers")
         return value
 
-    def note_width(self, bits: int) -> None:
-        require_bits(bits)
-        self._widest = max(self._widest, bits // 7)
+    def note_widths(self, numbers: Iterable[int]) -> None:
+        """Call for numbers that no other call here has seen, before they are put in a sequence or a die."""
+        bits = max(map(int.bit_length, numbers), default=0)
+        if bits > SMALL_BITS:
+            self._note_width(bits)
 
-    def sequence_bytes(self, length: float) -> float:
-        return magnitude(length) * (_ELEMENT_BYTES + self._widest)
-
-    def require_sequence(self, length: int) -> None:
-        size = self.sequence_bytes(length)
-        if length > SHORT and not self.budget.affords(seconds=size * 1e-9, memory=size):
+    def require_sequence(self, length: int, bits: int = 0) -> None:
+        """`bits` is the size of each element, if they are all to be made anew."""
+        if length <= SHORT:
+            return
+        size = magnitude(length) * (_ELEMENT_BYTES + bits // 32 * 4)
+        if not self.budget.affords(seconds=size * 1e-9, memory=size):
             self._sweep("keeping these values")
             what = f"a sequence of {length:,} numbers" if length < 10**15 else "a sequence this long"
             self.budget.require(what, seconds=size * 1e-9, memory=size, hint="use a shorter one, or raise the limit")
 
     def sequence(self, value: tuple[int, ...]) -> tuple[int, ...]:
-        if len(value) > SHORT or self._widest:
+        if len(value) > SHORT or self._any_wide:
             self.budget.tick()
-            self.hold(value, self.sequence_bytes(len(value)), "keeping these sequences")
+            self.hold(value, len(value) * _ELEMENT_BYTES + self._wide_bytes(value), "keeping these sequences")
         return value
 
     def weights(self, weights: Weights) -> Weights:
-        return self.hold(weights, weights.memory + len(weights.table) * self._widest + 400, "keeping these dice")
-
-    def note_outcomes(self, outcomes: Iterable[int]) -> None:
-        bits = max(map(int.bit_length, outcomes), default=0)
-        if bits > SMALL_BITS:
-            self.note_width(bits)
+        self.note_widths(weights.table)
+        return self.hold(weights, weights.memory + self._wide_bytes(weights.table) + 400, "keeping these dice")
 
     def close(self) -> None:
         """Frees everything now: compiled code refers back to the ledger, so otherwise it would await the collector."""
         self._empty_caches()
         self._entries.clear()
+
+    def _note_width(self, bits: int) -> None:
+        require_bits(bits)
+        self._any_wide = True
+
+    def _wide_bytes(self, numbers: Collection[int]) -> float:
+        """Each counts as the widest, so that the memory limit also bounds the time to add them all up."""
+        return len(numbers) * max(map(int.bit_length, numbers), default=0) / 7 if self._any_wide else 0
 
     def _empty_caches(self) -> None:
         self._cached = 0

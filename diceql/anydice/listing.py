@@ -7,7 +7,6 @@ their parsed values, and every other constant is an entry in the list `k`. The c
 from __future__ import annotations
 
 from collections.abc import Mapping
-from inspect import CO_GENERATOR
 from typing import Any
 
 from diceql.anydice.expansion import Body
@@ -55,7 +54,7 @@ class Listing:
             run = ledger.hold(namespace.pop("run"), 3000 + size * _CHARACTER_BYTES, "a program this long")
         except DiceError as error:
             raise error.at(self.spans[0]) from None
-        return Body(run, bool(run.__code__.co_flags & CO_GENERATOR))
+        return Body(run, suspends="yield" in source)
 
 
 def located(error: DiceError) -> DiceError:

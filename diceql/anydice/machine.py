@@ -26,6 +26,7 @@ from diceql.results import Result
 
 _UNCOUNTED_DEPTH = 3
 _OUTPUT_BYTES = 700
+_DEPTH_NOTE = 'calls past the "maximum function depth" were left out, so this is truncated; set it higher to go further'
 
 
 class State(NamedTuple):
@@ -108,9 +109,8 @@ class Machine:
         if isinstance(value, int):
             return self._ledger.number(value)
         if isinstance(value, tuple):
-            self._ledger.note_outcomes(value)
+            self._ledger.note_widths(value)
             return self._ledger.sequence(value)
-        self._ledger.note_outcomes(value.faces.table)
         self._ledger.weights(value.faces)
         return value
 
@@ -159,9 +159,7 @@ class Machine:
         label = labels.filled(statement.label, self._read, budget) if statement.label else f"output {index + 1}"
         notes: tuple[str, ...] = ()
         if self._was_truncated(statement.value):
-            notes = (
-                'calls that went past the maximum function depth were left out; to follow them further, set "maximum function depth" to more',
-            )
+            notes = (_DEPTH_NOTE,)
         distribution = finish(weights, budget, notes)
         size = _OUTPUT_BYTES + 4 * len(label) + (0 if weights_of(distribution) is weights else weights.memory)
         self._ledger.hold(distribution, size, "keeping this many outputs")
@@ -219,7 +217,8 @@ class Machine:
         self._depth = depth = self._depth + 1
         self._deepest = depth + 1 if routine.makes_calls and depth < limit else depth  # built-ins may be in line
         try:
-            _frame = depth > _UNCOUNTED_DEPTH and self._ledger.reserve(routine.call_bytes, "calls nested this deep")
+            # Counts this call's memory for as long as it waits.
+            _reserved = depth > _UNCOUNTED_DEPTH and self._ledger.reserve(routine.call_bytes, "calls nested this deep")
             for slot, value in zip(routine.slots, arguments, strict=True):
                 values[slot] = value
             if expands:

@@ -15,14 +15,14 @@ SMALL_BITS = 256  # numbers up to here need no accounting
 
 
 def too_large(digits: float) -> LimitError:
-    size = f"{digits:,.0f}" if digits < 1e9 else "over a billion"
-    message = f"this needs a number of {size} digits, and the most allowed is {MAX_DIGITS:,}"
+    size = f"{digits:,.0f}" if digits < 1e9 else f"10^{math.log10(digits):.0f}"
+    message = f"this needs a number of about {size} digits, and the most allowed is {MAX_DIGITS:,}"
     return LimitError(message, hint="use smaller numbers")
 
 
 def require_bits(bits: float) -> None:
     if bits > MAX_BITS:
-        raise too_large(bits * math.log10(2))
+        raise too_large(max(MAX_DIGITS + 1, bits * math.log10(2)))
 
 
 def divide(a: int, b: int) -> int:

@@ -15,6 +15,7 @@ from diceql.kernels.weights import Weights, certain
 
 Sequence = tuple[int, ...]
 
+_PICKS_AT_ONCE = 1024
 _FIX_A_ROLL = "a die is a whole distribution; to work with one roll of it, pass it to a function's X:n parameter"
 
 
@@ -78,9 +79,10 @@ class Operators:
     def range(self, first: Value, last: Value) -> Sequence:
         if type(first) is not int or type(last) is not int:
             first, last = (self.as_number(end, "each end of a range") for end in (first, last))
-        if last - first >= SHORT:
-            self.ledger.note_outcomes((first, last))
-            self.ledger.require_sequence(last - first + 1)
+        if last - first < SHORT and first.bit_length() < numbers.SMALL_BITS:
+            return tuple(range(first, last + 1))
+        self.ledger.note_widths((first, last))
+        self.ledger.require_sequence(last - first + 1, last.bit_length())
         return self.ledger.sequence(tuple(range(first, last + 1)))
 
     def repeat(self, item: Value, times: Value) -> Sequence:
@@ -92,10 +94,15 @@ class Operators:
 
     def join(self, *items: Value) -> Sequence:
         parts = [item if type(item) is tuple else self._paced_members(item) for item in items]
-        self.ledger.require_sequence(sum(map(len, parts)))
+        length = sum(map(len, parts))
+        if length <= SHORT:
+            return sum(parts, ())
+        self.ledger.require_sequence(length)
         return parts[0] if len(parts) == 1 else self.ledger.sequence(tuple(chain.from_iterable(parts)))
 
     def _paced_members(self, item: Value) -> Sequence:
+        if isinstance(item, int):
+            return (item,)
         self.ledger.budget.tick()
         return self.members(item)
 
@@ -192,6 +199,9 @@ class Operators:
         return self.ledger.number(self.pick(positions, self._digits(value) if isinstance(value, int) else value))
 
     def pick(self, positions: Sequence, sequence: Sequence) -> int:
+        if len(positions) > _PICKS_AT_ONCE:
+            batches = self.ledger.budget.paced(positions, _PICKS_AT_ONCE)
+            return sum(self.pick(tuple(batch), sequence) for batch in batches)
         total, length = 0, len(sequence)
         for position in positions:
             if 0 < position <= length:

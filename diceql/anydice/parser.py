@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from diceql.anydice import nodes
 from diceql.anydice.lexer import tokens
 from diceql.anydice.refusals import refusal
-from diceql.errors import ParseError, Source, Span, brief
+from diceql.errors import LimitError, ParseError, Source, Span, brief
 from diceql.lalr import Parser, Token, Unexpected
 from diceql.limits import Budget
 from diceql.results import Program
@@ -155,4 +155,6 @@ def parse(source: Source, budget: Budget) -> Program:
         statements = _parser().parse(tokens(source, budget), budget)
     except Unexpected as unexpected:
         raise refusal(unexpected) from None
+    except LimitError as error:
+        raise error.at(Span(source, 0, len(source.text))) from None
     return Program("anydice", source, tuple(statements))

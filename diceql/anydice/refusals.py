@@ -11,6 +11,10 @@ from diceql.lalr import END, Token, Unexpected
 
 _CLOSERS = {"LPAREN": ")", "LBRACE": "}", "LBRACKET": "]"}
 _VALUE_STARTS = ("NUMBER", "VARIABLE", "D", "SIGN", "PREFIX", "LPAREN", "LBRACKET", "LBRACE")
+_BEFORE_VALUES = (
+    *("LOGIC", "COMPARE", "SIGN", "TIMES", "CARET", "AT", "D", "PREFIX"),
+    *("LPAREN", "COMMA", "COLON", "DOTS", "OUTPUT", "IF", "OVER", "TO"),
+)
 _FORMS = {
     "IF": "if X > 3 { ... } else { ... }",
     "ELSE": "if X > 3 { ... } else { ... }",
@@ -59,7 +63,9 @@ def _misplaced_statement(unexpected: Unexpected, opened: list[Token]) -> tuple[s
         return '"result" only works inside a function', "use output to show a value"
     if token.kind in ("OUTPUT", "SET", "FUNCTION") and "FUNCTION" in kinds:
         return f'"{token.value}" only works outside functions', 'move it out, or close the function with "}" first'
-    if token.kind in ("IF", "LOOP", "RESULT") and "RESULT" in kinds:
+    if token.kind == "ELSE":
+        return 'this "else" has no "if" to belong to', 'it must come right after the "}" that closes an "if"'
+    if token.kind in ("IF", "LOOP", "RESULT", "VARIABLE") and "RESULT" in kinds:
         return '"result" must be the last thing in its block', 'close the block with "}" before this'
     return None
 
@@ -95,9 +101,8 @@ def _stray(unexpected: Unexpected, opened: list[Token]) -> tuple[str, str]:
         if keyword := nearest(name.lower(), KEYWORDS, cutoff=1):
             return f'"{name}" in capitals is a variable', f'write "{keyword}"'
         return f'a ":" is missing after {name}', f"write {name}: 3d6 to set it, or output {name} to show it"
-    if isinstance(last, Token) and "NUMBER" in unexpected.expected and "RBRACE" not in unexpected.expected:
-        if last.kind == "SIGN" or last.kind not in ("NUMBER", "VARIABLE", "WORD", "RPAREN", "RBRACKET", "RBRACE"):
-            return f'a value is missing after "{last.value}"', "add a number, a variable, dice, a sequence or a call"
+    if isinstance(last, Token) and last.kind in _BEFORE_VALUES and "NUMBER" in unexpected.expected:
+        return f'a value is missing after "{last.value}"', "add a number, a variable, dice, a sequence or a call"
     bracket = _open_bracket(opened)
     if token.kind in ("RPAREN", "RBRACE", "RBRACKET") and not bracket:
         return f'this "{shown}" closes nothing', "remove it, or add the bracket that it should close"

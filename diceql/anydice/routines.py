@@ -149,10 +149,8 @@ class Library:
         return self._usages[shape]
 
     def _unknown(self, call: nodes.Call) -> EvaluationError:
-        known = {
-            nodes.signature(shape): nodes.signature(shape, function.parameters)
-            for shape, function in [*self.functions.items(), *BUILTINS.items()]
-        }
+        functions: dict[nodes.Shape, Builtin | nodes.Function] = {**BUILTINS, **self.functions}
+        known = {nodes.signature(shape): nodes.signature(shape, f.parameters) for shape, f in functions.items()}
         written = nodes.signature(call.shape)
         meant = nearest(written, known, cutoff=0.6)
         hint = f"did you mean {brief(known[meant], 80)}?" if meant else "define it first, with function: ... { ... }"

@@ -13,7 +13,7 @@ from diceql.anydice.settings import Settings
 from diceql.anydice.values import EMPTY, Die, Value
 from diceql.distribution import Distribution, weights_of
 from diceql.errors import EvaluationError, brief
-from diceql.limits import Budget
+from diceql.limits import Budget, magnitude
 from diceql.outcomes import digits
 from diceql.precision import Precision
 from diceql.results import Definition, Program, Result, Roll
@@ -27,7 +27,7 @@ class Scope(NamedTuple):
     history: tuple[nodes.Statement, ...]  # the statements so far, but for plain outputs
 
     def with_variables(self, variables: Mapping[str, Any], budget: Budget) -> Scope:
-        given = {_checked_name(name): _as_value(name, value) for name, value in variables.items()}
+        given = {_checked_name(name): _as_value(name, value, budget) for name, value in variables.items()}
         state = self.state
         return self._replace(
             state=state._replace(variables={**state.variables, **given}, truncated=state.truncated - given.keys())
@@ -83,9 +83,11 @@ def _checked_name(name: Any) -> str:
     return name
 
 
-def _as_value(name: str, value: Any) -> Value:
+def _as_value(name: str, value: Any, budget: Budget) -> Value:
     if isinstance(value, int):
         return int(value)
+    if isinstance(value, range):
+        budget.require(f"the sequence {brief(name)}", memory=40 * magnitude((value.stop - value.start) // value.step))
     if isinstance(value, tuple | list | range) and all(isinstance(member, int) for member in value):
         return tuple(map(int, value))
     if isinstance(value, Distribution) and all(isinstance(outcome, int) for outcome in weights_of(value).table):

@@ -16,11 +16,18 @@ from diceql.precision import Precision, with_precision
 
 Recipe = Callable[..., Weights]  # a function of `dice`: its last argument is the budget
 
-_EXACT_SECONDS = 2.5  # under "auto", what a whole run may spend on large fractions
-_EXACT_SHARE = 0.4  # and at most this much of its time limit
-_BALLOONED_BITS = 100_000
+# Under "auto", the seconds that a whole run may spend on large fractions, and on those that have ballooned: whose size
+# comes from a loop feeding a die back into itself, and so doubles with each step.
+_EXACT_SECONDS = {"large": 2.5, "ballooned": 0.1}
+_EXACT_SHARE = 0.4  # the most of the time limit that either may take
 _LARGE_BITS = 256
+_BALLOONED_BITS = 8192
 _PLAIN_DIE_BITS = 32
+
+
+def _size_class(bits: float, outcomes: float) -> str:
+    """A sum of many dice has weights no longer than a few bits for each outcome."""
+    return "ballooned" if bits > max(_BALLOONED_BITS, 50 * outcomes) else "large"
 
 
 class Workshop:
@@ -31,7 +38,8 @@ class Workshop:
         self.budget = ledger.budget
         self._precision = precision
         self._made = ledger.cache()
-        self._exact_seconds = min(_EXACT_SECONDS, _EXACT_SHARE * self.budget.seconds_left())
+        most = _EXACT_SHARE * self.budget.seconds_left()
+        self._exact_seconds = {size: min(seconds, most) for size, seconds in _EXACT_SECONDS.items()}
 
     def die(self, recipe: Recipe, *ingredients: Any) -> Die:
         """The same ingredients give the same object, which lets calls that take it be cached too."""
@@ -49,11 +57,12 @@ class Workshop:
         self.budget.tick()
         if self._precision != "auto":
             weights = attempt(self.budget)
-        elif recipe is dice.total and ingredients[0].bits <= _PLAIN_DIE_BITS and self._exact_seconds > 0:
-            weights = self._charged(lambda: with_precision("auto", self.budget, attempt))
+        elif recipe is dice.total and ingredients[0].bits <= _PLAIN_DIE_BITS and self._exact_seconds["large"] > 0:
+            weights = self._charged("large", lambda: with_precision("auto", self.budget, attempt))
         else:
-            weights = self._exact_if_quick(attempt, ingredients)
-        self.ledger.note_outcomes(weights.table)
+            inputs = (*ingredients, *ingredients[0].table) if recipe is dice.mixture else ingredients
+            sizes = [_size_class(x.bits, len(x.table)) for x in inputs if type(x) is Weights]
+            weights = self._exact_if_quick("ballooned" if "ballooned" in sizes else "large", attempt)
         return Die(self.ledger.weights(weights))
 
     def pool(self, faces: Weights, count: int) -> Die:
@@ -67,31 +76,32 @@ class Workshop:
     def total(self, die: Die) -> Weights:
         return die.faces if die.count <= 1 else self.die(dice.total, die.faces, die.count).faces
 
-    def prefers_floats(self, bits: float, seconds: float) -> bool:
+    def prefers_floats(self, bits: float, outcomes: float, seconds: float) -> bool:
         """For work outside the recipes, whose exact weights would have `bits` and add `seconds` to it."""
         if self._precision != "auto" or bits <= _LARGE_BITS:
             return self.budget.prefers_floats(bits)
-        if bits > _BALLOONED_BITS or seconds > self._exact_seconds:
+        size = _size_class(bits, outcomes)
+        if seconds > self._exact_seconds[size]:
             return True
-        self._exact_seconds -= seconds
+        self._exact_seconds[size] -= seconds
         return False
 
-    def _exact_if_quick(self, attempt: Callable[[Budget], Weights], ingredients: tuple[Any, ...]) -> Weights:
-        if self._exact_seconds > 0 and not any(type(x) is Weights and x.bits > _BALLOONED_BITS for x in ingredients):
+    def _exact_if_quick(self, size: str, attempt: Callable[[Budget], Weights]) -> Weights:
+        if self._exact_seconds[size] > 0:
             hurried = self.budget.part(floats=False)
-            hurried.deadline = min(hurried.deadline, monotonic() + self._exact_seconds)
+            hurried.deadline = min(hurried.deadline, monotonic() + self._exact_seconds[size])
             try:
-                return self._charged(lambda: attempt(hurried))
+                return self._charged(size, lambda: attempt(hurried))
             except LimitError:
                 pass  # leaving the handler first frees what the exact attempt had built
         return attempt(self.budget.part(floats=True))
 
-    def _charged(self, work: Callable[[], Weights]) -> Weights:
+    def _charged(self, size: str, work: Callable[[], Weights]) -> Weights:
         start, small = monotonic(), False
         try:
             weights = work()
-            small = weights.bits <= _LARGE_BITS
+            small = size == "large" and weights.bits <= _LARGE_BITS
             return weights
         finally:
             if not small:
-                self._exact_seconds -= monotonic() - start
+                self._exact_seconds[size] -= monotonic() - start

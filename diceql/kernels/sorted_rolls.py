@@ -11,6 +11,8 @@ from diceql.kernels import bigint
 from diceql.limits import Budget, magnitude
 
 _MOST_PLACES = 200  # with this many places and faces there are more rolls than any estimate cares about
+_MOST_ENDINGS = 6000
+_SHORT_BITS = 1000
 
 
 def count_rolls(faces: int, places: int) -> float:
@@ -47,21 +49,30 @@ def _roll_weights(weights: Sequence[int], unseen: int, places: int, budget: Budg
         return ways
 
     last = len(weights) - 1
-    last_place = [filling(face, 1) for face in range(last + 1)]
-    waiting, batch = [(0, places, 1)], list[int]()
-    while waiting:
-        face, open_places, ways = waiting.pop()
-        if open_places == 1:
-            batch += [ways * weight for weight in last_place[face:]]
-        else:
-            batch.append(ways * filling(face, open_places))
-            if face < last:
-                waiting.append((face + 1, open_places, ways))
-                weight, dice = weights[face], open_places + unseen + 1
-                for shown in range(1, open_places):
-                    ways = ways * (dice - shown) * weight // shown
-                    waiting.append((face + 1, open_places - shown, ways))
-        if len(batch) >= 64:
-            yield batch
-            batch = []
-    yield batch
+    # endings[n] lists the ways to fill the last n places. Those that start at a later face are a suffix of it.
+    endings: list[list[int]] = [[], [filling(face, 1) for face in range(last + 1)]]
+
+    def batches(places: int) -> Iterator[list[int]]:
+        waiting, batch = [(0, places, 1)], list[int]()
+        while waiting:
+            face, open_places, ways = waiting.pop()
+            if open_places < len(endings):
+                suffix = math.comb(last - face + open_places, open_places)
+                batch += [ways * weight for weight in endings[open_places][-suffix:]]
+            else:
+                batch.append(ways * filling(face, open_places))
+                if face < last:
+                    waiting.append((face + 1, open_places, ways))
+                    weight, dice = weights[face], open_places + unseen + 1
+                    for shown in range(1, open_places):
+                        ways = ways * (dice - shown) * weight // shown
+                        waiting.append((face + 1, open_places - shown, ways))
+            if len(batch) >= 64:
+                yield batch
+                batch = []
+        yield batch
+
+    if (places + unseen) * sum(weights).bit_length() < _SHORT_BITS:
+        while len(endings) < min(places - 1, 12) and count_rolls(last + 1, len(endings)) <= _MOST_ENDINGS:
+            endings.append(list(chain.from_iterable(batches(len(endings)))))
+    return batches(places)
