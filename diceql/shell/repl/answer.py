@@ -1,0 +1,23 @@
+"""`ans`, written as an ordinary definition: it costs no memory, outlives the worker and can be saved."""
+
+from __future__ import annotations
+
+from diceql.outcomes import Outcome, spell
+from diceql.results import Result
+
+NAME = "ans"
+
+
+def of_result(result: Result) -> str:
+    """The statement that makes `ans` the way to roll this result, or "" where the result has no expression."""
+    if not result.expression:
+        return ""
+    expression = f"({result.expression})" if "\n" in result.expression else result.expression
+    if result.bindings:
+        bindings = ", ".join(f"{name} = {spell(value)}" for name, value in result.bindings)
+        expression = f"let {bindings} in {expression}"
+    return f"{NAME} = {expression}"
+
+
+def of_value(value: Outcome) -> str:
+    return f"{NAME} = {spell(value)}"

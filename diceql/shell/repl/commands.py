@@ -1,0 +1,247 @@
+"""What an entry does: the `:` commands, declared once for running, help and completion, and plain programs."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable
+from difflib import get_close_matches
+from pathlib import Path
+from typing import NamedTuple, cast
+
+from diceql.errors import DiceError, Source, brief, printable
+from diceql.output.options import FORMATS, VIEWS
+from diceql.precision import PRECISIONS, Precision
+from diceql.session import DIALECTS
+from diceql.shell.files import STANDARD_INPUT, dialect_of, read_source
+from diceql.shell.repl import entries, help_pages, saving
+from diceql.shell.repl.console import Console
+from diceql.shell.repl.workbench import Workbench
+from diceql.shell.terminal import progress
+
+_SWITCH = ("on", "off")
+_ALIASES = {"q": "quit", "exit": "quit", "h": "help", "?": "help"}
+# What people try first, and the option that a folded table names.
+_BARE_WORDS = {"help": ":help", "?": ":help", "quit": ":quit", "exit": ":quit", "--all": ":all on"}
+
+
+class Quit(Exception):
+    """The user is done."""
+
+
+class Context(NamedTuple):
+    workbench: Workbench
+    console: Console
+    confirm: Callable[[str], bool]
+
+
+class Command(NamedTuple):
+    name: str
+    takes: str  # its argument as help shows it, in brackets where it may be left out
+    summary: str
+    action: Callable[[Context, str], None]
+    choices: tuple[str, ...] = ()
+
+    @property
+    def usage(self) -> str:
+        return f":{self.name} {self.takes}".rstrip()
+
+
+def enter(context: Context, text: str) -> None:
+    """Act on each part of the entry in turn, and stop at the first that fails."""
+    word = text.strip()
+    if word in _BARE_WORDS and all(definition.name != word for definition in context.workbench.names()):
+        text = _BARE_WORDS[word]
+    if word == ":":
+        text = ":help"
+    for name, argument in entries.parts(text):
+        if name:
+            command = _command(name)
+            command.action(context, _checked(command, argument))
+        else:
+            run_program(context, Source(argument))
+
+
+def run_program(context: Context, source: Source, dialect: str | None = None) -> None:
+    with progress():
+        entered = context.workbench.run(source, dialect)
+    if entered.has_results:
+        _show(context)
+    context.console.notes(entered.notes)
+
+
+def _command(name: str) -> Command:
+    if command := COMMANDS.get(_ALIASES.get(name, name)):
+        return command
+    nearest = _nearest(name, COMMANDS)
+    hint = f"did you mean :{nearest}?" if nearest else "type :help for the list"
+    raise DiceError(f"there is no command called :{brief(name)}", hint=hint)
+
+
+def _nearest(word: str, choices: Iterable[str]) -> str:
+    word, known = word[:100].lower(), list(choices)
+    begun = [choice for choice in known if choice.startswith(word)]
+    return next(iter(begun or get_close_matches(word, known, n=1)), "")
+
+
+def _checked(command: Command, argument: str) -> str:
+    if argument and not command.takes:
+        raise DiceError(f":{command.name} takes nothing after it", hint=f"write :{command.name} alone")
+    if command.takes == "FILE" and not argument:
+        raise DiceError(f":{command.name} needs the name of a file", hint=f"write {command.usage}")
+    if command.choices and argument and argument not in command.choices:
+        raise DiceError(f':{command.name} has no "{brief(argument)}"', hint="choose " + ", ".join(command.choices))
+    return argument
+
+
+def _path(argument: str) -> str:
+    """The rest of the line is the name, spaces and all, so quotes around it are optional."""
+    if len(argument) > 2 and argument[0] == argument[-1] and argument[0] in "\"'":
+        argument = argument[1:-1]
+    if "\0" in argument:
+        raise DiceError("no file can have that name")
+    return os.path.join(os.curdir, argument) if argument == STANDARD_INPUT else os.path.expanduser(argument)
+
+
+def _show(context: Context) -> None:
+    with context.console.streaming() as send:
+        context.workbench.show(context.console.result_options(), send)
+
+
+def _state(context: Context, setting: str, value: str, choices: tuple[str, ...]) -> None:
+    others = ", ".join(choice for choice in choices if choice != value)
+    context.console.say(f"The {setting} is {value}. Others: {others}.")
+
+
+def _show_again(context: Context, setting: str, value: str) -> None:
+    if context.workbench.has_results:
+        _show(context)
+    else:
+        context.console.say(f"The {setting} is now {value}.")
+
+
+def _help(context: Context, topic: str) -> None:
+    width, workbench = context.console.result_options().width, context.workbench
+    if not topic:
+        context.console.page(help_pages.overview(((each.usage, each.summary) for each in COMMANDS.values()), width))
+    elif page := help_pages.about(topic.removesuffix("()").removesuffix("("), workbench, width):
+        context.console.page(page)
+    elif topic.startswith(":") or topic in COMMANDS:
+        command = _command(topic.removeprefix(":"))
+        context.console.page(help_pages.about_command(command.usage, command.summary, command.choices, width))
+    else:
+        nearest = _nearest(topic, [*help_pages.topics(workbench), *COMMANDS])
+        hint = f"did you mean :help {nearest}?" if nearest else "type :help for the list"
+        raise DiceError(f'there is no help on "{brief(topic)}"', hint=hint)
+
+
+def _roll(context: Context, program: str) -> None:
+    with progress():
+        rolled = context.workbench.roll(Source(program) if program else None, context.console.result_options())
+    context.console.result(rolled.text)
+    context.console.notes(rolled.notes)
+
+
+def _view(context: Context, view: str) -> None:
+    console = context.console
+    if not view:
+        _state(context, "view", console.chosen.view, VIEWS)
+        return
+    console.chosen = console.chosen._replace(view=view)
+    _show_again(context, "view", view)
+
+
+def _format(context: Context, format_: str) -> None:
+    console = context.console
+    if not format_:
+        _state(context, "format", console.chosen.format, FORMATS)
+        return
+    console.chosen = console.chosen._replace(format=format_)
+    _show_again(context, "format", format_)
+
+
+def _fractions(context: Context, switch: str) -> None:
+    console = context.console
+    wanted = switch == "on" if switch else not console.chosen.fractions
+    console.chosen = console.chosen._replace(fractions=wanted)
+    _show_again(context, "fractions switch", "on" if wanted else "off")
+
+
+def _all(context: Context, switch: str) -> None:
+    console = context.console
+    wanted = switch == "on" if switch else not console.chosen.all_rows
+    console.chosen = console.chosen._replace(all_rows=wanted)
+    _show_again(context, "switch for all rows", "on" if wanted else "off")
+
+
+def _dialect(context: Context, dialect: str) -> None:
+    context.workbench.dialect = dialect or context.workbench.dialect
+    _state(context, "dialect", context.workbench.dialect, DIALECTS)
+
+
+def _precision(context: Context, precision: str) -> None:
+    context.workbench.precision = cast(Precision, precision) or context.workbench.precision
+    _state(context, "precision", context.workbench.precision, PRECISIONS)
+
+
+def _plot(context: Context, argument: str) -> None:
+    path = _path(argument)
+    with progress():
+        context.workbench.plot(path, context.console.chosen.view)
+    context.console.say(f"Drew {path}.")
+
+
+def _names(context: Context, _: str) -> None:
+    if names := context.workbench.names():
+        context.console.page(help_pages.listing(names, context.console.result_options().width))
+    else:
+        context.console.say("Nothing is defined yet.")
+
+
+def _load(context: Context, argument: str) -> None:
+    workbench, source = context.workbench, read_source(_path(argument))
+    dialect = "anydice" if "anydice" in (dialect_of(source.name), workbench.dialect) else "diceql"
+    run_program(context, source, dialect)
+    elsewhere = "" if dialect == workbench.dialect else f" Its names are under :dialect {dialect}."
+    context.console.say(f"Loaded {source.name}.{elsewhere}")
+
+
+def _save(context: Context, argument: str) -> None:
+    path, statements = Path(_path(argument)), context.workbench.statements()
+    if not statements:
+        raise DiceError("there are no definitions to save", hint="make one, such as attack = d20 + 5")
+    saving.check_target(path, context.workbench.dialect)
+    if os.path.exists(path) and not context.confirm(f"{printable(str(path))} exists. Overwrite it?"):
+        context.console.say("Not saved.")
+        return
+    saving.write_program(path, statements)
+    context.console.say(f"Saved {len(statements):,} definition{'s' * (len(statements) > 1)} to {path}.")
+
+
+def _reset(context: Context, _: str) -> None:
+    context.workbench.reset()
+    context.console.say("Every definition is forgotten.")
+
+
+def _quit(context: Context, _: str) -> None:
+    raise Quit
+
+
+COMMANDS = {
+    command.name: command
+    for command in (
+        Command("help", "[TOPIC]", "Show this page, or explain a function, name or topic", _help),
+        Command("roll", "[ROLL]", "Roll the dice; alone, roll the last entry again", _roll),
+        Command("view", "[VIEW]", "Choose what tables show", _view, VIEWS),
+        Command("format", "[FORMAT]", "Choose how results are written", _format, FORMATS),
+        Command("fractions", "[on|off]", "Show chances as fractions", _fractions, _SWITCH),
+        Command("all", "[on|off]", "Show every row of a long table", _all, _SWITCH),
+        Command("plot", "FILE", "Draw the last results as an .svg, .png or .pdf chart", _plot),
+        Command("names", "", "List what you have defined", _names),
+        Command("load", "FILE", "Run a program file", _load),
+        Command("save", "FILE", "Write your definitions as a program", _save),
+        Command("reset", "", "Forget every definition", _reset),
+        Command("dialect", "[DIALECT]", "Switch between diceql and anydice", _dialect, DIALECTS),
+        Command("precision", "[MODE]", "Choose between exact counts and floats", _precision, PRECISIONS),
+        Command("quit", "", "Leave; so does Ctrl-D", _quit),
+    )
+}

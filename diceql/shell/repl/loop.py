@@ -1,0 +1,59 @@
+"""Read an entry, act on it, and go on whatever happens."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import closing, suppress
+from functools import partial
+
+from prompt_toolkit.application import create_app_session
+
+from diceql.errors import DiceError, EvaluationError, brief
+from diceql.output.options import Options
+from diceql.results import Program
+from diceql.shell.repl import commands
+from diceql.shell.repl.console import Console
+from diceql.shell.repl.prompt import Prompt, terminal_output
+from diceql.shell.repl.workbench import Workbench
+from diceql.version import __version__
+
+
+def converse(workbench: Workbench, options: Options, programs: list[Program]) -> None:
+    with create_app_session(output=terminal_output()):
+        console = Console(options)
+        with closing(Prompt(workbench, console.prompt_options())) as prompt, suppress(commands.Quit):
+            context = commands.Context(workbench, console, prompt.confirm)
+            example = "output 3d6" if workbench.dialect == "anydice" else "3d6 vs d20"
+            console.say(f"diceql {__version__}. Try {example}. Type :help for help, :quit to leave.")
+            for program in programs:
+                _survive(console, partial(commands.run_program, context, program.source, program.dialect))
+            while True:
+                with suppress(KeyboardInterrupt):  # at the prompt, Ctrl-C only clears the entry
+                    _turn(prompt, context)
+
+
+def _turn(prompt: Prompt, context: commands.Context) -> None:
+    try:
+        text = prompt.read()
+    except EOFError:
+        raise commands.Quit from None
+    if warning := prompt.history.take_warning():
+        context.console.notes([warning])
+    _survive(context.console, partial(commands.enter, context, text))
+
+
+def _survive(console: Console, action: Callable[[], None]) -> None:
+    try:
+        action()
+    except DiceError as error:
+        console.error(error)
+    except KeyboardInterrupt:
+        console.interrupted()
+    except commands.Quit:
+        raise
+    except BrokenPipeError:
+        console.abandon_results()
+        raise commands.Quit from None
+    except Exception as error:  # ending here would lose every unsaved definition
+        fault = brief(f"{type(error).__name__}: {error}", 200)
+        console.error(EvaluationError(f"this failed with {fault}", hint="your definitions are still here"))

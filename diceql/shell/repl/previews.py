@@ -1,0 +1,90 @@
+"""Working out what is being typed, in a worker of its own so that neither typing nor Enter ever waits for it."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable
+from typing import NamedTuple
+
+from diceql.errors import DiceError, LimitError, ParseError, Source
+from diceql.isolated.journal import Journal
+from diceql.isolated.replica import Replica
+from diceql.limits import Limits
+from diceql.shell.repl.tasks import Entry, preview_entry
+from diceql.shell.repl.workbench import Workbench
+
+_SECONDS = 0.5
+_MEMORY_MB = 128
+_LONGEST_PROGRAM = 20_000
+
+
+class Preview(NamedTuple):
+    kind: str  # "result", "error" or "limit"
+    text: str
+
+
+NOTHING = Preview("result", "")
+
+
+class _Request(NamedTuple):
+    entry: Entry
+    width: int
+    journal: Journal
+
+
+class Previewer:
+    """Only the newest request counts: those that arrive while one is running replace each other."""
+
+    def __init__(self, workbench: Workbench, unicode: bool, on_ready: Callable[[], None]) -> None:
+        self._workbench, self._unicode, self._on_ready = workbench, unicode, on_ready
+        self._changed = threading.Condition()
+        self._wanted: _Request | None = None
+        self._answered: tuple[_Request | None, Preview] = (None, NOTHING)
+        self._closed = False
+        self._replica = Replica()
+        self._thread = threading.Thread(target=self._work, name="diceql preview", daemon=True)
+        self._thread.start()
+
+    def preview(self, program: str, width: int) -> Preview | None:
+        """The program's preview, or None while that is being worked out. Never waits."""
+        if not program.strip() or len(program) > _LONGEST_PROGRAM:
+            return NOTHING
+        workbench = self._workbench
+        limits = Limits(min(_SECONDS, workbench.limits.seconds), min(_MEMORY_MB, workbench.limits.memory_mb))
+        entry = Entry(0, Source(program), workbench.dialect, workbench.precision, limits)
+        request = _Request(entry, width, workbench.journal)
+        with self._changed:
+            if request == self._answered[0]:
+                return self._answered[1]
+            self._wanted = request
+            self._changed.notify()
+        return None
+
+    def close(self) -> None:
+        with self._changed:
+            self._closed = True
+            self._changed.notify()
+        self._replica.close()
+        self._thread.join()
+
+    def _work(self) -> None:
+        while True:
+            with self._changed:
+                self._changed.wait_for(lambda: self._closed or self._wanted not in (None, self._answered[0]))
+                request = self._wanted
+                if self._closed or request is None:
+                    return
+            preview = self._work_out(request)
+            with self._changed:
+                self._answered = (request, preview)
+            self._on_ready()
+
+    def _work_out(self, request: _Request) -> Preview:
+        entry, width, journal = request
+        try:
+            reply = self._replica.call(journal, preview_entry, entry, width, self._unicode, limits=entry.limits)
+        except LimitError:
+            return Preview("limit", "too large to preview; Enter runs it")
+        except DiceError as error:
+            return NOTHING if isinstance(error, ParseError) and error.unfinished else Preview("error", error.message)
+        return Preview("result", reply.value)
