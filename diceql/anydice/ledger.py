@@ -118,7 +118,7 @@ class Ledger:
     def _sweep(self, what: str) -> None:
         budget = self.budget
         self._drop_unused()
-        if budget.kept > budget.memory / 4 and self._cached:
+        if budget.kept > min(budget.memory / 4, 256 * _MEGABYTE) and self._cached:
             self._empty_caches()
             self._drop_unused()
         budget.require(what, hint="keep fewer or smaller values, or raise the limit")

@@ -13,13 +13,14 @@ from diceql.anydice.expression_compiler import Kinds, runtime
 from diceql.anydice.ledger import Ledger
 from diceql.anydice.listing import located
 from diceql.anydice.operators import Operators
+from diceql.anydice.refusals import with_own_hint
 from diceql.anydice.routines import Library, Routine
 from diceql.anydice.settings import Settings
 from diceql.anydice.suggestions import nearest
 from diceql.anydice.values import EMPTY, Die, Value
 from diceql.anydice.workshop import Workshop
 from diceql.distribution import finish, weights_of
-from diceql.errors import DiceError, EvaluationError, brief
+from diceql.errors import DiceError, EvaluationError, LimitError, brief
 from diceql.limits import Budget
 from diceql.precision import Precision
 from diceql.results import Result
@@ -45,7 +46,7 @@ class Machine:
     """
 
     def __init__(self, state: State, precision: Precision, budget: Budget) -> None:
-        self.results: list[Result] = []
+        self._results: list[Result] = []
         self._budget = budget.part(floats=precision == "approx")
         self._ledger = Ledger(self._budget)
         self._workshop = Workshop(self._ledger, precision)
@@ -73,7 +74,7 @@ class Machine:
         for name, value in state.variables.items():
             self._values[self._slot_of(name)] = self._held(value)
 
-    def run(self, statements: nodes.Block, outputs: bool) -> State:
+    def run(self, statements: nodes.Block, outputs: bool) -> tuple[list[Result], State]:
         """Call once. Without `outputs`, output statements are skipped."""
         try:
             kinds: Kinds = {name: type(value) for name, value in self._variables().items()}
@@ -83,13 +84,16 @@ class Machine:
                     _drive(run())
                 else:
                     run()
-            return State(
-                self._variables(), self._library.functions, self._operators.settings, frozenset(self._truncated)
-            )
+            settings, truncated = self._operators.settings, frozenset(self._truncated)
+            return self._results[:], State(self._variables(), self._library.functions, settings, truncated)
+        except RecursionError:
+            # Compiling takes a few frames for each nested block, which a host deep in its own stack may not have.
+            raise LimitError("this is nested too deeply", statements[0].span, "use fewer nested blocks") from None
         except DiceError as error:
-            raise located(error).with_traceback(None) from None  # the frames would keep the run's memory
+            raise with_own_hint(located(error)).with_traceback(None) from None  # the frames would keep the run's memory
         finally:
             self._ledger.close()
+            self._results.clear()
             self._values.clear()
             self._names.clear()
             self._library.ready.clear()
@@ -153,7 +157,7 @@ class Machine:
         return not read.isdisjoint(self._truncated)
 
     def _output(self, statement: nodes.Output, value: Value) -> None:
-        budget, index = self._budget, len(self.results)
+        budget, index = self._budget, len(self._results)
         budget.tick()
         weights = self._operators.total(self._operators.roll(1, value) if isinstance(value, tuple) else value)
         label = labels.filled(statement.label, self._read, budget) if statement.label else f"output {index + 1}"
@@ -161,9 +165,11 @@ class Machine:
         if self._was_truncated(statement.value):
             notes = (_DEPTH_NOTE,)
         distribution = finish(weights, budget, notes)
-        size = _OUTPUT_BYTES + 4 * len(label) + (0 if weights_of(distribution) is weights else weights.memory)
+        # Even where the weights are shared with another output, each sorts its own list of the outcomes.
+        own = 16 * len(weights.table) if weights_of(distribution) is weights else weights.memory
+        size = _OUTPUT_BYTES + 4 * len(label) + own
         self._ledger.hold(distribution, size, "keeping this many outputs")
-        self.results.append(Result(label, distribution, item=index, named=statement.label is not None))
+        self._results.append(Result(label, distribution, item=index, named=statement.label is not None))
 
     # Calls
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from diceql.anydice import nodes
 from diceql.anydice.lexer import tokens
-from diceql.anydice.refusals import refusal
+from diceql.anydice.refusals import refusal, with_own_hint
 from diceql.errors import LimitError, ParseError, Source, Span, brief
 from diceql.lalr import Parser, Token, Unexpected
 from diceql.limits import Budget
@@ -156,5 +156,5 @@ def parse(source: Source, budget: Budget) -> Program:
     except Unexpected as unexpected:
         raise refusal(unexpected) from None
     except LimitError as error:
-        raise error.at(Span(source, 0, len(source.text))) from None
+        raise with_own_hint(error.at(Span(source, 0, len(source.text)))) from None
     return Program("anydice", source, tuple(statements))

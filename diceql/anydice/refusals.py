@@ -1,4 +1,4 @@
-"""Words a syntax error in the user's terms, from what the parser had open when it stopped."""
+"""Words errors in the user's terms: above all syntax errors, from what the parser had open when it stopped."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import re
 
 from diceql.anydice.lexer import KEYWORDS
 from diceql.anydice.suggestions import nearest
-from diceql.errors import ParseError, brief
+from diceql.errors import DiceError, ParseError, brief
 from diceql.lalr import END, Token, Unexpected
 
 _CLOSERS = {"LPAREN": ")", "LBRACE": "}", "LBRACKET": "]"}
@@ -46,6 +46,13 @@ def refusal(unexpected: Unexpected) -> ParseError:
         return error
     message, hint = _misplaced_statement(unexpected, opened) or _misspelling(unexpected) or _stray(unexpected, opened)
     return ParseError(message, token.span, hint)
+
+
+def with_own_hint(error: DiceError) -> DiceError:
+    """The budget's usual hint offers functions that only the diceql dialect has."""
+    if "mean(...)" in error.hint:
+        error.hint = "use fewer or smaller dice, shorter loops or less depth, or raise the limit"
+    return error
 
 
 def _unfinished(unexpected: Unexpected, opened: list[Token]) -> ParseError:

@@ -34,8 +34,8 @@ class Scope(NamedTuple):
         )
 
     def run(self, program: Program, precision: Precision, budget: Budget) -> tuple[list[Result], Scope]:
-        machine = Machine(self.state, precision, budget)
-        return machine.results, self._after(program, machine.run(program.statements, outputs=True))
+        results, state = Machine(self.state, precision, budget).run(program.statements, outputs=True)
+        return results, self._after(program, state)
 
     def roll(self, program: Program, random: Random, budget: Budget) -> tuple[list[Roll], Scope]:
         """A program works on whole distributions, so there are no single dice to show: each output is drawn from."""
@@ -45,7 +45,8 @@ class Scope(NamedTuple):
         return [_drawn(result, random, budget) for result in last.results], last.after
 
     def replay(self, program: Program, budget: Budget) -> Scope:
-        return self._after(program, Machine(self.state, "auto", budget).run(program.statements, outputs=False))
+        _, state = Machine(self.state, "auto", budget).run(program.statements, outputs=False)
+        return self._after(program, state)
 
     def definitions(self) -> list[Definition]:
         return [definition for statement in self.history for definition in _definition(statement)]

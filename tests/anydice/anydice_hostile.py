@@ -68,6 +68,7 @@ HOSTILE = {
     "ballooning": "X: d6 loop N over {1..999} { X: 1@2dX } output X",
     "output flood": "loop N over {1..2000000} { output N }",
     "large output flood": "loop N over {1..2000000} { output d10000 + N }",
+    "repeated output flood": "loop N over {1..2000000} { output d100000 }",
     "label flood": HUGE + 'loop N over {1..99999} { output 1 named "' + "[X]" * 300 + '" }',
     "long label": HUGE + 'output 1 named "' + "[X]" * 300_000 + '"',
     "brackets in a label": 'output 1 named "' + "[A" * 1_000_000 + '"',

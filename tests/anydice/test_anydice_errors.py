@@ -38,7 +38,7 @@ ERRORS = [
     ('set "explode dept" to 1', EvaluationError, '"explode dept"', 'mean "explode depth"'),
     ('set "explode depth" to 0', EvaluationError, "0", "from 1 up"),
     ('set "position order" to 1', EvaluationError, "1", "lowest first"),
-    ("output 1 + d(10^15)", LimitError, "d(10^15)", "memory limit"),
+    ("output 1 + d(10^15)", LimitError, "d(10^15)", "smaller dice, shorter loops"),
     ("output 1 + 10^99999", LimitError, "10^99999", "20,000"),
     ("function: f R:s { result: R } output 1 + [f 40d40]", LimitError, "[f 40d40]", "rolls"),
 ]

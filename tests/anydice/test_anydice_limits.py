@@ -1,6 +1,8 @@
 """Large programs: answered where they can be, in floats where they must be, and otherwise refused."""
 
+import inspect
 import math
+import sys
 from fractions import Fraction
 
 import pytest
@@ -45,6 +47,14 @@ def test_the_deepest_expression():
     assert evaluate("N: 1 output " + "0 | N = N * N ^ N @ - - (" * 100 + "N" + ")" * 100).value == 1
     with pytest.raises(diceql.LimitError, match="nested"):
         evaluate("output " + "(" * 101 + "1" + ")" * 101)
+
+
+def test_a_host_with_little_stack_left_gets_a_limit_error():
+    def from_depth(frames):
+        return from_depth(frames - 1) if frames else evaluate("if 1 { " * 99 + "output 1" + "}" * 99)
+
+    with pytest.raises(diceql.LimitError, match="nested"):
+        from_depth(sys.getrecursionlimit() - len(inspect.stack(0)) - 100)
 
 
 def test_length_is_not_nesting():
