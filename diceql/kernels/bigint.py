@@ -27,10 +27,10 @@ def product_seconds(bits: float) -> float:
     return magnitude(bits) * 4e-9
 
 
-def require_number(bits: float, budget: Budget, products: float = 1) -> None:
+def require_number(bits: float, budget: Budget, products: float = 1, hint: str = _SMALLER) -> None:
     digits = magnitude(bits) * math.log10(2)
     size = f"{digits:,.0f}" if digits < 1e9 else f"10^{math.log10(digits):.0f}" + " or more" * (digits > 1e59)
-    budget.require(f"a number of {size} digits", seconds=products * product_seconds(bits), memory=bits, hint=_SMALLER)
+    budget.require(f"a number of {size} digits", seconds=products * product_seconds(bits), memory=bits, hint=hint)
 
 
 def to_text(number: int) -> str:

@@ -1,0 +1,73 @@
+"""A running total that one roll, of whole numbers from 0 up, is added to again and again."""
+
+from __future__ import annotations
+
+import math
+from fractions import Fraction
+
+from diceql.kernels import bigint, counting, polynomials
+from diceql.kernels.weights import CUT, Weights, certain, require_table
+from diceql.limits import Budget, magnitude
+
+
+def reach(roll: Weights, target: int, budget: Budget) -> tuple[int | Fraction, bool]:
+    """The chance of ever landing on `target`, and whether it is exact."""
+    steps = {face: weight for face, weight in roll.table.items() if face}  # a 0 only delays
+    moving = sum(steps.values())
+    if not roll.floats:
+        shared = math.gcd(*steps.values())
+        steps, moving = {face: weight // shared for face, weight in steps.items()}, moving // shared
+    unit = math.gcd(*steps)
+    if target <= 0 or target % unit:
+        return int(target == 0), not roll.gaps or target <= 0
+    steps, target = {face // unit: weight for face, weight in steps.items()}, target // unit
+    bits = math.inf if roll.floats else magnitude(target) * math.log2(moving)
+    if roll.floats or (bits > 1e5 and (budget.floats or roll.gaps)):
+        from diceql.kernels import float_renewal
+
+        return Fraction(
+            float_renewal.reach({face: weight / moving for face, weight in steps.items()}, target, budget)
+        ), False
+    bigint.require_number(bits, budget, products=40)
+    within = [face for face in steps if face <= target]
+    require_table(len(within), magnitude(max(within, default=0)) * math.log2(moving), budget)
+    # Weighting a step of f by moving^(f-1) gives every path to the target the same denominator.
+    faces = {face: steps[face] * bigint.power(moving, face - 1, budget) for face in within}
+    ways = counting.sequences(faces, target, None, budget)
+    return bigint.ratio(ways, bigint.power(moving, target, budget), budget), not roll.gaps
+
+
+def throws(roll: Weights, target: int, cut_bits: int, budget: Budget) -> Weights:
+    """How many throws bring the total to `target` or more. Where a throw may be 0 there is no last one, so it is cut."""
+    if target <= 0:
+        return certain(0, None)
+    least = min(roll.table)
+    fewest = -(-target // max(roll.table))
+    most = -(-target // least) if least else fewest
+    bits = math.inf if roll.floats else magnitude(most) * math.log2(roll.total)
+    if len(roll.table) == 1 and not roll.gaps:
+        return certain(most, None)
+    if budget.prefers_floats(bits) or roll.floats:
+        from diceql.kernels import float_renewal
+
+        return float_renewal.throws(roll, target, budget)
+    polynomials.require_product(target, bits, budget)
+    require_table(most - fewest, bits, budget, seconds=magnitude(most) * magnitude(target) * (1e-8 + bits * 1e-11))
+    below = {face: weight for face, weight in roll.table.items() if face < target}
+    die = polynomials.native(polynomials.dense(below, least, 1, max(below, default=least) - least + 1))
+    sums, found = polynomials.native([1]), roll.total - roll.lost
+    ended, going, total = list[int](), 1, 1
+    while going and (least or going << cut_bits > total):
+        polynomials.require_product(len(sums), total.bit_length(), budget)
+        require_table(len(ended), total.bit_length(), budget)
+        sums = sums.mul_low(die, max(0, target - (len(ended) + 1) * least))  # counted from the least total so far
+        still_going = int(sums(1))
+        ended.append(going * found - still_going)
+        going, total = still_going, total * roll.total
+    table, scale = {}, 1
+    for count in range(len(ended), 0, -1):
+        if ended[count - 1]:
+            table[count] = bigint.multiply(ended[count - 1], scale, budget)
+        scale *= roll.total
+    lost = total - sum(table.values())
+    return Weights(table, total, None, lost, roll.gaps | CUT if lost else 0)

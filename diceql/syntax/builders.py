@@ -1,0 +1,268 @@
+"""One function for each "-> name" of the grammar: from a rule's tokens and parts to a node of the tree."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from diceql.errors import ParseError, Span, brief
+from diceql.lalr import Token
+from diceql.syntax import refusals, tree
+from diceql.syntax.tree import Node
+
+
+class _TrailingComma(list[Node]):
+    """Items that end with a comma, which makes `(5,)` a tuple."""
+
+
+def nothing() -> list[Any]:
+    return []
+
+
+def first(item: Any) -> list[Any]:
+    return [item]
+
+
+def appended(items: list[Any], item: Any) -> list[Any]:
+    items.append(item)
+    return items
+
+
+def following(items: list[Any], _separator: Token, item: Any) -> list[Any]:
+    return appended(items, item)
+
+
+def trailing_comma(items: list[Node], _comma: Token) -> list[Node]:
+    return _TrailingComma(items)
+
+
+def program(statements: list[Any] | None = None) -> tuple[Any, ...]:
+    return tuple(statements or ())
+
+
+def assignment(name: Token, _equals: Token, value: Node) -> tree.Assignment:
+    return tree.Assignment(name.span.through(value.span), name.value, value)
+
+
+def function(
+    start: Token, name: Token, _open: Token, items: list[Node], _close: Token, _equals: Token, body: Node
+) -> tree.Function:
+    parameters, names = [], []
+    for item in items:
+        is_die = isinstance(item, tree.Keyed) and isinstance(item.value, tree.Name) and item.value.name == "die"
+        written = item.key if isinstance(item, tree.Keyed) and is_die else item
+        if not isinstance(written, tree.Name):
+            raise ParseError(
+                'a parameter is a name, or a name with ": die"', item.span, "as in def attack(bonus, damage: die)"
+            )
+        names.append(written)
+        parameters.append(tree.Parameter(written.name, is_die))
+    _refuse_repeats(names)
+    return tree.Function(start.span.through(body.span), name.value, tuple(parameters), body)
+
+
+def _refuse_repeats(names: list[tree.Name]) -> None:
+    seen = set()
+    for written in names:
+        if written.name in seen:
+            raise ParseError(f'the name "{brief(written.name)}" is used twice here', written.span, "rename one of them")
+        seen.add(written.name)
+
+
+def sweep(start: Token, loops: list[tree.Loop], _colon: Token, candidates: list[tree.Candidate]) -> tree.Query:
+    _refuse_repeats([each.name for each in loops])
+    return tree.Query(start.span.through(query(candidates).span), tuple(loops), tuple(candidates))
+
+
+def query(candidates: list[tree.Candidate]) -> tree.Query:
+    last = candidates[-1].label or candidates[-1].expression
+    return tree.Query(candidates[0].expression.span.through(last.span), (), tuple(candidates))
+
+
+def loop(variable: Token, _in: Token, values: Node) -> tree.Loop:
+    if isinstance(values, tree.Range):
+        return tree.Loop(name(variable), (values,))
+    if isinstance(values, tree.Braces) and values.items and not values.modifiers:
+        return tree.Loop(name(variable), values.items)
+    raise ParseError(
+        '"for" goes over a range, or values in braces', values.span, "as in for n in 1..6, dc in {10, 15}: ..."
+    )
+
+
+def candidate(expression: Node, _as: Token | None = None, label: Token | None = None) -> tree.Candidate:
+    return tree.Candidate(expression, literal(label) if label else None)
+
+
+def let(start: Token, bindings: list[tree.Binding], _in: Token, body: Node) -> tree.Let:
+    return tree.Let(start.span.through(body.span), tuple(bindings), None, body)
+
+
+def let_given(
+    start: Token, bindings: list[tree.Binding], _given: Token, given: Node, _in: Token, body: Node
+) -> tree.Let:
+    return tree.Let(start.span.through(body.span), tuple(bindings), given, body)
+
+
+def binding(pattern: Node, _equals: Token, value: Node) -> tree.Binding:
+    return tree.Binding(_pattern(pattern), value)
+
+
+def _pattern(node: Node) -> tree.Name | tree.Tuple:
+    node = node.inner if isinstance(node, tree.Group) else node
+    names = [part for part in (node.items if isinstance(node, tree.Tuple) else ()) if isinstance(part, tree.Name)]
+    if isinstance(node, tree.Name) or (isinstance(node, tree.Tuple) and len(names) == len(node.items)):
+        _refuse_repeats([each for each in names if each.name != "_"])
+        return node
+    raise ParseError("a name belongs here, or names in brackets for a tuple", node.span, "as in x, or (hits, crits)")
+
+
+def first_branch(start: Token, condition: Node, _then: Token, value: Node) -> list[Any]:
+    return [start, (condition, value)]
+
+
+def following_branch(branches: list[Any], _else_if: Token, condition: Node, _then: Token, value: Node) -> list[Any]:
+    return appended(branches, (condition, value))
+
+
+def conditional(branches: list[Any], _else: Token, otherwise: Node) -> tree.If:
+    return tree.If(branches[0].span.through(otherwise.span), tuple(branches[1:]), otherwise)
+
+
+def start_chain(left: Node, operator: Token, right: Node) -> list[Any]:
+    return [left, operator.value, right]
+
+
+def extend_chain(parts: list[Any], operator: Token, right: Node) -> list[Any]:
+    parts += operator.value, right
+    return parts
+
+
+def chain(parts: list[Any]) -> tree.Chain:
+    return tree.Chain(parts[0].span.through(parts[-1].span), tuple(parts[::2]), tuple(parts[1::2]))
+
+
+def power(base: Node, operator: Token, exponent: Node) -> tree.Chain:
+    return chain(start_chain(base, operator, exponent))
+
+
+def prefix(operator: Token, operand: Node) -> tree.Prefix:
+    return tree.Prefix(operator.span.through(operand.span), operator.value, operand)
+
+
+def literal(token: Token) -> tree.Literal:
+    return tree.Literal(token.span, token.value)
+
+
+def name(token: Token) -> tree.Name:
+    return tree.Name(token.span, token.value)
+
+
+def tagged(inner: Node, tag: Token) -> tree.Tagged:
+    if isinstance(inner, tree.Name):
+        raise ParseError(
+            "a tag follows dice, a number or a bracket", tag.span, f"write ({brief(inner.name)}){brief(tag.span.text)}"
+        )
+    return tree.Tagged(inner.span.through(tag.span), inner, tag.value)
+
+
+def brackets(opener: Token, items: list[Node], closer: Token) -> Node:
+    span = opener.span.through(closer.span)
+    if not items:
+        raise ParseError("these brackets are empty", span, "put a roll or a number in them")
+    if len(items) == 1 and not isinstance(items, _TrailingComma):
+        return tree.Group(span, items[0])
+    return tree.Tuple(span, tuple(items))
+
+
+def call(function: Token, _open: Token, items: list[Node], closer: Token) -> tree.Call:
+    return tree.Call(function.span.through(closer.span), name(function), tuple(items))
+
+
+def countless_dice(die: Any, modifiers: list[tree.Modifier]) -> tree.Dice:
+    return counted_dice(None, die, modifiers)
+
+
+def counted_dice(count: Node | None, die: Any, modifiers: list[tree.Modifier]) -> tree.Dice:
+    span = (count or die).span.through((modifiers[-1] if modifiers else die).span)
+    if isinstance(count, tree.Group) and isinstance(die, tree.NumberedDie):
+        refusals.check_one_sided(count, die)
+    for each in modifiers:
+        if each.name == "d":
+            refusals.check_bare_drop(span, count, each)
+    if len(modifiers) > 1:
+        refusals.check_modifiers(span, modifiers)
+    return tree.Dice(span, count, die, tuple(modifiers))
+
+
+def braces(opener: Token, items: list[Node], closer: Token, modifiers: list[tree.Modifier]) -> tree.Braces:
+    span = opener.span.through((modifiers[-1] if modifiers else closer).span)
+    if modifiers:
+        refusals.check_braces(span, items, modifiers)
+        refusals.check_modifiers(span, modifiers)
+        for each in modifiers:
+            if each.name == "d":
+                refusals.check_bare_drop(span, tree.Literal(span, len(items)), each)
+    return tree.Braces(span, tuple(items), tuple(modifiers))
+
+
+def numbered_die(token: Token) -> tree.NumberedDie | tree.RangeDie:
+    low, high = token.value
+    if isinstance(high, int) and high >= low:
+        return tree.NumberedDie(token.span, low, high)
+    return tree.RangeDie(token.span, None, tree.Literal(token.span, high))  # refused like a computed size
+
+
+def sized_die(opener: Token, size: Node, closer: Token) -> tree.RangeDie:
+    return tree.RangeDie(opener.span.through(closer.span), None, size)
+
+
+def range_die(opener: Token, faces: tree.Range, closer: Token) -> tree.RangeDie:
+    if faces.low is None or faces.high is None:
+        raise ParseError("a die's range needs both ends", faces.span, "as in d[0..5]")
+    return tree.RangeDie(opener.span.through(closer.span), faces.low, faces.high)
+
+
+def listed_die(opener: Token, faces: list[Node], closer: Token) -> tree.ListedDie:
+    return tree.ListedDie(opener.span.through(closer.span), tuple(faces))
+
+
+def modifier(token: Token) -> tree.Modifier:
+    written, comparison, number = token.value
+    if number is None:
+        return tree.Modifier(token.span, written, comparison, None)
+    digits = token.span.text.lstrip("!abcdefghijklmnopqrstuvwxyz<>=≤≥")
+    where = Span(token.span.source, token.span.end - len(digits), token.span.end)
+    return tree.Modifier(token.span, written, comparison, tree.Literal(where, number))
+
+
+def computed_modifier(opener: Token, number: Node, closer: Token) -> tree.Modifier:
+    written, comparison, _ = opener.value
+    bracketed = Span(opener.span.source, opener.span.end - 1, closer.span.end)
+    return tree.Modifier(opener.span.through(closer.span), written, comparison, tree.Group(bracketed, number))
+
+
+def keyed(key: Node, _colon: Token, value: Node) -> tree.Keyed:
+    return tree.Keyed(key.span.through(value.span), key, value)
+
+
+def keyword(written: Token, _equals: Token, value: Node) -> tree.Keyword:
+    return tree.Keyword(written.span.through(value.span), name(written), value)
+
+
+def partial_comparison(operator: Token, right: Node) -> tree.PartialComparison:
+    return tree.PartialComparison(operator.span.through(right.span), operator.value, right)
+
+
+def arrow(pattern: Node, _arrow: Token, body: Node) -> tree.Arrow:
+    return tree.Arrow(pattern.span.through(body.span), _pattern(pattern), body)
+
+
+def closed_range(low: Node, _dots: Token, high: Node) -> tree.Range:
+    return tree.Range(low.span.through(high.span), low, high)
+
+
+def range_from(low: Node, dots: Token) -> tree.Range:
+    return tree.Range(low.span.through(dots.span), low, None)
+
+
+def range_to(dots: Token, high: Node) -> tree.Range:
+    return tree.Range(dots.span.through(high.span), None, high)

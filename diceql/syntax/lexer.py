@@ -1,0 +1,294 @@
+"""Text to tokens. Dice are read before names, and modifiers only where they touch dice."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Callable
+from typing import Any
+
+from diceql.errors import ParseError, Source, Span, brief
+from diceql.kernels import bigint
+from diceql.lalr import END, Token
+from diceql.limits import Budget
+from diceql.syntax import refusals
+
+KEYWORDS = frozenset(
+    {"let", "in", "given", "if", "then", "else", "and", "or", "not", "true", "false", "def", "for", "vs", "as"}
+)
+OPENERS = {
+    "OPEN": ")",
+    "DIE_SIZE": ")",
+    "MODIFIER_OPEN": ")",
+    "OPEN_BRACE": "}",
+    "DIE_FACES": "}",
+    "DIE_RANGE": "]",
+}
+
+# Each pasted sign becomes one character, so offsets stay those of the original text.
+_PASTED = str.maketrans(
+    {"−": "-", "–": "-", "×": "*", "÷": "/", "\xa0": " ", "\u202f": " ", "\u2007": " ", "\u2009": " "}
+)
+_SPELLINGS = {"≤": "<=", "≥": ">=", "≠": "!=", "**": "^"}
+_OPERATORS = {
+    **dict.fromkeys(["==", "!=", "<", "<=", ">", ">="], "COMPARE"),
+    **dict.fromkeys(["*", "/", "//", "%"], "MULTIPLY"),
+    **{"+": "ADD", "-": "ADD", "^": "POWER", "=": "ASSIGN", "->": "ARROW", "..": "DOTS", ",": "COMMA", ":": "COLON"},
+}
+_CLOSERS = {")": "CLOSE", "}": "CLOSE_BRACE", "]": "CLOSE_SQUARE"}
+_DIE_OPENERS = {"(": "DIE_SIZE", "[": "DIE_RANGE", "{": "DIE_FACES"}
+_COUNTS = frozenset({"NUMBER", "NAME", "CLOSE"})
+_OPERANDS = _COUNTS | {"TEXT", "TRUTH", "TAG", "DIE", "MODIFIER", "CLOSE_BRACE", "CLOSE_SQUARE"}
+
+_NUMBER = r"[0-9]++(?:_[0-9]++)*+(?:\.[0-9]++(?:_[0-9]++)*+)?"
+_FATE = r"[dD][fF](?:(?:ro|rr|min|max)(?:[0-9]+|(?=[(<>≤≥]))|(?:kh|kl|k|dl|dh)[0-9]*|d[0-9]+)*+(?!\w)"
+_TOKEN = re.compile(
+    rf"""[ \t]*+(?:
+      (?P<number>{_NUMBER})
+    | (?P<die>[dD](?:{_NUMBER}|[%(\[{{])|(?={_FATE})..|(?<=[0-9])[dD][fF])
+    | (?P<operator>\*\*|//|->|\.\.|[=!<>]=|[-+*/%^<>=,:≤≥≠])
+    | (?P<opener>[({{]) | (?P<closer>[)}}\]])
+    | (?P<word>[A-Za-z_][A-Za-z0-9_]*+)
+    | (?P<line>\r\n?|\n) | (?P<semicolon>;) | (?P<comment>\#[^\r\n]*+) | (?P<text>["“”]) | (?P<tag>\[)
+    | (?P<end>\Z) | (?P<other>.))""",
+    re.VERBOSE | re.DOTALL,
+)
+_MODIFIER = re.compile(
+    rf"(?P<name>ro|rr|!!|!p|!)(?P<comparison>[<>]=|[≤≥])?(?P<number>{_NUMBER}|\()?"
+    rf"|(?P<plain>min|max|kh|kl|k|dl|dh|d)(?P<amount>{_NUMBER}|\()?"
+)
+_TEXT = re.compile(r'"((?:[^"\\\r\n]++|\\.)*+)"|["“”]((?:[^"“”\\\r\n]++|\\.)*+)["“”]')
+_TAG = re.compile(r"\[([^\[\]\r\n]*+)\]")
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_TOKEN_BYTES = 250
+
+
+def control_character(text: str) -> int | None:
+    """Where the first character is that no text or tag may hold."""
+    found = _CONTROL.search(text)
+    return found.start() if found else None
+
+
+class Lexer:
+    def __init__(self, source: Source, budget: Budget) -> None:
+        self.source = source
+        self.budget = budget
+        self.text = source.text if source.text.isascii() else source.text.translate(_PASTED)
+        self.tokens: list[Token] = []
+        self.comments: list[Span] = []
+        self._open: list[tuple[Token, int | None]] = []  # each with where its dice began, if modifiers may follow it
+        self._lines: list[tuple[int, int]] = []  # outside brackets: each line's first token, and its indentation
+        self._line_start: int | None = 0  # None once the line has a token
+
+    def run(self) -> list[Token]:
+        position = self._line_start = int(self.text.startswith("\ufeff"))
+        match, text, steps = _TOKEN.match, self.text, 0
+        while True:
+            found: Any = match(text, position)
+            kind = found.lastgroup
+            if kind == "end":
+                return self._separated()
+            position = _READERS[kind](self, *found.span(kind))
+            steps += 1
+            if not steps & 255:
+                self.budget.tick()
+                self.budget.keep("a program this long", 256 * _TOKEN_BYTES)
+
+    def span(self, start: int, end: int) -> Span:
+        return Span(self.source, start, end)
+
+    def _add(self, kind: str, value: Any, start: int, end: int) -> int:
+        if self._line_start is not None:
+            if not self._open:
+                self._lines.append((len(self.tokens), len(self.text[self._line_start : start].expandtabs())))
+            self._line_start = None
+        self.tokens.append(Token(kind, value, Span(self.source, start, end)))
+        return end
+
+    def _number_value(self, digits: str) -> Any:
+        if len(digits) > 600:
+            bigint.require_number(len(digits) * 3.4, self.budget, products=20)
+        whole, _, decimals = digits.replace("_", "").partition(".")
+        value = bigint.from_text(whole + decimals)
+        return bigint.ratio(value, bigint.power(10, len(decimals), self.budget), self.budget) if decimals else value
+
+    def _number(self, start: int, end: int) -> int:
+        return self._add("NUMBER", self._number_value(self.text[start:end]), start, end)
+
+    def _die(self, start: int, end: int) -> int:
+        begins = start
+        if self.tokens and self.tokens[-1].kind in _COUNTS:
+            count = self.tokens[-1]
+            if self._line_start is None:
+                begins = start if count.kind == "CLOSE" else count.span.start
+            elif self._open:
+                raise refusals.count_on_another_line(self.span(start, end))
+        size = self.text[start + 1 : end]
+        if size in _DIE_OPENERS:
+            self._add(_DIE_OPENERS[size], None, start, end)
+            self._open.append((self.tokens[-1], begins))
+            return end
+        faces = (1, 100) if size == "%" else (-1, 1) if size in "fF" else (1, self._number_value(size))
+        return self._modifiers(self._add("DIE", faces, start, end), begins)
+
+    def _modifiers(self, position: int, begins: int) -> int:
+        """Read the modifiers that touch dice which began at `begins`."""
+        text = self.text
+        while found := _MODIFIER.match(text, position):
+            if text[begins] == "{" and text.startswith("!=", position):
+                return position
+            name, number = found["name"] or found["plain"], found["number"] or found["amount"]
+            comparison = found["comparison"] or "=="
+            if number is None:
+                refusals.check_bare_modifier(self.span(begins, position), name, found["comparison"], found.end(), text)
+            name = "kh" if name == "k" else name
+            comparison = _SPELLINGS.get(comparison, comparison)
+            if number == "(":
+                self._add("MODIFIER_OPEN", (name, comparison, None), position, found.end())
+                self._open.append((self.tokens[-1], begins))
+                return found.end()
+            value = None if number is None else self._number_value(number)
+            position = self._add("MODIFIER", (name, comparison, value), position, found.end())
+            self.budget.tick()
+        if text[position : position + 1] not in " )":
+            refusals.check_after_dice(self.span(begins, position), text)
+        return position
+
+    def _operator(self, start: int, end: int) -> int:
+        spelling = self.text[start:end]
+        spelling = _SPELLINGS.get(spelling, spelling)
+        kind = _OPERATORS[spelling]
+        if kind == "ADD" and not (self.tokens and self.tokens[-1].kind in _OPERANDS):
+            kind = "SIGN"
+        return self._add(kind, spelling, start, end)
+
+    def _opener(self, start: int, end: int) -> int:
+        brace = self.text[start] == "{"
+        self._add("OPEN_BRACE" if brace else "OPEN", None, start, end)
+        self._open.append((self.tokens[-1], start if brace else None))
+        return end
+
+    def _closer(self, start: int, end: int) -> int:
+        closer = self.text[start]
+        if not self._open:
+            raise ParseError(f'this "{closer}" closes nothing', self.span(start, end), "remove it, or open it earlier")
+        self._add(_CLOSERS[closer], None, start, end)
+        opener, begins = self._open.pop()
+        if OPENERS[opener.kind] != closer:
+            hint = f'write "{OPENERS[opener.kind]}" here'
+            raise ParseError(
+                f'this "{closer}" does not match the open "{opener.span.text[-1]}"', self.span(start, end), hint
+            )
+        return end if begins is None else self._modifiers(end, begins)
+
+    def _word(self, start: int, end: int) -> int:
+        text = self.text
+        while end < len(text) and ("a" + text[end]).isidentifier():
+            if text[end].isdigit() and not text[end].isascii():
+                raise refusals.stray_character(self.span(end, end + 1))
+            end += 1
+            if not end & 1023:
+                self.budget.tick()
+        word = text[start:end]
+        if word in ("true", "false"):
+            return self._add("TRUTH", word == "true", start, end)
+        if word == "if" and self.tokens and self.tokens[-1].kind == "ELSE":
+            self.tokens[-1] = Token("ELSE_IF", "else if", self.tokens[-1].span.through(self.span(start, end)))
+            self._line_start = None
+            return end
+        if word in KEYWORDS:
+            return self._add(word.upper(), word, start, end)
+        if word in ("d", "D"):
+            raise refusals.die_without_size(self.span(start, end), self.tokens[-1] if self.tokens else None)
+        return self._add("NAME", unicodedata.normalize("NFC", word), start, end)
+
+    def _other(self, start: int, end: int) -> int:
+        if self.text[start].isidentifier():
+            return self._word(start, end)
+        raise refusals.stray_character(self.span(start, end))
+
+    def _line(self, start: int, end: int) -> int:
+        self._line_start = end
+        return end
+
+    def _semicolon(self, start: int, end: int) -> int:
+        return self._add("SEPARATOR", ";", start, end)
+
+    def _comment(self, start: int, end: int) -> int:
+        if start and self.text[start - 1] not in " \t\r\n\ufeff":
+            hint = "put a space before it for a comment; for several rolls write repeat(3, d20)"
+            raise ParseError('"#" starts a comment only after a space', self.span(start, start + 1), hint)
+        self.comments.append(self.span(start, end))
+        return end
+
+    def _text(self, start: int, end: int) -> int:
+        found = _TEXT.match(self.source.text, start)
+        if not found:
+            raise ParseError("this text has no closing quote", self.span(start, end), 'end it with " on the same line')
+        written = found[1] if found[1] is not None else found[2]
+        self._refuse_controls(written, start + 1, "text")
+        for escape in re.finditer(r"\\(.)", written):
+            self.budget.tick()
+            if escape[1] not in '"\\':
+                where = self.span(start + 1 + escape.start(), start + 1 + escape.end())
+                raise ParseError(f"text has no escape {brief(escape[0])}", where, 'the escapes are \\" and \\\\')
+        return self._add("TEXT", re.sub(r"\\(.)", r"\1", written), start, found.end())
+
+    def _tag(self, start: int, end: int) -> int:
+        found = _TAG.match(self.source.text, start)
+        if not found:
+            raise ParseError('this tag has no closing "]"', self.span(start, end), "a tag looks like 2d6[fire]")
+        if not found[1][:1].isalpha():
+            hint = "a tag looks like 2d6[fire]; a range of faces touches its d, as in d[0..5]"
+            raise ParseError("a tag starts with a letter", self.span(start, found.end()), hint)
+        self._refuse_controls(found[1], start + 1, "a tag")
+        return self._add("TAG", found[1], start, found.end())
+
+    def _refuse_controls(self, written: str, start: int, what: str) -> None:
+        place = control_character(written)
+        if place is not None:
+            raise ParseError(
+                f"{what} can't hold control characters", self.span(start + place, start + place + 1), "remove it"
+            )
+
+    def _separated(self) -> list[Token]:
+        """The tokens with one separator between statements: a line that isn't indented starts a new one."""
+        tokens = self.tokens
+        if len(self._lines) > 1 or ";" in self.text:
+            margin = min((indentation for _, indentation in self._lines), default=0)
+            indentations = dict(self._lines)
+            tokens = []
+            for batch in self.budget.paced(enumerate(self.tokens)):
+                for index, token in batch:
+                    self._place(token, tokens, indentations.get(index), margin)
+            if tokens and tokens[-1].kind == "SEPARATOR" and not self._open:
+                tokens.pop()
+        end = self.tokens[-1].span.end if self.tokens else 0
+        return [*tokens, Token(END, None, self.span(end, end))]
+
+    def _place(self, token: Token, placed: list[Token], indentation: int | None, margin: int) -> None:
+        between = not placed or placed[-1].kind == "SEPARATOR"
+        if indentation == margin and not between:
+            end = placed[-1].span.end
+            placed.append(Token("SEPARATOR", token, self.span(end, end)))
+            between = True
+        if between and placed and token.kind in ("ADD", "SIGN") and (len(placed) < 2 or placed[-2].kind in _OPERANDS):
+            raise refusals.statement_starts_with_sign(token)
+        if indentation is not None and not between and token.kind.startswith("DIE") and placed[-1].kind in _COUNTS:
+            raise refusals.count_on_another_line(token.span)
+        if not (between and token.kind == "SEPARATOR"):
+            placed.append(token)
+
+
+_READERS: dict[str, Callable[[Lexer, int, int], int]] = {
+    kind: getattr(Lexer, f"_{kind}") for kind in _TOKEN.groupindex if kind != "end"
+}
+
+
+def as_name(text: str, budget: Budget) -> str | None:
+    """The name in its normal form, if the text is one."""
+    try:
+        tokens = Lexer(Source(text), budget).run()
+    except ParseError:
+        return None
+    return tokens[0].value if len(tokens) == 2 and tokens[0].kind == "NAME" and tokens[0].span.text == text else None

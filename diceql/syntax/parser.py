@@ -1,0 +1,53 @@
+"""Text to a Program."""
+
+from __future__ import annotations
+
+import re
+
+from diceql.errors import LimitError, ParseError, Source, Span
+from diceql.lalr import Parser, Unexpected
+from diceql.limits import Budget
+from diceql.results import Program
+from diceql.syntax import builders
+from diceql.syntax.lexer import OPENERS, Lexer
+
+_PARSER = Parser("diceql", vars(builders), nesting=[OPENERS.keys(), {"IF", "LET"}, {"SIGN", "NOT", "POWER"}])
+_ANYDICE = r'(?m)^[ \t]*(?:output\b(?![ \t]*=)|function[ \t]*:|loop [A-Z_]+ over\b|set "|[A-Z_]+[ \t]*:[^=]|\\)'
+_ANYDICE_HINT = (
+    'this looks like AnyDice: run it with --dialect anydice (dialect="anydice" in Python, :dialect in the REPL)'
+)
+
+
+def parse(source: Source, budget: Budget) -> Program:
+    try:
+        tokens = Lexer(source, budget).run()
+        try:
+            return Program("diceql", source, _PARSER.parse(tokens, budget))
+        except Unexpected as fault:
+            from diceql.syntax.unexpected import explain
+
+            raise explain(fault, tokens) from None
+    except ParseError as error:
+        error.hint = anydice_hint(source) or error.hint
+        raise
+    except LimitError as error:
+        raise error.at(Span(source, 0, len(source.text))) from None
+
+
+def anydice_hint(source: Source) -> str:
+    """A pointer to the other dialect, if the text looks like it."""
+    return _ANYDICE_HINT if re.search(_ANYDICE, source.text[:20_000]) else ""
+
+
+def one_line(span: Span, budget: Budget) -> str:
+    """An expression's source without its comments and line breaks."""
+    text = span.text
+    if "\n" not in text and "\r" not in text:
+        return text
+    lexer, pieces, position = Lexer(Source(f"({text})"), budget), [], 0
+    lexer.run()
+    for comment in lexer.comments:
+        pieces.append(text[position : comment.start - 1])
+        position = comment.end - 1
+    lines = ("".join(pieces) + text[position:]).replace("\r", "\n").split("\n")
+    return " ".join(filter(None, (line.strip(" \t") for line in lines)))

@@ -1,0 +1,230 @@
+"""Errors for notation that other dice tools accept but read differently, each with the spellings that work here."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Sequence
+
+from diceql.errors import ParseError, Span, brief
+from diceql.lalr import Token
+from diceql.syntax import tree
+
+_KINDS = ("reroll", "explode", "clamp", "keep")
+_KIND_OF = {
+    **dict.fromkeys(["ro", "rr"], "reroll"),
+    **dict.fromkeys(["!", "!!", "!p"], "explode"),
+    **dict.fromkeys(["min", "max"], "clamp"),
+    **dict.fromkeys(["kh", "kl", "dl", "dh", "d"], "keep"),
+}
+_COMPANIONS = ({"min", "max"}, {"dl", "dh"}, {"d", "dh"})
+_ALL_MODIFIERS = "the modifiers are ro, rr, !, !!, !p, min, max, kh, kl, dl and dh"
+_STRAY_HINTS = {
+    "!": 'an explosion touches its dice, as in 3d6!; the opposite of a condition is "not"',
+    "&": 'write "and"',
+    "|": 'write "or"',
+    "'": 'text goes in double quotes, as in "hit"',
+    ".": "a decimal has digits on both sides of its dot, as in 0.5; a range is 1..6",
+    "?": "write if condition then a else b",
+    "@": "the k-th highest die is nth(4d6, k)",
+    "\\": 'a comment starts with "#"',
+    "—": 'write "-" to subtract',
+}
+_FOREIGN = re.compile(r"(?P<word>[^\W\d_]{1,20})(?P<comparison>[<>]=?|=|[≤≥])?(?P<number>[0-9]{0,9})")
+_COMPARISON = re.compile(r"(?P<operator>[<>=]=?|[≤≥])[ \t]*(?P<number>[0-9]{0,9})")
+
+
+def _after(dice: Span, length: int) -> Span:
+    return Span(dice.source, dice.end, dice.end + length)
+
+
+def stray_character(span: Span) -> ParseError:
+    character = span.text
+    if character.isdigit():
+        return ParseError(f'"{character}" is not an ASCII digit', span, "write digits as 0 to 9, and a power as x^2")
+    shown = f'"{character}"' if character.isprintable() else f"U+{ord(character):04X} {unicodedata.name(character, '')}"
+    return ParseError(f"{shown.strip()} has no meaning here", span, _STRAY_HINTS.get(character, "remove it"))
+
+
+def count_on_another_line(die: Span) -> ParseError:
+    return ParseError(
+        "a count and its die stand on one line", die, "join the two lines, or put an operator between them"
+    )
+
+
+def statement_starts_with_sign(sign: Token) -> ParseError:
+    return ParseError(
+        f'a statement that starts with "{sign.value}" could be a new result, or the last one going on',
+        sign.span,
+        "indent it to go on with the line before, or put it in brackets for a new result",
+    )
+
+
+def die_without_size(d: Span, before: Token | None) -> ParseError:
+    rest = d.source.text[d.end : d.end + 12]
+    count = brief(before.span.text) if before and before.kind == "NUMBER" else ""
+    if not count and re.match(r"\s*(=(?!=)|[,):]|->|in\b)", rest):
+        return ParseError(f'"{d.text}" is reserved for dice', d, "choose another name")
+    if size := re.match(r" +([0-9]+|[(\[{%])", rest):
+        return ParseError('a size touches its "d"', d, f"remove the space: {count}d{size[1]}")
+    added = re.match(r"[-+][0-9]+", rest)
+    return ParseError(
+        "these dice have no size", d, f"write the number of sides, as in {count}d6{added[0] if added else ''}"
+    )
+
+
+def check_bare_modifier(dice: Span, name: str, comparison: str | None, end: int, text: str) -> None:
+    """Refuse a modifier with no number, unless it has a default and nothing doubtful touches it."""
+    written, start = brief(dice.text), dice.end + len(name)
+    if name.startswith("!") or name in ("ro", "rr"):
+        touching = _COMPARISON.match(text, start)
+        if touching:
+            raise _touching_comparison(dice, name, touching["operator"], touching["number"])
+    following = text[end : end + 1]
+    if following.isalpha() and not (name.startswith("!") or text.startswith(("dl", "dh", "k", "m", "r"), end)):
+        raise _foreign_modifier(dice, text)
+    if name == "d":
+        raise ParseError(
+            'a bare "d" needs the number of dice to drop', _after(dice, 1), f"write {written}dl1 to drop one"
+        )
+    if name in ("ro", "rr", "min", "max"):
+        hint = f"write {written}{name}1; any other expression goes in brackets, as in {name}(-1)"
+        raise ParseError(f'"{name}" needs a number that touches it', _after(dice, len(name)), hint)
+
+
+def _touching_comparison(dice: Span, name: str, operator: str, digits: str) -> ParseError:
+    written, where, number = brief(dice.text), _after(dice, len(name) + len(operator)), int(digits or 5)
+    explodes, operator = name.startswith("!"), operator.replace("≤", "<=").replace("≥", ">=")
+    if operator in ("<", ">"):
+        strict = number - 1 if operator == "<" else number + 1
+        spellings = f"{written}{name}{operator}={strict} to leave {number} out, or {written}{name}{operator}={number} to include it"
+        total = f", or {written}{name} {operator} {number} to test the total" if explodes else ""
+        return ParseError(
+            f'"{operator}" includes the number in some dice tools and not in others', where, f"write {spellings}{total}"
+        )
+    if not explodes:
+        touching = "" if operator[0] == "=" else operator
+        return ParseError(f'"{name}" needs a number that touches it', where, f"write {written}{name}{touching}{number}")
+    if operator[0] == "=":
+        differs = f"{written}{name[:-1]} != {number} or " if name.endswith("!") else ""
+        hint = (
+            f"write {written}{name}{number} to explode on {number}, or {differs}{written}{name} == {number} to compare"
+        )
+    else:
+        hint = f"write {written}{name}{operator}{number} to explode on those faces, or {written}{name} {operator} {number} to test the total"
+    return ParseError("this could explode the dice or compare their total", where, hint)
+
+
+def check_after_dice(dice: Span, text: str) -> None:
+    """Refuse whatever touches dice and is neither a modifier nor an operator."""
+    if re.match(r"-[LH](?!\w)", text[dice.end : dice.end + 3]):
+        letter, written = text[dice.end + 1], brief(dice.text)
+        hint = f"write {written}d{letter.lower()}1 to drop a die, or {written} - {letter} to subtract a name"
+        raise ParseError(f'"-{letter}" drops a die in some dice tools and not in others', _after(dice, 2), hint)
+    if text[dice.end].isalpha() or text[dice.end] == "_":
+        raise _foreign_modifier(dice, text)
+
+
+def _foreign_modifier(dice: Span, text: str) -> ParseError:
+    found = _FOREIGN.match(text, dice.end)
+    written, where = brief(dice.text), _after(dice, len(found[0]) if found else 1)
+    word, comparison, number = (found["word"], found["comparison"] or "", found["number"]) if found else ("", "", "")
+    test = comparison.strip("=") if comparison == "=" else comparison
+    if re.match(r"\w*[ \t]*=(?![=0-9])", text[dice.end : dice.end + 60]) and not written[0].isdigit():
+        return ParseError("a name can't start the way dice do", dice.through(where), "choose another name")
+    if word == "r":
+        test = (test + "=" if test in ("<", ">") else test) + (number or "1")
+        hint = f"write {written}ro{test} to reroll once, or {written}rr{test} to reroll until it "
+        hint += f"isn't {test}" if test.isdigit() else "doesn't match"
+        return ParseError('"r" rerolls once in some dice tools and without end in others', where, hint)
+    if word in ("cs", "cf", "f", "t", "sf"):
+        hint = f"write count({written}, {test + number if number else '>=5'}) to count dice"
+        return ParseError(f'"{word}" counts dice in some dice tools and only marks them in others', where, hint)
+    if word == "x" and number and not test:
+        hint = f"write {written} * {number} to multiply, or {written}!{number} to explode on {number}"
+        return ParseError('"x" multiplies in rule books and explodes in some dice tools', where, hint)
+    if word in ("e", "x", "ie", "xo"):
+        hint = f"write {written}!{'' if test else number} to explode, or explode({written}, depth=1) to explode once"
+        return ParseError(f'"{word}" explodes once in some dice tools and without end in others', where, hint)
+    if word.lower() in _KIND_OF or word == "K":
+        return ParseError("modifiers are written in lower case", where, f"write {written}{where.text.lower()}")
+    return ParseError(
+        f'"{brief(where.text)}" is not a modifier', where, _ALL_MODIFIERS + "; other words need a space before them"
+    )
+
+
+def check_modifiers(whole: Span, modifiers: Sequence[tree.Modifier]) -> None:
+    """Each kind at most once, and in the one order that leaves no doubt."""
+    base = brief(whole.source.text[whole.start : modifiers[0].span.start])
+    for index, modifier in enumerate(modifiers):
+        kind = _KIND_OF[modifier.name]
+        for earlier in modifiers[:index]:
+            if _KINDS.index(_KIND_OF[earlier.name]) > _KINDS.index(kind):
+                raise _out_of_order(base, modifiers[: index + 1], earlier)
+            if _KIND_OF[earlier.name] == kind and {earlier.name, modifier.name} not in _COMPANIONS:
+                raise _repeated(whole, base, earlier, modifier)
+
+
+def _out_of_order(base: str, modifiers: Sequence[tree.Modifier], earlier: tree.Modifier) -> ParseError:
+    late = modifiers[-1]
+    ordered = [brief(m.span.text) for m in sorted(modifiers, key=lambda m: _KINDS.index(_KIND_OF[m.name]))]
+    hint = f"the order is reroll, explode, clamp, keep: write {base}{''.join(ordered)}"
+    if late.name == "!":
+        compound = "".join("!" + text if text.startswith("!") else text for text in ordered)
+        hint += f", or {base}{compound} to add each chain up first"
+    if _KIND_OF[earlier.name] == "keep":
+        hint += "; to change only the kept dice, use map"
+    message = f'dice tools apply "{brief(earlier.span.text)}" and "{brief(late.span.text)}" in different orders'
+    return ParseError(message, late.span, hint)
+
+
+def _repeated(whole: Span, base: str, earlier: tree.Modifier, again: tree.Modifier) -> ParseError:
+    kind = _KIND_OF[again.name]
+    if kind == "keep":
+        function = {"kh": "highest", "kl": "lowest", "dh": "drop_highest"}.get(again.name, "drop_lowest")
+        number = brief(again.number.span.text) if again.number else "1"
+        before = brief(whole.source.text[whole.start : again.span.start])
+        hint = f"write {function}({before}{'' if number == '1' else ', ' + number})"
+    elif kind == "clamp":
+        hint = "keep only the stricter one"
+    else:
+        example = f"{base}{earlier.name}{'<=2' if kind == 'reroll' else '>=5'}"
+        hint = f"cover several faces with one test, as in {example}, or use {kind}({base}, {{1, 3}})"
+    return ParseError(f"dice take one {kind} modifier, since tools combine two in different ways", again.span, hint)
+
+
+def check_bare_drop(whole: Span, count: tree.Node | None, drop: tree.Modifier) -> None:
+    """`4d6d1` drops a die, but in `1d4d6` the writer more likely meant dice of dice."""
+    literals = [node.value for node in (count, drop.number) if isinstance(node, tree.Literal)]
+    if len(literals) == 2 and literals[0] > literals[1]:  # type: ignore[operator]
+        return
+    before, after = brief(whole.source.text[whole.start : drop.span.start]), brief(drop.span.text[1:])
+    hint = f"write ({before})d{after} to roll that many dice, or {before}dl{after} to drop the lowest"
+    raise ParseError('this "d" could drop dice or roll dice of dice', drop.span, hint)
+
+
+def check_one_sided(count: tree.Node, die: tree.NumberedDie) -> None:
+    inner = tree.unbracketed(count)
+    parts = inner.operands if isinstance(inner, tree.Chain) else (inner,)
+    if die.high == die.low == 1 and any(isinstance(part, tree.Dice) for part in parts):
+        written = brief(inner.span.text)
+        hint = f"write {written}dl1 to drop the lowest, or ({written})d(1) for one-sided dice"
+        raise ParseError('this "d1" could drop a die or roll one-sided dice', die.span, hint)
+
+
+def check_braces(whole: Span, items: Sequence[tree.Node], modifiers: Sequence[tree.Modifier]) -> None:
+    for modifier in modifiers:
+        if _KIND_OF[modifier.name] != "keep":
+            hint = "put the modifier on each item's dice, as in {d8!, d6!}kh1"
+            raise ParseError("braces take only the keep and drop modifiers", modifier.span, hint)
+    if len(items) == 1:
+        inner = items[0]
+        parts = inner.operands if isinstance(inner, tree.Chain) and set(inner.operators) == {"+"} else (inner,)
+        last = modifiers[-1]
+        function = {"kh": "highest", "kl": "lowest", "dh": "drop_highest"}.get(last.name, "drop_lowest")
+        number = brief(last.number.span.text) if last.number else "1"
+        pool = brief(", ".join(part.span.text for part in parts[:20]))
+        hint = f"write {function}(pool({pool}){'' if number == '1' else ', ' + number}) to choose among single dice"
+        raise ParseError(
+            "a keep on one item picks its best dice in some tools and its one total in others", whole, hint
+        )
