@@ -7,8 +7,10 @@ from prompt_toolkit.filters import has_completions, is_done
 from prompt_toolkit.formatted_text import StyleAndTextTuples
 from prompt_toolkit.layout import ConditionalContainer, FormattedTextControl, HSplit, Layout, Window
 from prompt_toolkit.output import ColorDepth, Output, create_output
+from prompt_toolkit.output.plain_text import PlainTextOutput
 from prompt_toolkit.output.vt100 import Vt100_Output
 from prompt_toolkit.styles import Style
+from prompt_toolkit.utils import is_dumb_terminal
 
 from diceql.output.options import Options
 from diceql.shell.repl.completion import PromptCompleter
@@ -39,6 +41,8 @@ def terminal_output() -> Output:
     """The terminal, even when the results are sent to a file or a pipe."""
     output = create_output(always_prefer_tty=True)
     if isinstance(output, Vt100_Output):
+        if is_dumb_terminal():
+            return PlainTextOutput(output.stdout)
         output.enable_cpr = False  # knowing its row, the editor would stretch to the screen's foot
     return output
 
