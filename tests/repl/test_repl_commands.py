@@ -1,0 +1,237 @@
+"""Entries and commands, without a terminal."""
+
+import json
+import os
+import signal
+
+import pytest
+
+import diceql
+from diceql import DiceError, Session, editing
+from diceql.output.options import Options
+from diceql.shell.repl import commands, help_pages
+from diceql.shell.repl.console import Console
+from diceql.shell.repl.workbench import Workbench
+
+
+class User:
+    def __init__(self, workbench, capsys):
+        self.workbench, self.capsys = workbench, capsys
+        self.agrees, self.questions = False, []
+        self.context = commands.Context(workbench, Console(Options(format="plain")), self.confirm)
+
+    def confirm(self, question):
+        self.questions.append(question)
+        return self.agrees
+
+    def __call__(self, *entries):
+        """What the last entry prints."""
+        for entry in entries:
+            self.capsys.readouterr()
+            commands.enter(self.context, entry)
+        return "".join(self.capsys.readouterr()).strip()
+
+    def refusal(self, entry):
+        with pytest.raises(DiceError) as caught:
+            self(entry)
+        return caught.value.render()
+
+    def lose_worker(self):
+        pid = self.workbench._replica._worker._process.pid
+        os.kill(pid, signal.SIGKILL)
+        os.waitid(os.P_PID, pid, os.WEXITED | os.WNOWAIT)
+
+
+@pytest.fixture(scope="module")
+def workbench():
+    with Workbench(Session()) as workbench:
+        yield workbench
+
+
+@pytest.fixture
+def user(workbench, capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    workbench.reset()
+    workbench.dialect, workbench.precision = "diceql", "exact"
+    return User(workbench, capsys)
+
+
+@pytest.mark.parametrize(
+    ("entries", "expected"),
+    [
+        (["3d6", "mean(ans)"], "21/2"),
+        (["2", "ans * 3", "ans + 1"], "7"),
+        (["4d6", "maximum(highest(ans, 3))"], "18"),
+        (['d4 vs d8 as "big"', "maximum(ans)"], "8"),
+        (["for n in 1..3, m in {-1/2}: n d6 + m", "mean(ans)"], "10"),
+        (["x = 1; x + 1; x = 50", "ans + x"], "52"),
+        (["7", "x = 1", "ans"], "7"),
+        (["ans = 5; ans + 1", "ans"], "5"),
+        (["1 +  # one\n  2", "ans"], "3"),
+        ([":roll 3d1", "ans + 1"], "4"),
+    ],
+)
+def test_ans_is_the_last_result(user, entries, expected):
+    assert user(*entries) == expected
+
+
+def test_a_failed_entry_changes_nothing(user):
+    user("x = 1", "10")
+    assert "zero" in user.refusal("x = 2; 5; 1 / 0")
+    assert user("x + ans") == "11"
+
+
+def test_roll_alone_rolls_the_last_entry_without_repeating_its_definitions(user):
+    assert "nothing to roll" in user.refusal(":roll")
+    user("x = 1", "x = x + 1; x * d1", "x = 40")
+    assert user(":roll", ":roll", "ans + x") == "42"
+
+
+def test_changing_the_display_shows_the_last_results_again_even_in_a_new_worker(user):
+    user("x = d2", "x", "x = d20")
+    user.lose_worker()
+    assert json.loads(user(":format json"))["results"][0]["total"] == "2"
+    assert "1/2" in user(":format table", ":fractions on")
+    assert "at least" in user(":view at-least")
+    assert user(":format plain", "maximum(x) + maximum(ans)") == "22"
+
+
+def test_all_unfolds_a_long_table(user):
+    folded = user(":format table", "d300")
+    assert len(folded.splitlines()) < 60 < 300 < len(user("--all").splitlines())
+    assert user(":all") == folded
+
+
+def test_plot_draws_the_last_results(user, tmp_path):
+    assert "no result yet" in user.refusal(f":plot {tmp_path}/chart.svg")
+    user("3d6 vs d20", f':plot "{tmp_path}/my chart.svg"')
+    assert "<svg" in (tmp_path / "my chart.svg").read_text()
+
+
+def test_each_dialect_has_its_own_names(user):
+    user("X = 1", ":dialect anydice", "X: 2")
+    assert user(":names") == "X: 2"
+    assert user("output X + 1").endswith("3")
+    assert user(":dialect diceql", "X") == "1"
+
+
+def test_precision_applies_to_later_entries(user):
+    assert '"exact": true' in user(":format json", "3d6")
+    assert '"exact": false' in user(":precision approx", "3d6")
+
+
+def test_names_and_reset(user):
+    assert user("x = 1", "def x(a) = a", "x = 2", ":names").splitlines() == ["x = 2", "def x(a) = a"]
+    assert "Nothing is defined" in user(":reset", ":names")
+    assert "x" in user.refusal("x")
+
+
+def test_a_pasted_session_may_mix_commands_and_programs(user):
+    assert user("x = 4\n:names\nx +\n  1").splitlines() == ["x = 4", "5"]
+
+
+@pytest.mark.parametrize(
+    ("entry", "expected"),
+    [
+        (":veiw", "did you mean :view?"),
+        (":view sideways", "at-least"),
+        (":reset now", "takes nothing"),
+        (":load", "needs the name of a file"),
+        (":load missing.dice", "no such file"),
+        (":load .", "folder"),
+        (":load -", "no such file"),
+        (":help winns", ":help wins"),
+        (":roll x = 1", "nothing in this to roll"),
+        (":save nothing.dice", "no definitions"),
+        (":z\x1b[2J", "\\x1b"),
+    ],
+)
+def test_wrong_commands_say_what_is_wrong(user, entry, expected):
+    assert expected in user.refusal(entry)
+
+
+def test_help_comes_from_the_declarations(user, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "400")
+    overview = user(":help")
+    assert all(command.usage in overview for command in commands.COMMANDS.values())
+    for function in editing.functions():
+        page = user(f":help {function.name}")
+        assert function.name in overview
+        assert function.signature in page and function.summary in page and function.example in page
+    assert user("attack = d20 + 5", ":help attack") == "attack = d20 + 5"
+    assert user(":help save") == user(":help :save")
+
+
+def test_help_fits_a_narrow_terminal(user, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "24")
+    for topic in ("", "wins", "let", "view"):
+        assert max(map(len, user(f":help {topic}").splitlines())) <= 24
+
+
+def test_the_examples_in_help_run():
+    session = Session(variables={"ans": 1})
+    examples = [example for rows in help_pages.TOPICS.values() for example, _ in rows]
+    assert all(session.run(example) or session.definitions()[-1].text == example for example in examples)
+
+
+def test_bare_words_are_commands_unless_they_are_names(user):
+    with pytest.raises(commands.Quit):
+        user("exit")
+    assert user("exit = 3", "exit") == "3"
+
+
+def test_save_and_load_keep_redefinitions_and_what_ans_was(user, tmp_path):
+    user("x = d6", "y = x + 1", "x = x * 10", "def f(a) =\n  a + y", "d100", "2d4", "ans + 1", "z = ans", "d12")
+    user(":save game.dice")
+    saved = (tmp_path / "game.dice").read_text()
+    assert saved == "x = d6\ny = x + 1\nx = x * 10\ndef f(a) =\n  a + y\nans = 2d4\nans = ans + 1\nz = ans\n"
+    question = "(mean(x), mean(f(1)), mean(z))"
+    assert user(question) == user(":reset", ":load game.dice", question)
+    user(":save again.dice")
+    assert (tmp_path / "again.dice").read_text() == saved
+
+
+def test_save_keeps_an_ans_that_a_function_reads(user, tmp_path):
+    user("def f() = ans", "def g() = f() + 1", "10", "x = g()", "20", "30", ":save game.dice")
+    saved = (tmp_path / "game.dice").read_text()
+    assert diceql.evaluate(saved + "(x, g())").value == (11, 31)
+    assert "20" not in saved
+
+
+def test_anydice_definitions_are_saved_as_anydice(user):
+    user(":dialect anydice", "X: 2", "function: twice N:n { result: 2 * N }", "X: X + 1")
+    assert ".anydice" in user.refusal(":save game.dice")
+    assert ":dialect anydice" in user(":save game.anydice", ":reset", ":dialect diceql", ":load game.anydice")
+    assert user(":dialect anydice", "output [twice X]").endswith("6")
+
+
+def test_save_asks_before_overwriting_and_keeps_links_and_permissions(user, tmp_path):
+    file = tmp_path / "game.dice"
+    file.write_text("old")
+    file.chmod(0o640)
+    (tmp_path / "link.dice").symlink_to(file)
+    assert user("x = 1", ":save link.dice") == "Not saved."
+    assert (file.read_text(), user.questions) == ("old", ["link.dice exists. Overwrite it?"])
+    user.agrees = True
+    user(":save link.dice")
+    assert (file.read_text(), file.stat().st_mode & 0o777) == ("x = 1\n", 0o640)
+
+
+def test_a_failed_save_leaves_the_old_file_and_no_other(user, tmp_path, monkeypatch):
+    def full_disk(_):
+        raise OSError(28, "No space left on device")
+
+    (tmp_path / "game.dice").write_text("old")
+    user.agrees = True
+    user("x = 1")
+    assert "folder doesn't exist" in user.refusal(":save nowhere/game.dice")
+    assert "it is a folder" in user.refusal(":save .")
+    monkeypatch.setattr(os, "fsync", full_disk)
+    assert "no space left" in user.refusal(":save game.dice")
+    assert {file.name: file.read_text() for file in tmp_path.iterdir()} == {"game.dice": "old"}
+
+
+def test_an_error_in_a_loaded_file_names_it_and_loads_nothing(user, tmp_path):
+    (tmp_path / "bad.dice").write_bytes("x = 1\r\n1 / 0\r\n".encode("utf-16"))
+    assert "bad.dice:2" in user.refusal(":load bad.dice")
+    assert "Nothing is defined" in user(":names")
