@@ -8,12 +8,12 @@ from fractions import Fraction
 
 from diceql.errors import display_width
 from diceql.output.folding import Rows, alike_runs, rows_for
-from diceql.output.grouping import Group, title_and_names, unrelated
+from diceql.output.grouping import Group, full_labels, title_and_names, unrelated
 from diceql.output.numbers import Weight, counted, decimal, percent
 from diceql.output.odds import Odds
 from diceql.output.options import Options
 from diceql.output.sections import Column, Section
-from diceql.output.spelling import fraction_text, one_line, shown
+from diceql.output.spelling import fraction_text, shown
 from diceql.output.summary import caveat, range_text, summarise
 from diceql.output.value_tables import most_digits
 from diceql.results import Result
@@ -25,7 +25,7 @@ _OUTCOME_WIDTH, _CHANCE_WIDTH, _GAP = 12, 7, 2  # what to expect of a comparison
 
 
 def distribution_sections(result: Result, options: Options) -> Iterator[Section]:
-    odds, title = Odds(result.distribution), one_line(result.label)
+    odds, title = Odds(result.distribution), full_labels([result])[0]
     remarks = [caveat(result.distribution)] if not result.distribution.exact else []
     summary_only = options.view == "summary"
     if not odds.outcomes:

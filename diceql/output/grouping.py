@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import accumulate, groupby
 
@@ -53,6 +54,17 @@ def item_title(item: Group) -> str:
 
 def bindings_text(bindings: Iterable[tuple[str, Outcome]]) -> str:
     return ", ".join(f"{one_line(name)}={shown(value)}" for name, value in bindings)
+
+
+def full_labels(results: Sequence[Result]) -> list[str]:
+    """Each label, with the values of its `for` names unless the program's own labels tell the results apart."""
+    uses = Counter(result.label for result in results)
+    return [
+        one_line(result.label)
+        if not result.bindings or (result.named and uses[result.label] == 1)
+        else f"{one_line(result.label)} ({bindings_text(result.bindings)})"
+        for result in results
+    ]
 
 
 def title_and_names(group: Group) -> tuple[str, list[str]]:

@@ -16,7 +16,7 @@ from diceql.output.summary import caveat
 from diceql.results import Result
 
 _LAST_ROWS = 8  # what a folded sweep keeps of its end
-_SHORT_FRACTION = 30  # the digits, above and below the line, of a fraction that is still worth reading
+_SHORT_FRACTION = 30  # the digits of a denominator that is still worth reading
 
 
 def most_digits(options: Options, most: float = CELL_DIGITS) -> float:
@@ -36,6 +36,8 @@ def value_sections(group: Group, options: Options, alone: bool) -> Iterator[Sect
     remarks = list(sections[-1].remarks)
     if options.format == "table" and any(" digits)" in text for section in sections for text in _texts(section)):
         remarks.append("the plain format prints every digit")
+    if not group[0].bindings and any(_too_long_a_fraction(result, options) for result in group):
+        remarks.append("rounded; --fractions shows the fraction")
     if reason := caveat(*(result.distribution for result in group)):
         remarks.append(reason)
     yield from sections[:-1]
@@ -61,13 +63,16 @@ def _full(result: Result, options: Options, most: float = math.inf) -> str:
     else:
         rounded = decimal(value, 6)
         exact = "e" not in rounded and Fraction(rounded) == value
-    if (
-        not options.fractions
-        and most != ALL_DIGITS
-        and max(abs(value.numerator), value.denominator) >= 10**_SHORT_FRACTION
-    ):
-        return f"≈ {rounded} (a fraction over {shown(value.denominator)})"
+    if _too_long_a_fraction(result, options):
+        return rounded if rounded[0] == ">" else f"≈ {rounded}"
     return f"{fraction_text(value, most)} {'=' if exact else '≈'} {rounded}"
+
+
+def _too_long_a_fraction(result: Result, options: Options) -> bool:
+    value = result.distribution.value
+    if options.fractions or options.format != "table" or not result.distribution.exact:
+        return False
+    return isinstance(value, Fraction) and value.denominator >= 10**_SHORT_FRACTION
 
 
 def _percentage(chance: int | Fraction, estimate: bool = False) -> str:

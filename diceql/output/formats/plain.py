@@ -6,10 +6,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
 
 from diceql.outcomes import digits
+from diceql.output.grouping import full_labels
 from diceql.output.numbers import decimal, fixed_percent
 from diceql.output.odds import Odds
 from diceql.output.options import Options
-from diceql.output.spelling import ALL_DIGITS, fraction_text, one_line, shown
+from diceql.output.spelling import ALL_DIGITS, fraction_text, shown
 from diceql.output.summary import caveat, summarise
 from diceql.results import Result, Roll
 
@@ -17,9 +18,9 @@ _UNKNOWN = "-"
 
 
 def results_text(results: Sequence[Result], options: Options) -> Iterator[str]:
-    for result in results:
+    for result, name in zip(results, full_labels(results), strict=True):
         odds = Odds(result.distribution)
-        label = f"{one_line(result.label)}:" if len(results) > 1 else ""
+        label = f"{name}:" if len(results) > 1 else ""
         if len(odds.outcomes) == 1:
             yield f"{label} {shown(odds.outcomes[0], odds.estimate, ALL_DIGITS)}\n".removeprefix(" ")
         else:

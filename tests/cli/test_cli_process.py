@@ -1,0 +1,132 @@
+"""The command as a process: signals, pipes, encodings and terminals."""
+
+import os
+import signal
+import subprocess
+import sys
+
+import pytest
+
+pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and terminals")
+
+COMMAND = [sys.executable, "-m", "diceql"]
+PATIENCE = 60
+# The command, with its evaluation swapped for one native call that never returns to the interpreter.
+STUCK = """
+import itertools, os, sys
+from diceql.shell import cli
+def run(session, program):
+    print("started", os.getpid(), flush=True)
+    sum(itertools.repeat(0))
+cli.Session.run = run
+sys.exit(cli.main())
+"""
+
+
+def environment(**changes):
+    kept = {name: value for name, value in os.environ.items() if name not in ("NO_COLOR", "COLUMNS")}
+    return kept | {"TERM": "xterm", "PYTHONIOENCODING": "utf-8"} | changes
+
+
+def start(command):
+    # A test runner in the background ignores Ctrl-C, and its children would too.
+    return subprocess.Popen(
+        command,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+
+
+def terminal(command, width=80, **changes):
+    import pexpect
+
+    return pexpect.spawn(
+        command[0],
+        command[1:],
+        env=environment(**changes),
+        dimensions=(24, width),
+        encoding="utf-8",
+        timeout=PATIENCE,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+
+
+@pytest.mark.parametrize(("sent", "status"), [("SIGINT", 130), ("SIGTERM", 143)])
+def test_a_signal_ends_even_a_native_call(sent, status):
+    with start([sys.executable, "-c", STUCK, "d6"]) as process:
+        worker = int(process.stdout.readline().split()[1])
+        process.send_signal(getattr(signal, sent))
+        assert process.communicate(timeout=PATIENCE) == (b"", b"")
+    assert process.returncode == status
+    with pytest.raises(ProcessLookupError):
+        os.kill(worker, 0)
+
+
+def test_work_that_the_system_ends_is_over_a_limit():
+    with start([sys.executable, "-c", STUCK, "d6"]) as process:
+        os.kill(int(process.stdout.readline().split()[1]), signal.SIGKILL)
+        assert b"memory" in process.communicate(timeout=PATIENCE)[1]
+    assert process.returncode == 3
+
+
+def test_progress_shows_during_a_native_call_and_is_erased():
+    child = terminal([sys.executable, "-c", STUCK, "d6"])
+    child.expect(r"working\.\.\. \d+ s")
+    child.sendintr()
+    rest = child.read()
+    assert rest.endswith("\r\x1b[K")
+    assert child.wait() == 130
+
+
+@pytest.mark.parametrize("arguments", [["--format", "plain", "100d100"], ["--times", "1000000000", "d6"]])
+def test_a_closed_pipe_ends_it_quietly(arguments):
+    with start([*COMMAND, *arguments]) as process:
+        assert process.stdout.readline()
+        process.stdout.close()
+        assert process.wait(PATIENCE) == 0
+        assert process.stderr.read() == b""
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a full device")
+def test_a_full_disk_is_an_error():
+    with open("/dev/full", "w") as full:
+        finished = subprocess.run([*COMMAND, "d6"], stdout=full, stderr=subprocess.PIPE, text=True)
+    assert (finished.returncode, finished.stderr) == (1, "error: can't write the output: no space left on device\n")
+
+
+def test_an_ascii_stream_gets_ascii():
+    output = subprocess.check_output([*COMMAND, '100d6 as "épée"'], env=environment(PYTHONIOENCODING="ascii"))
+    assert output.isascii()
+    assert output.startswith(b"\\xe9p\\xe9e\n")
+    assert b"####" in output
+    assert b"<= " in output
+
+
+def test_colour_is_for_terminals_that_want_it():
+    assert "\x1b[36m█" in terminal([*COMMAND, "3d6"]).read()
+    assert "\x1b[3" not in terminal([*COMMAND, "3d6"], NO_COLOR="1").read()
+    assert "\x1b" not in terminal([*COMMAND, "3d6"], TERM="dumb").read()
+    assert b"\x1b" not in subprocess.check_output([*COMMAND, "3d6"], env=environment())
+
+
+def test_output_fits_the_terminal():
+    lines = terminal([*COMMAND, "3d6"], width=40, TERM="dumb").read().splitlines()
+    assert 35 < max(map(len, lines)) <= 40
+
+
+def test_the_prompt_follows_files_and_names(tmp_path):
+    (tmp_path / "game.dice").write_text("twice = 2 * n")
+    arguments = ["-i", "-D", "n=4321", "-f", str(tmp_path / "game.dice"), "twice"]
+    child = terminal([*COMMAND, *arguments], XDG_STATE_HOME=str(tmp_path), PROMPT_TOOLKIT_NO_CPR="1")
+    child.expect("8642")
+    child.sendline(":quit")
+    child.read()
+    assert child.wait() == 0
+
+
+def test_a_small_question_loads_nothing_heavy():
+    script = "import sys; from diceql.shell.cli import main; main(['3d6']); print(*sys.modules)"
+    loaded = set(subprocess.check_output([sys.executable, "-c", script], text=True).splitlines()[-1].split())
+    assert "diceql.output.formats.table" in loaded
+    assert not loaded & {"numpy", "flint", "prompt_toolkit", "matplotlib", "dataclasses", "lark"}
