@@ -1,21 +1,23 @@
 """Times one engine on a file of AnyDice cases, printing a line of JSON for each. Started by anydice_cases.py.
 
-It runs under the engine's own interpreter, so it imports nothing but the standard library and that engine.
+It runs under the engine's own interpreter, so it imports no other package.
 """
 
 from __future__ import annotations
 
 import gzip
 import json
-import multiprocessing
-import signal
 import sys
-import time
 import warnings
 from collections.abc import Callable
-from multiprocessing.connection import Connection
+from dataclasses import asdict
+from functools import partial
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
+
+from benchmarks.forking import in_own_process, timed
+from benchmarks.model import Measurement
 
 Case = dict[str, Any]
 Outputs = list[tuple[str, dict[int, float]]]
@@ -70,41 +72,20 @@ def matches(outputs: Outputs | None, expected: dict[str, Any]) -> bool:
     return True
 
 
-def measure(engine: Engine, case: Case, timeout: float, pipe: Connection) -> None:
-    signal.setitimer(signal.ITIMER_PROF, timeout)  # counts CPU time, and ends the process
-    start = time.process_time()
-    try:
-        outputs = engine(case)
-    except Exception:
-        pipe.send((time.process_time() - start, "failed"))
-        return
-    pipe.send((time.process_time() - start, "right" if matches(outputs, case["expect"]) else "wrong"))
-
-
-def in_own_process(engine: Engine, case: Case, timeout: float) -> tuple[float, str]:
-    """So that no case inherits another's caches, and a stuck one can be stopped."""
-    context = multiprocessing.get_context("fork")
-    receiver, sender = context.Pipe(duplex=False)
-    child = context.Process(target=measure, args=(engine, case, timeout, sender))
-    child.start()
-    sender.close()
-    try:
-        seconds, verdict = receiver.recv()
-    except EOFError:
-        seconds, verdict = timeout, "stopped"
-    child.join()
-    receiver.close()
-    return seconds, verdict
+def measure(engine: Engine, case: Case, timeout: float) -> Measurement:
+    outputs, seconds, added_mb = timed(partial(engine, case), timeout)
+    return Measurement(seconds, added_mb=added_mb, answer="right" if matches(outputs, case["expect"]) else "wrong")
 
 
 def main(name: str, path: str, timeout: str) -> None:
     engine = {"diceql": diceql_engine, "anydyce": anydyce_engine}[name]()
     engine(WARM_UP)
+    print(json.dumps({name: version(name)}), flush=True)
     data = Path(path).read_bytes()
     for line in (gzip.decompress(data) if path.endswith(".gz") else data).splitlines():
         case = json.loads(line)
-        seconds, verdict = in_own_process(engine, case, float(timeout))
-        print(json.dumps({"id": case["id"], "seconds": seconds, "verdict": verdict}), flush=True)
+        found = in_own_process(partial(measure, engine, case, float(timeout)), float(timeout))
+        print(json.dumps([case["id"], asdict(found)]), flush=True)
 
 
 if __name__ == "__main__":

@@ -1,0 +1,73 @@
+"""Runs a workload on diceql and its peers, and judges the answers and the targets."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from benchmarks import answers, units
+from benchmarks.model import Family, Growth, Job, Measurement, Rival, Row, Workload
+from benchmarks.pool import Workers
+from benchmarks.workloads import evaluation
+
+
+def compare(workload: Workload, workers: Workers) -> Row:
+    def measure(job: Job) -> Measurement:
+        found = workers.measure(job, as_chances=workload.tolerance > 0)
+        return replace(found, seconds=found.seconds / workload.calls)
+
+    ours = measure(workload.ours)
+    if not ours.done:
+        return Row(workload.name, ours, [], "", "", [f"diceql gave no answer ({ours.error or ours.status})"])
+    rivals = [
+        rival(library, code, measure(Job(library, code)), ours, workload.ratios.get(library))
+        for library, code in workload.peers.items()
+    ]
+    others = {each.library: each.measurement for each in rivals}
+    if workload.check:
+        others["the check"] = measure(workload.check)
+    answered = {name: other.answer for name, other in others.items() if other.done}
+    differing = [
+        name for name, theirs in answered.items() if not answers.agree(ours.answer, theirs, workload.tolerance)
+    ]
+
+    misses = [f"the answer differs from that of {name}" for name in differing]
+    misses += [f"{name} failed ({other.error})" for name, other in others.items() if other.status == "failed"]
+    misses += ratio_misses(rivals)
+    targets = []
+    if workload.most_seconds is not None:
+        targets.append(f"≤ {units.duration(workload.most_seconds)}")
+        if ours.seconds > workload.most_seconds:
+            misses.append(f"takes {units.duration(ours.seconds)}, not {targets[-1]}")
+    if workload.most_mb is not None:
+        targets.append(f"process ≤ {units.megabytes(workload.most_mb)}")
+        if (ours.process_mb or 0) > workload.most_mb:
+            misses.append(f"peaks at {units.megabytes(ours.process_mb)}, over {units.megabytes(workload.most_mb)}")
+    agreement = "DIFFER" if differing else "unchecked" if not answered else "close" if workload.tolerance else "equal"
+    return Row(workload.name, ours, rivals, ", ".join(targets), agreement, misses)
+
+
+def rival(library: str, code: str, theirs: Measurement, ours: Measurement, least_ratio: float | None) -> Rival:
+    ratio = None if theirs.status == "failed" else theirs.seconds / ours.seconds
+    return Rival(library, code, theirs, ratio, least_ratio)
+
+
+def ratio_misses(rivals: list[Rival]) -> list[str]:
+    return [
+        f"{units.ratio(each)} the speed of {each.library}, under {units.times(each.least_ratio)}"
+        for each in rivals
+        if each.least_ratio and each.ratio is not None and each.ratio < each.least_ratio
+    ]
+
+
+def grow(family: Family, workers: Workers) -> Growth:
+    small, large = (workers.measure(evaluation(text, family.precision)) for text in (family.small, family.large))
+    growth = Growth(family, small, large, [])
+    if family.most_growth is None:
+        return growth
+    if not growth.done:
+        return replace(growth, misses=["diceql gave no answer"])
+    if growth.time > family.most_growth:
+        return replace(
+            growth, misses=[f"time grows {units.times(growth.time)}, over {units.times(family.most_growth)}"]
+        )
+    return growth

@@ -1,0 +1,88 @@
+"""For each library: the names that a job's code can use, and small jobs that warm it up.
+
+Warming up uses seven-sided dice, which no workload does, so it leaves nothing useful in any cache.
+"""
+
+from __future__ import annotations
+
+import importlib
+import math
+import pkgutil
+from collections import Counter
+from collections.abc import Callable
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+from benchmarks import answers, idioms
+
+
+class Library(NamedTuple):
+    load: Callable[[], dict[str, Any]]
+    warm_up: tuple[str, ...]
+    packages: tuple[str, ...] = ()  # whose versions are reported
+
+
+def _python() -> dict[str, Any]:
+    return {**vars(idioms), "Counter": Counter, "Fraction": Fraction, "prod": math.prod, "PRIME": answers.PRIME}
+
+
+def _public(module: str, *names: str) -> Callable[[], dict[str, Any]]:
+    def load() -> dict[str, Any]:
+        loaded = importlib.import_module(module)
+        return {**_python(), **{name: getattr(loaded, name) for name in names}}
+
+    return load
+
+
+def _diceql() -> dict[str, Any]:
+    # diceql would import these on first use, inside the timing.
+    for name in ("flint", "numpy.fft", "numpy.linalg", "random"):
+        importlib.import_module(name)
+    for name in ("diceql.engine", "diceql.kernels", "diceql.syntax"):
+        for module in pkgutil.walk_packages(importlib.import_module(name).__path__, f"{name}."):
+            importlib.import_module(module.name)
+    return _public("diceql", "evaluate", "roll")()
+
+
+LIBRARIES = {
+    "diceql": Library(
+        _diceql,
+        (
+            'evaluate("3d7 + 2d7 + 1").items()',
+            'evaluate("3d7kh2 + 1 >= 9").items()',
+            'evaluate("count(2d7, >=3)").items()',
+            'roll("3d7kh2 + 1").value',
+        ),
+        ("diceql", "python-flint", "numpy", "lark"),
+    ),
+    "icepool": Library(
+        _public("icepool", "d", "Deck", "Pool", "multiset_function"),
+        (
+            "3 @ d(7) + 2 @ d(7) + 1",
+            "d(7).highest(3, 2) + 1 >= 9",
+            "d(7).highest(2)",
+            "2 @ (d(7) >= 3)",
+        ),
+        ("icepool",),
+    ),
+    "dyce": Library(
+        _public("dyce", "H", "P", "explode_n"),
+        ("3 @ H(7) + 2 @ H(7) + 1", "((3 @ P(7)).at(slice(-2, None)) + 1).ge(9)", "2 @ H(7).ge(3)"),
+        ("dyce",),
+    ),
+    "dicetables": Library(
+        _public("dicetables", "BestOfDicePool", "DicePool", "DiceTable", "Die", "Exploding", "Modifier"),
+        (
+            "DiceTable.new().add_die(Die(7), 3).add_die(Modifier(1)).get_dict()",
+            "BestOfDicePool(DicePool(Die(7), 3), 2).get_dict()",
+        ),
+        ("dicetables",),
+    ),
+    "python-flint": Library(
+        _public("flint", "fmpz_poly", "nmod_poly"),
+        ("coefficients(fmpz_poly([1] * 7) ** 3)", "modular_ways(99, 7, 101)"),
+        ("python-flint",),
+    ),
+    "d20": Library(_public("d20", "roll"), ('roll("3d7kh2 + 1").total',), ("d20",)),
+    "plain Python": Library(_python, ("rolling_window(9, 7)",)),
+}

@@ -1,0 +1,79 @@
+"""Times one library's jobs: a line of JSON in, a line of JSON out.
+
+It runs under that library's own interpreter, so it imports nothing else beyond the standard library.
+"""
+
+from __future__ import annotations
+
+import gc
+import json
+import sys
+import time
+import warnings
+from dataclasses import asdict, replace
+from functools import partial
+from importlib.metadata import version
+from typing import Any
+
+from benchmarks import answers
+from benchmarks.forking import in_own_process, peak_mb, timed
+from benchmarks.libraries import LIBRARIES, Library
+from benchmarks.model import Measurement
+
+MOST_RUNS = 15
+LEAST_RUNS = 3
+ENOUGH_SECONDS = 0.5  # stop repeating after this long, given LEAST_RUNS
+PLENTY_SECONDS = 3  # stop repeating after this long, whatever the count
+
+
+class Bench:
+    def __init__(self, library: Library) -> None:
+        self._names = library.load()
+        self._warm_ups = [compile(code, "<warm-up>", "eval") for code in library.warm_up]
+        self._warm_up()
+        gc.freeze()  # or a collection in the child would copy every page of the imports
+
+    def best(self, code: str, timeout: float, as_chances: bool) -> Measurement:
+        """The first run's answer and memory, with the shortest time."""
+        start = time.monotonic()
+        first = in_own_process(partial(self._once, code, timeout, as_chances), timeout)
+        if not first.done:
+            return first
+        times = [first.seconds]
+        while len(times) < MOST_RUNS:
+            if time.monotonic() - start > (ENOUGH_SECONDS if len(times) >= LEAST_RUNS else PLENTY_SECONDS):
+                break
+            again = in_own_process(partial(self._once, code, timeout, None), timeout)
+            if not again.done:
+                return again
+            times.append(again.seconds)
+        return replace(first, seconds=min(times), process_mb=peak_mb() + (first.added_mb or 0))
+
+    def _warm_up(self) -> None:
+        for code in self._warm_ups:
+            eval(code, self._names)
+
+    def _once(self, code: str, timeout: float, as_chances: bool | None) -> Measurement:
+        compiled = compile(code, "<job>", "eval")
+        self._warm_up()  # again, to take the fork's page faults outside the timing
+        answer, seconds, added_mb = timed(lambda: _plain(eval(compiled, self._names)), timeout)
+        if as_chances is None:
+            return Measurement(seconds)
+        summary = answers.chances(answer) if as_chances else answers.fingerprint(answer)
+        return Measurement(seconds, added_mb=added_mb, answer=summary, answer_bits=answers.size_in_bits(answer))
+
+
+def _plain(result: Any) -> answers.Answer:
+    return list(result.items()) if hasattr(result, "items") else result
+
+
+def main(name: str) -> None:
+    warnings.simplefilter("ignore")
+    bench = Bench(LIBRARIES[name])
+    print(json.dumps({package: version(package) for package in LIBRARIES[name].packages}), flush=True)
+    for line in sys.stdin:
+        print(json.dumps(asdict(bench.best(**json.loads(line)))), flush=True)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])
