@@ -81,7 +81,7 @@ def load_tables(name: str) -> dict[str, Any]:
 
 
 class Parser:
-    """A rule with an alias calls the builder of that name with all its children; any other has one, and passes it on."""
+    """A rule with an alias gives its children to the builder of that name; any other passes its one child on."""
 
     def __init__(
         self, name: str, builders: Mapping[str, Callable[..., Any]], nesting: Iterable[Collection[str]]

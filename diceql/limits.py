@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from diceql.errors import EvaluationError, LimitError
 
 MAX_NESTING = 100
-MAX_CALLS = 250_000  # different calls of recursive functions that are followed for an exact answer
+MAX_CALLS = 120_000  # different calls of recursive functions that are followed for an exact answer
 
 ENTRY_BYTES = 130  # one outcome in a table: its slot, its key and the header of its weight
 _FLOAT_BITS = 256  # under approximate precision, weights stay exact up to this size, since that costs no more
@@ -86,7 +86,10 @@ class Budget:
     def tick(self) -> None:
         """Call inside every loop whose length depends on the program."""
         if monotonic() > self.deadline:
-            raise LimitError(f"this needs more than the time limit of {_duration(self.limits.seconds)}", hint=_SMALLER)
+            raise self._out_of_time()
+
+    def _out_of_time(self) -> LimitError:
+        return LimitError(f"this needs more than the time limit of {_duration(self.limits.seconds)}", hint=_SMALLER)
 
     def paced(self, items: Iterable[_T], size: int = 512) -> Iterator[list[_T]]:
         """The items in batches, with the deadline checked between them."""
@@ -105,8 +108,9 @@ class Budget:
         if memory + self.kept > self.memory:
             needs, limit = _size(memory + self.kept), f"the memory limit is {_size(self.memory)}"
         else:
-            self.tick()
             needs, limit = _duration(seconds), f"the time limit is {_duration(self.limits.seconds)}"
+            if seconds < self.limits.seconds / 20:
+                raise self._out_of_time()
             if seconds <= self.limits.seconds:
                 needs, limit = f"{needs} more", f"{limit} in all"
         raise LimitError(f"{what} would need about {needs}, and {limit}", hint=hint)

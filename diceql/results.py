@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from diceql.distribution import Distribution
-from diceql.errors import Source
+from diceql.errors import Source, brief
 from diceql.outcomes import Outcome
 
 
@@ -50,15 +51,50 @@ class RolledDie(NamedTuple):
     tag: str = ""
 
 
-class Roll(NamedTuple):
+Record = tuple[tuple[RolledDie, ...], str]  # the dice and the trace
+
+
+class Roll:
     """One outcome of a program, with the dice behind it. `str(roll)` is the trace."""
 
-    value: Any
-    dice: tuple[RolledDie, ...]
-    trace: str
-    label: str = ""
-    notes: tuple[str, ...] = ()
-    exact: bool = True  # false where the value is an estimate, such as mean(d6!)
+    __slots__ = ("_record", "exact", "label", "notes", "value")
+
+    def __init__(
+        self, value: Any, record: Record | Callable[[], Record], label: str, notes: tuple[str, ...], exact: bool = True
+    ) -> None:
+        self.value = value
+        self.label = label
+        self.notes = notes
+        self.exact = exact  # false where the value is an estimate, such as mean(d6!)
+        self._record = record  # a small one is written when first wanted, as that costs more than the roll
+
+    @property
+    def dice(self) -> tuple[RolledDie, ...]:
+        return self._written()[0]
+
+    @property
+    def trace(self) -> str:
+        return self._written()[1]
+
+    def _written(self) -> Record:
+        record = self._record
+        self._record = record = record() if callable(record) else record
+        return record
+
+    def _fields(self) -> tuple[Any, ...]:
+        return self.value, self._written(), self.label, self.notes, self.exact
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Roll) and self._fields() == other._fields()
+
+    def __hash__(self) -> int:
+        return hash(self._fields())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Roll, self._fields()
+
+    def __repr__(self) -> str:
+        return f"<Roll: {brief(self.trace, 200)}>"
 
     def __str__(self) -> str:
         return self.trace

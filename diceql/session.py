@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
+from importlib import import_module
 from typing import TYPE_CHECKING, Any, Protocol
 
 from diceql.distribution import Distribution
@@ -50,13 +51,7 @@ class Results(list[Result]):
 @lru_cache(maxsize=len(DIALECTS))
 def _front_end(dialect: str) -> Any:
     """The module with a dialect's `parse` and `EMPTY_SCOPE`, loaded on first use."""
-    if dialect == "anydice":
-        from diceql import anydice
-
-        return anydice
-    from diceql import engine
-
-    return engine
+    return import_module("diceql.anydice" if dialect == "anydice" else "diceql.engine")
 
 
 def _one_of(what: str, value: Any, choices: tuple[str, ...]) -> Any:
@@ -82,17 +77,26 @@ def _parse(text: str, dialect: str, budget: Budget, file: str = "") -> Program:
         raise EvaluationError(f"a program is text, not {type(text).__name__}")
     if len(text) <= _CACHED_LENGTH and not file:
         return _parse_short(text, dialect)
-    budget.keep("a program this long", 4 * len(text))
     program: Program = _front_end(dialect).parse(Source(text, file), budget)
     return program
 
 
-def _generator(seed: int | None) -> Random:
-    import random
+@lru_cache(maxsize=1)
+def _system_randomness() -> Random:
+    """It has no state, so all threads can share one."""
+    from random import SystemRandom
 
-    if seed is not None and not isinstance(seed, int | str):
+    return SystemRandom()
+
+
+def _generator(seed: int | None) -> Random:
+    if seed is None:
+        return _system_randomness()
+    from random import Random
+
+    if not isinstance(seed, int | str):
         raise EvaluationError("a seed is a whole number")
-    return random.SystemRandom() if seed is None else random.Random(seed)
+    return Random(seed)
 
 
 def _no_result(program: Program) -> EvaluationError:

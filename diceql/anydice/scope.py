@@ -72,9 +72,9 @@ def _drawn(result: Result, random: Random, budget: Budget) -> Roll:
     budget.tick()
     distribution = result.distribution
     if not len(distribution):
-        return Roll(None, (), "no outcomes", result.label, distribution.notes)
+        return Roll(None, ((), "no outcomes"), result.label, distribution.notes)
     (value,) = distribution.sample(1, seed=random.getrandbits(128))
-    return Roll(value, (), digits(value), result.label, distribution.notes)
+    return Roll(value, ((), digits(value)), result.label, distribution.notes)
 
 
 def _checked_name(name: Any) -> str:

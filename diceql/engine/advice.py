@@ -96,7 +96,7 @@ def matched_arguments(
     name, usage = brief(call.function.name), f"call it as {brief(form, 90)}"
     places = [parameter for parameter in parameters if not parameter.by_name]
     given: dict[str, tree.Node] = {}
-    extra = []
+    extra: list[tuple[Parameter, tree.Node]] = []
     for place, argument in enumerate(call.arguments):
         if isinstance(argument, tree.Keyword):
             key, names = argument.name.name, [parameter.name for parameter in parameters]
@@ -133,7 +133,8 @@ def dice_note(dice: tree.Dice) -> str:
     names = [modifier.name for modifier in dice.modifiers]
     if len(names) > 1 and "!" in names and names[-1][0] in "kd":
         written = brief(dice.span.text)
-        return f"in {written} the extra dice are kept or dropped separately; {written.replace('!', '!!', 1)} adds each chain up first"
+        compound = written.replace("!", "!!", 1)
+        return f"in {written} the extra dice are kept or dropped separately; {compound} adds each chain up first"
     if isinstance(dice.die, tree.NumberedDie) and dice.die.high == 66:
         return "d66 has 66 sides; for two dice read as digits write 10*d6 + d6"
     return ""

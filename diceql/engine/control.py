@@ -96,6 +96,8 @@ class Let(Node):
     `given` is tested once the first `conditioned` bindings are made.
     """
 
+    given: Node | None
+
     def __init__(
         self, span: Span, bindings: list[Binding], given: Node | None, body: Node, demand: Demand, depth: int
     ) -> None:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from diceql.engine import lifted
 from diceql.engine.demand import Demand
-from diceql.engine.expressions import DieParameter, Interval, Named, Tagged, backwards, fixed, total_of
+from diceql.engine.expressions import Constant, DieParameter, Interval, Named, Tagged, backwards, fixed, total_of
 from diceql.engine.faces import Listed
 from diceql.engine.linear import Linear
 from diceql.engine.machine import EMPTY, Env, Machine, Node, Steps, Way
@@ -45,7 +45,7 @@ class SizedDie(Node):
 
     def evaluate(self, machine: Machine, env: Env) -> Steps:
         written = brief(self.size.span.text)
-        hint = f"for one size that all the dice share, write let s = {written} in 2d(s); for a size each, repeat(2, let s = {written} in d(s))"
+        hint = f"for one shared size write let s = {written} in 2d(s); for a size each, put that let in repeat(2, ...)"
         size = yield from fixed(machine, self.size, env, "a die's size", hint)
         if whole(size, "a die's size") < 1:
             raise EvaluationError(
@@ -143,7 +143,7 @@ class Dice(Node):
                 count = lifted.apply(lambda value: whole(value, "a number of dice", 0), count, machine.budget)
             except DiceError as error:
                 raise error.at((self.count or self).span) from None
-        die = yield self.die, env
+        die = self.die.value if type(self.die) is Constant else (yield self.die, env)
         only_summed = machine.planning and not (machine.rolling or self.modifiers or self.demand.pooled)
         if type(count) is Weights:
             if only_summed and type(die) is Uniform and count.table:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -179,10 +180,7 @@ class Evaluator(Machine):
         return self._dealt((yield from self.deck(deck)), count, None)
 
     def draw(self, pool: Pool, count: int) -> Any:
-        table: dict[Any, int] = {}
-        for value in pool.tree[0]:  # type: ignore[index]
-            table[value] = table.get(value, 0) + 1
-        return self._dealt(counted(table), count, pool.face)
+        return self._dealt(counted(Counter(pool.values)), count, pool.face)
 
     def _dealt(self, deck: Weights, count: int, face: Any) -> Pool:
         operations.require_cards(count, deck.total)

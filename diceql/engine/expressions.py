@@ -7,10 +7,10 @@ from typing import Any
 
 from diceql.engine import lifted, operators
 from diceql.engine.machine import EMPTY, Env, Machine, Node, Steps
-from diceql.engine.tests import Among, Closure, Comparison
 from diceql.engine.pools import operations, trees
 from diceql.engine.pools.trees import Pool
-from diceql.engine.values import FALSE, TRUE, Estimate, comparable, describe, make_tuple, number, truth
+from diceql.engine.tests import Among, Closure, Comparison
+from diceql.engine.values import FALSE, TRUE, Estimate, Truth, comparable, describe, make_tuple, number, truth
 from diceql.errors import DiceError, EvaluationError, Span
 from diceql.kernels.weights import Weights
 
@@ -18,7 +18,11 @@ _FAILED = object()  # a chain of comparisons that is already false
 
 
 def total_of(machine: Machine, node: Node, env: Env) -> Steps:
-    result = yield node, env
+    if type(node) is Constant and type(node.value) is int:
+        return node.value
+    result = env.values[node.slot] if type(node) is Held else (yield node, env)
+    if type(result) is int:
+        return result
     try:
         return machine.total(result)
     except DiceError as error:
@@ -27,6 +31,8 @@ def total_of(machine: Machine, node: Node, env: Env) -> Steps:
 
 def fixed(machine: Machine, node: Node, env: Env, what: str, hint: str = "") -> Steps:
     """The value of an expression that may read held values but must roll no dice."""
+    if type(node) is Constant and type(node.value) is int:
+        return node.value
     throws = machine.throws
     value = machine.total((yield node, env))
     if lifted.is_random(value) or machine.throws != throws:
@@ -121,10 +127,11 @@ class Sum(Operation):
     def evaluate(self, machine: Machine, env: Env) -> Steps:
         parts = []
         for operand, symbol in zip(self.operands, self.symbols, strict=True):
-            result = yield operand, env
+            part = yield from total_of(machine, operand, env)
             try:
-                part = result if type(result) is int else machine.total(result)
-                parts.append(lifted.negated(part, machine.budget) if symbol == "-" else part)
+                parts.append(
+                    part if symbol == "+" else -part if type(part) is int else lifted.negated(part, machine.budget)
+                )
             except DiceError as error:
                 raise error.at(operand.span) from None
         if self.recursive_term is not None and (postponed := machine.postpone(parts, self.recursive_term)) is not None:
@@ -146,6 +153,23 @@ class Product(Operation):
         return result
 
 
+class Power(Operation):
+    """A whole tower, which groups to the right."""
+
+    def evaluate(self, machine: Machine, env: Env) -> Steps:
+        budget, totals = machine.budget, []
+        for operand in self.operands:
+            totals.append(lifted.forced((yield from total_of(machine, operand, env)), budget))
+        result = totals.pop()
+        while totals:
+            base = totals.pop()
+            if totals and type(base) is int and type(result) is int and abs(base) > 1 and result > 200:
+                # This power would be the next one's exponent: refuse that before spending seconds on this.
+                lifted.apply(lambda below: operators.power(below, 2**200, budget), totals[-1], budget)
+            result = lifted.product("^", base, result, budget)
+        return result
+
+
 class Compare(Operation):
     note = ""
 
@@ -155,6 +179,8 @@ class Compare(Operation):
             machine.note(self.note)
         for operand in self.operands:
             totals.append((yield from total_of(machine, operand, env)))
+        if len(totals) == 2 and type(totals[0]) is int and type(totals[1]) is int:
+            return TRUE if operators.holds(self.symbols[0], *totals) else FALSE
         if len(totals) == 2:
             return lifted.compare(self.symbols[0], totals[0], totals[1], budget, machine.planning)
         last = totals[0]
@@ -170,6 +196,8 @@ class Compare(Operation):
 def condition(machine: Machine, node: Node, env: Env, user: str) -> Steps:
     """A bool, or Weights over bools."""
     result = yield from total_of(machine, node, env)
+    if type(result) is Truth:
+        return result is TRUE
     try:
         return lifted.apply(lambda value: truth(value, user), result, machine.budget)
     except EvaluationError as error:
@@ -207,11 +235,9 @@ class Interval(Node):
         self.low, self.high = low, high
 
     def evaluate(self, machine: Machine, env: Env) -> Steps:
-        ends = []
+        what, ends = "the end of a range", list[Any]()
         for end in (self.low, self.high):
-            ends.append(
-                end and number((yield from fixed(machine, end, env, "the end of a range")), "the end of a range")
-            )
+            ends.append(None if end is None else number((yield from fixed(machine, end, env, what)), what))
         if type(self.low) is type(self.high) is Constant and ends[0] > ends[1]:
             raise backwards(ends[0], ends[1])
         return tuple(ends)
@@ -233,14 +259,15 @@ class SetTest(Operation):
         test: Any = Among(frozenset())
         for operand in self.operands:
             if type(operand) is Interval:
-                ends = yield operand, env
-                test = lifted.apply(
-                    lambda old, ends=ends: old._replace(ranges=(*old.ranges, ends)), test, machine.budget
-                )  # type: ignore[misc]
+                test = lifted.combine(_with_range, test, (yield operand, env), machine.budget)
             else:
                 value = yield from total_of(machine, operand, env)
                 test = lifted.combine(_with_value, test, value, machine.budget)
         return test
+
+
+def _with_range(test: Among, ends: tuple[Any, Any]) -> Among:
+    return test._replace(ranges=(*test.ranges, ends))
 
 
 def _with_value(test: Among, value: Any) -> Among:

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import math
 from fractions import Fraction
+from functools import partial
 from itertools import count as numbers_from
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -131,13 +132,9 @@ class Holding:
                 break
             index += 1
             if lifted.is_random(result):
-                return (
-                    yield from evaluator.each(
-                        result, lambda value: self._holding(world, binding, value, index, testing)
-                    )
-                )  # noqa: B023
+                return (yield from evaluator.each(result, partial(self._holding, world, binding, index, testing)))
             if _unrolled(result):
-                return (yield self._holding(world, binding, result, index, testing))
+                return (yield self._holding(world, binding, index, testing, result))
             world = self._with(world, binding, result, bool(binding.node.uses & world.env.rolled))
         return (yield from evaluator.each(self._split(world, wanted), lambda part: self._from(part, index, testing)))
 
@@ -150,7 +147,7 @@ class Holding:
         except DiceError as error:
             raise error.at(binding.node.span) from None
 
-    def _holding(self, world: _World, binding: Binding, value: Any, index: int, testing: bool) -> Steps:
+    def _holding(self, world: _World, binding: Binding, index: int, testing: bool, value: Any) -> Steps:
         if not _unrolled(value):
             return self._from(self._with(world, binding, value, True), index, testing)
         numbers = numbers_from(world.leaves)
@@ -197,10 +194,11 @@ class Holding:
         related = self._related(_rolled(wanted.tree))
         joint, by_known = self._joint((*related, wanted))
         table = by_known.get(tuple([world.known[each] for each in related]), {})
-        total = found = sum(table.values())
+        found: Any = sum(table.values())
+        total = found
         if joint.gaps:
             # Another table may have been cut elsewhere, so what is missing here from this world's chance is lost.
-            before = math.prod(Fraction(part) / Fraction(whole) for part, whole in map(world.chances.get, related))  # type: ignore[misc]
+            before = math.prod(Fraction(world.chances[each][0]) / Fraction(world.chances[each][1]) for each in related)
             total = max(found, float(before) or TINY) if joint.floats else max(found, math.ceil(before * joint.total))
         worlds = {}
         for batch in self.evaluator.budget.paced(table.items()):

@@ -20,7 +20,7 @@ from diceql.syntax import tree
 _NODE_BYTES = 400
 _CHAINS = {
     **dict.fromkeys(["and", "or"], expressions.Logic),
-    **dict.fromkeys(["*", "/", "//", "%", "^"], expressions.Product),
+    **dict.fromkeys(["*", "/", "//", "%"], expressions.Product),
     **dict.fromkeys(["==", "!=", "<", "<=", ">", ">="], expressions.Compare),
 }
 _LEAVES = (expressions.Constant, expressions.Held, expressions.Named)
@@ -157,6 +157,11 @@ class Lowering:
         operands = yield from self._all(chain.operands, local)
         if chain.operators[0] in "+-":
             return expressions.Sum(chain.span, operands, ("+", *chain.operators))
+        if chain.operators[0] == "^":
+            base, exponent = operands
+            return expressions.Power(
+                chain.span, [base, *(exponent.operands if type(exponent) is expressions.Power else [exponent])]
+            )
         node = _CHAINS[chain.operators[0]](chain.span, operands, chain.operators)
         if isinstance(node, expressions.Compare):
             node.note = advice.comparison_note(chain)
@@ -239,7 +244,7 @@ class Lowering:
         return control.Let(call.span, bindings, None, control.Invoke(call.span, function, depth), demand, depth)
 
     def _builtin_call(self, call: tree.Call, declared: declare.Builtin, local: Local | None, demand: Demand) -> Steps:
-        arguments = []
+        arguments: list[tuple[declare.Parameter, Any]] = []
         for parameter, argument in advice.matched_arguments(
             call, declared.parameters, declared.repeats, declared.description.signature, declared.advice
         ):

@@ -173,7 +173,7 @@ class Machine(ABC):
 
     @abstractmethod
     def dice(self, die: Any, count: int, span: Span, label: Span | None) -> Any:
-        """A pool of `count` of a die from `engine.faces`. `label` is the die as written, or None for a repeated roll."""
+        """A pool of `count` of a die from `engine.faces`. `label` is the die as written; a repeated roll has none."""
 
     @abstractmethod
     def reroll(self, pool: Pool, test: Test, depth: int | None) -> Steps: ...

@@ -6,10 +6,10 @@ from bisect import bisect_right
 from collections.abc import Callable
 from contextlib import suppress
 from itertools import accumulate
-from random import Random
-from typing import Any
+from operator import attrgetter
+from typing import TYPE_CHECKING, Any
 
-from diceql.engine import faces, lifted, operators
+from diceql.engine import faces, operators
 from diceql.engine.control import Call, Invoke, Let
 from diceql.engine.evaluator import Evaluator, deep_enough
 from diceql.engine.expressions import condition
@@ -17,18 +17,23 @@ from diceql.engine.faces import Compounded, Listed, Rerolled
 from diceql.engine.machine import EMPTY, Env, Machine, Node, Steps, Way, request
 from diceql.engine.pools import concrete, operations
 from diceql.engine.pools.operations import thrown_pool
-from diceql.engine.pools.trees import Pool
+from diceql.engine.pools.trees import Members, Pool
 from diceql.engine.tests import Closure, Test, bound, verdicts
 from diceql.engine.trace import Handful, Throw
-from diceql.engine.values import holds_estimate, refuse_estimate, to_python, whole, zero_like
-from diceql.errors import DiceError, LimitError, Span, brief
+from diceql.engine.values import holds_estimate, refuse_estimate, whole, zero_like
+from diceql.errors import DiceError, LimitError, Span
 from diceql.kernels.sums import Uniform
 from diceql.kernels.weights import Weights
 from diceql.limits import Budget, magnitude
 from diceql.precision import with_precision
 
+if TYPE_CHECKING:
+    from random import Random
+
 _THROW_BYTES = 700  # with its line in the trace and its record in Roll.dice
 _LONG_CHAIN = 2000  # a loop this long is worth a moment to see whether it can end at all
+_DICE_A_DRAW = 16
+_VALUE = attrgetter("value")
 _DEEP_CALLS = 20_000
 _DOUBT_SECONDS = 0.3
 
@@ -47,7 +52,7 @@ class Roller(Machine):
         return self.read(result, "sum") if type(result) is Pool else result
 
     def read(self, pool: Pool, reading: str) -> Any:
-        result = concrete.READINGS[reading](pool.tree[0], self.budget)  # type: ignore[index]
+        result = concrete.READINGS[reading](pool.values, self.budget)
         return zero_like(pool.face) if result is None else result
 
     def sample(self, weights: Weights) -> Any:
@@ -71,16 +76,24 @@ class Roller(Machine):
         self.budget.keep("the trace of this many dice", dice * (_THROW_BYTES + bits))
 
     def dice(self, die: Any, count: int, span: Span, label: Span | None) -> Any:
-        if type(die) is not Uniform or count > 1000:
+        if type(die) is not Uniform or (die.high - die.low) >> 64:
             return self._dice_one_by_one(die, count, span, label)
-        low, sides, below = die.low, die.high - die.low + 1, self._random.randrange
-        self._make_room(count, die.high.bit_length() + low.bit_length())
-        throws = [Throw(low + below(sides), die) for _ in range(count)]
+        low, high = die
+        sides, throws = high - low + 1, []
+        self._make_room(count, high.bit_length())
+        for done in range(0, count, _DICE_A_DRAW):  # the system's randomness costs by the call, not by the bit
+            self.budget.tick()
+            dice = min(_DICE_A_DRAW, count - done)
+            drawn = self._random.randrange(sides**dice)
+            for _ in range(dice):
+                throws.append(Throw(low + drawn % sides, die))
+                drawn //= sides
         self.handfuls.append(Handful(span, label, throws))
-        return thrown_pool(throws, low, fresh=True)
+        ordered = sorted(throws, key=_VALUE, reverse=True)
+        return Pool(Members(tuple(map(_VALUE, ordered))), low, True, True, ordered)
 
     def _dice_one_by_one(self, die: Any, count: int, span: Span, label: Span | None) -> Steps:
-        self._make_room(count)
+        self._make_room(count, die.high.bit_length() + die.low.bit_length() if type(die) is Uniform else 0)
         self.throws -= count
         before, throws = self.throws, []
         for _ in range(count):
@@ -197,7 +210,7 @@ class Roller(Machine):
         return thrown_pool(throws, _card(deck, 0))
 
     def draw(self, pool: Pool, count: int) -> Any:
-        values = pool.tree[0]  # type: ignore[index]
+        values = pool.values
         places = sorted(self._places(count, len(values)))
         return operations.narrowed(pool, tuple(values[place] for place in places), drops=True)
 
@@ -290,7 +303,7 @@ class Roller(Machine):
             handful.tag = handful.tag or tag
         if len(self.handfuls) == first and type(result) is not Call:
             self.budget.keep("the trace of this many dice", _THROW_BYTES)
-            self.handfuls.append(Handful(span, None, [Throw(result.tree[0] if type(result) is Pool else result)]))  # type: ignore[index]
+            self.handfuls.append(Handful(span, None, [Throw(result.values if type(result) is Pool else result)]))
         return result
 
 

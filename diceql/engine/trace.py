@@ -28,7 +28,7 @@ class Throw:
         self.die = die
 
     def drop(self) -> None:
-        pending = [self]
+        self.dropped, pending = True, list(self.parts)
         while pending:
             throw = pending.pop()
             throw.dropped = True
@@ -72,7 +72,7 @@ def _shown(throw: Throw, budget: Budget) -> str:
 def report(
     handfuls: list[Handful], expression: Span, label: str, value: Any, budget: Budget
 ) -> tuple[tuple[RolledDie, ...], str]:
-    """The dice as data, and the trace: inline where each mention in the expression was rolled once, else a line each."""
+    """The dice as data, and the trace: inline where the expression's dice were each rolled once, else a line each."""
     dice, listings = [], []
     for handful in handfuls:
         name, shown = brief(handful.label.text) if handful.label else "", []

@@ -47,7 +47,7 @@ class _Absent:
     """Stands for a member that a test with dice of its own has rejected."""
 
 
-ABSENT = _Absent()
+ABSENT: Any = _Absent()
 
 
 def is_number(value: Any) -> bool:

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from diceql.errors import LimitError
 from diceql.kernels import float_sums
 from diceql.kernels.combine import mixed
 from diceql.kernels.float_sums import Floats, Run
@@ -18,6 +19,12 @@ from diceql.limits import Budget, magnitude
 
 _NEGLIGIBLE = 1e-20
 _ROUNDING = 1e-13
+_MOST_DICE = 10**15
+
+
+def _require_countable(count: int) -> None:
+    if count > _MOST_DICE:
+        raise LimitError("floats can't tell apart the ranks of more than 10^15 dice", hint="use fewer dice")
 
 
 def _window(count: int, chance: float, against: float) -> tuple[int, int]:
@@ -60,6 +67,8 @@ def _faces(die: Weights, faces: list[Any]) -> Iterator[tuple[Any, float, float, 
 
 def nth(die: Weights, faces: list[Any], count: int, rank: int, budget: Budget) -> Weights:
     """The die at `rank`, from 1, when `count` dice are sorted in the order of `faces`."""
+    if rank > _MOST_DICE // 1000:
+        _require_countable(count)
     lost = float_sums.lost_by_any(die, count)
     table, unreached, reached = {}, 1.0, 0.0
     for face, before, own, after in _faces(die, faces):
@@ -72,6 +81,7 @@ def nth(die: Weights, faces: list[Any], count: int, rank: int, budget: Budget) -
 
 def _last_kept(die: Weights, count: int, take: int, budget: Budget) -> Iterator[tuple[int, Run]]:
     """Each face that the die at rank `take` can show, with the joint chances of how many dice beat it."""
+    _require_countable(count)
     for face, before, own, after in _faces(die, sorted(die.table, reverse=True)):
         budget.tick()
         if _window(count, before + own, after)[1] < take:
@@ -100,9 +110,7 @@ def highest(die: Weights, count: int, take: int, step: int, budget: Budget) -> W
         higher: Floats = np.concatenate(([0.0], whole[place + 1 :]))
         part = Run(0, np.ones(1))
         if len(higher) > 1:
-            higher /= higher.sum()
-            certain = float_sums.power(Run(0, higher), above.start, budget)
-            part = float_sums.convolve(certain, _polynomial_of(above.chances / share, higher, budget), budget)
+            part = float_sums.mixed_powers(Run(above.start, above.chances / share), higher / higher.sum(), budget)
         parts.append(Run(part.start + place * take, part.chances * share))
         dropped += part.dropped * share
         float_sums.require_run(sum(len(part.chances) for part in parts) / 8, budget)
@@ -115,20 +123,6 @@ def highest(die: Weights, count: int, take: int, step: int, budget: Budget) -> W
     low, high = (None if end is None else end * take for end in die.ends())
     lost = float_sums.lost_by_any(die, count)
     return float_sums.to_weights(Run(first, total, dropped), least * take, step, lost, die.gaps, (low, high), budget)
-
-
-def _polynomial_of(factors: Floats, die: Floats, budget: Budget) -> Run:
-    """The sum over j of factors[j] times the j-fold sum of the die."""
-    length = (len(factors) - 1) * (len(die) - 1) + 1
-    float_sums.require_run(length, budget)
-    size = float_sums.fft_size(max(length, len(die)))
-    spectrum = np.fft.rfft(die, size)
-    total = np.zeros_like(spectrum)
-    for factor in factors[::-1]:
-        budget.tick()
-        total *= spectrum
-        total += factor
-    return float_sums.denoised(0, np.fft.irfft(total, size)[:length], 0.0)
 
 
 def middle(die: Weights, count: int, skip: int, take: int, budget: Budget) -> Weights:

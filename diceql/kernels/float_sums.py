@@ -116,7 +116,7 @@ def fft_size(length: int) -> int:
 
 def denoised(start: int, chances: Floats, dropped: float) -> Run:
     """An FFT's output without the chances that can't be told from its noise."""
-    noise = chances < _FLOOR * chances.max()
+    noise = chances < max(_FLOOR * chances.max(), -4 * chances.min())  # values below 0 show how far noise reaches
     dropped += abs(float(chances[noise].sum())) + _NOISE
     chances[noise] = 0
     places = np.flatnonzero(chances)
@@ -143,10 +143,8 @@ def _spectral_power(die: Run, count: int, exact_mean: Fraction | None, budget: B
     places = np.flatnonzero(die.chances)
     chances, dice = die.chances[places], magnitude(count)
     mean = Fraction(float(chances @ places)) if exact_mean is None else exact_mean
-    offsets = places - float(mean)
-    variance = dice * float(chances @ offsets**2)
-    jump = _TAIL_NATS * float(np.abs(offsets).max()) / 3
-    reach = math.ceil(jump + math.sqrt(jump**2 + 2 * _TAIL_NATS * variance))  # Bernstein's inequality
+    offsets: Floats = places.astype(np.float64) - float(mean)
+    reach = _reach(dice, offsets, chances)
     centre = mean * count
     first = max(0, math.floor(centre) - reach)
     length = min(count * (len(die.chances) - 1), math.ceil(centre) + reach) - first + 1
@@ -165,9 +163,51 @@ def _spectral_power(die: Run, count: int, exact_mean: Fraction | None, budget: B
             turns = np.array(batch) * (2 * math.pi / size)
             spectrum[batch] = np.exp(dice * _log_spectrum(turns, offsets, chances) - 1j * turns * float(centre - first))
         window = np.fft.irfft(spectrum, size)
-    window = window[:length]
-    window[window < -4 * window.min()] = 0  # negative values show how high the noise reaches
-    return denoised(die.start * count + first, window, die.dropped * dice + rounding)
+    return denoised(die.start * count + first, window[:length], die.dropped * dice + rounding)
+
+
+def _reach(dice: float, offsets: Floats, chances: Floats) -> int:
+    """How far from its mean a sum of so many dice can stray, by Bernstein's inequality."""
+    jump = _TAIL_NATS * float(np.abs(offsets).max()) / 3
+    return math.ceil(jump + math.sqrt(jump**2 + 2 * _TAIL_NATS * dice * float(chances @ offsets**2)))
+
+
+def mixed_powers(counts: Run, die: Floats, budget: Budget) -> Run:
+    """The sum of a rolled number of dice whose places start at 0, by Horner's rule on the die's spectrum."""
+    fewest, most = counts.start, counts.start + len(counts.chances) - 1
+    places = np.arange(len(die), dtype=np.float64)
+    mean = float(die @ places)
+    reach = _reach(magnitude(most), places - mean, die)
+    first = max(0, math.floor(magnitude(fewest) * mean) - reach)
+    length = min(most * (len(die) - 1), math.ceil(magnitude(most) * mean) + reach) - first + 1
+    require_run(length, budget)
+    size = fft_size(max(length, len(die)))
+    spectrum = np.fft.rfft(die, size)
+    strongest = np.argsort(-np.abs(spectrum))
+    factors, total = spectrum[strongest], np.zeros_like(spectrum)
+    weakness = -np.log(np.abs(factors) + 1e-300)
+    alive = 0
+    for count, chance in zip(range(most, fewest - 1, -1), counts.chances[::-1].tolist(), strict=True):
+        budget.tick()
+        alive = int(np.searchsorted(weakness, _TAIL_NATS / count)) if count else len(factors)  # the rest have died out
+        total[:alive] *= factors[:alive]
+        total[:alive] += chance
+    spectrum[:] = 0
+    spectrum[strongest[:alive]] = total[:alive] * factors[:alive] ** magnitude(fewest)
+    window = np.roll(np.fft.irfft(spectrum, size), -(first % size))[:length]
+    return denoised(first, window, counts.dropped + 1e-15 * magnitude(most))
+
+
+def rolled_count(counts: Weights, die: Weights, budget: Budget) -> Weights:
+    """For a die whose faces are 0 or more."""
+    rolled = to_run(counts, 0, 1, budget)
+    faces = to_run(die, 0, 1, budget)
+    likely = np.flatnonzero(rolled.chances > 1e-22)
+    rolled = Run(rolled.start + int(likely[0]), rolled.chances[likely[0] : likely[-1] + 1], 1e-22 * len(counts.table))
+    total = mixed_powers(rolled, np.concatenate((np.zeros(faces.start), faces.chances)), budget)
+    low, high = (None if None in ends else ends[0] * ends[1] for ends in zip(counts.ends(), die.ends(), strict=True))
+    lost = counts.lost_chance + lost_by_any(die, max(counts.table))
+    return to_weights(total, 0, 1, lost, counts.gaps | die.gaps, (low, high), budget)
 
 
 def _log_spectrum(turns: Floats, offsets: Floats, chances: Floats) -> Any:

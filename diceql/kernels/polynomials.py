@@ -131,6 +131,34 @@ def uniform_power(sides: int, count: int, budget: Budget) -> list[int]:
     return weights + weights[length - half - 1 :: -1] if length > half else weights
 
 
+def mixed_powers(counts: Table, die: list[int], total: int, zero_place: int, budget: Budget) -> list[int]:
+    """The sum of as many dice as `counts` weighs, by halving the range of counts.
+
+    Each die short of the greatest count is a blank that shows `zero_place` in `total` ways, so all have one scale.
+    """
+    powers = {1: native(die)}
+
+    def die_power(count: int) -> Any:
+        if count not in powers:
+            powers[count] = die_power(count // 2) * die_power(count - count // 2)
+            budget.tick()
+        return powers[count]
+
+    def part(fewest: int, most: int) -> Any:
+        """Counted from `fewest` dice, and padded to `most`."""
+        if fewest == most:
+            return native([counts.get(fewest, 0)])
+        middle = (fewest + most + 1) // 2
+        padded = (part(fewest, middle - 1) * total ** (most - middle + 1)).left_shift(zero_place * (most - middle + 1))
+        more = part(middle, most) * die_power(middle - fewest)
+        budget.tick()
+        return padded + more
+
+    fewest = min(counts)
+    whole = part(fewest, max(counts))
+    return coefficients(whole * die_power(fewest) if fewest else whole)
+
+
 def add_uniform(weights: list[int], sides: int) -> list[int]:
     """One more die with `sides` consecutive faces: a sliding window."""
     running = list(accumulate(weights))

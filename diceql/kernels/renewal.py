@@ -38,7 +38,7 @@ def reach(roll: Weights, target: int, budget: Budget) -> tuple[int | Fraction, b
 
 
 def throws(roll: Weights, target: int, cut_bits: int, budget: Budget) -> Weights:
-    """How many throws bring the total to `target` or more. Where a throw may be 0 there is no last one, so it is cut."""
+    """How many throws bring the total to `target` or more. Where a throw may be 0, this is cut."""
     if target <= 0:
         return certain(0, None)
     least = min(roll.table)

@@ -219,23 +219,18 @@ def rolled_count(counts: Weights, die: Weights | Uniform, budget: Budget) -> Wei
     low, high = min(0, min(faces.table, default=0)), max(0, max(faces.table, default=0))
     places, bits = most * (high - low) + 1, counts.bits + magnitude(most) * math.log2(faces.total)
     floats = counts.floats or faces.floats or budget.prefers_floats(bits)
+    if floats and places > 2000 and low == 0 and 0 < high <= 8 * len(faces.table):
+        from diceql.kernels import float_sums
+
+        return float_sums.rolled_count(counts, faces, budget)
     if floats or most > 8 * len(counts.table) or high - low > 8 * len(faces.table) or places < 64:
         if not floats and len(faces.table) > 1:
             require_table(most * (len(faces.table) - 1), bits / 2, budget)
         return mixed(counts, lambda count: repeat(die, count, budget), budget).with_rolls(None)
-    seconds = magnitude(most) * magnitude(places) * (1e-8 + bits * 3e-11)
-    polynomials.require_product(places, bits, budget)
-    require_table(places, bits, budget, seconds)
-    # Horner's rule in the die, every partial sum placed as if it started at most * low.
-    factor = polynomials.native(polynomials.dense(faces.table, low, 1, high - low + 1))
-    sums, scale = polynomials.native([]), 1
-    for count in range(most, -1, -1):
-        budget.tick()
-        sums *= factor
-        if count in counts.table:
-            sums[(count - most) * low] += counts.table[count] * scale
-        scale *= faces.total
-    weights = polynomials.coefficients(sums)
-    total = counts.total * scale // faces.total
+    polynomials.require_product(places, bits, budget, products=math.log2(most) + 1)
+    weights = polynomials.mixed_powers(
+        counts.table, polynomials.dense(faces.table, low, 1, high - low + 1), faces.total, -low, budget
+    )
+    total = counts.total * bigint.power(faces.total, most, budget)
     gaps = counts.gaps | faces.gaps
     return Weights(spread(most * low, 1, weights, budget), total, None, total - sum(weights) if gaps else 0, gaps)

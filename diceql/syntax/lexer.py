@@ -33,7 +33,14 @@ _SPELLINGS = {"≤": "<=", "≥": ">=", "≠": "!=", "**": "^"}
 _OPERATORS = {
     **dict.fromkeys(["==", "!=", "<", "<=", ">", ">="], "COMPARE"),
     **dict.fromkeys(["*", "/", "//", "%"], "MULTIPLY"),
-    **{"+": "ADD", "-": "ADD", "^": "POWER", "=": "ASSIGN", "->": "ARROW", "..": "DOTS", ",": "COMMA", ":": "COLON"},
+    "+": "ADD",
+    "-": "ADD",
+    "^": "POWER",
+    "=": "ASSIGN",
+    "->": "ARROW",
+    "..": "DOTS",
+    ",": "COMMA",
+    ":": "COLON",
 }
 _CLOSERS = {")": "CLOSE", "}": "CLOSE_BRACE", "]": "CLOSE_SQUARE"}
 _DIE_OPENERS = {"(": "DIE_SIZE", "[": "DIE_RANGE", "{": "DIE_FACES"}

@@ -97,7 +97,8 @@ def _touching_comparison(dice: Span, name: str, operator: str, digits: str) -> P
     explodes, operator = name.startswith("!"), operator.replace("≤", "<=").replace("≥", ">=")
     if operator in ("<", ">"):
         strict = number - 1 if operator == "<" else number + 1
-        spellings = f"{written}{name}{operator}={strict} to leave {number} out, or {written}{name}{operator}={number} to include it"
+        inclusive = f"{written}{name}{operator}="
+        spellings = f"{inclusive}{strict} to leave {number} out, or {inclusive}{number} to include it"
         total = f", or {written}{name} {operator} {number} to test the total" if explodes else ""
         return ParseError(
             f'"{operator}" includes the number in some dice tools and not in others', where, f"write {spellings}{total}"
@@ -111,7 +112,8 @@ def _touching_comparison(dice: Span, name: str, operator: str, digits: str) -> P
             f"write {written}{name}{number} to explode on {number}, or {differs}{written}{name} == {number} to compare"
         )
     else:
-        hint = f"write {written}{name}{operator}{number} to explode on those faces, or {written}{name} {operator} {number} to test the total"
+        total = f"{written}{name} {operator} {number}"
+        hint = f"write {written}{name}{operator}{number} to explode on those faces, or {total} to test the total"
     return ParseError("this could explode the dice or compare their total", where, hint)
 
 

@@ -99,8 +99,8 @@ def _misplaced(token: Token, before: Token | None, shown: str, opened: list[Toke
 
 def _awaited(opened: list[Token]) -> Token | None:
     """The innermost keyword, within the innermost brackets, that still waits for its next word."""
-    seen = set()
-    for token in reversed(opened):
+    seen: set[str] = set()
+    for token in opened[::-1]:
         if token.kind in OPENERS:
             return None
         if token.kind in _NEEDS and _SATISFIES[_NEEDS[token.kind][0]] not in seen:
@@ -133,9 +133,9 @@ def _side_by_side(before: Token, token: Token, shown: str, opened: list[Token]) 
     """Two values with nothing between them."""
     text, written = token.span.source.text, token.span.text
     gap = text[before.span.end : token.span.start]
-    if token.kind in ("NAME", "DIE") and _MODIFIER_WORD.fullmatch(written) and "\n" not in gap:
-        if error := _detached_modifier(before, token):
-            return error
+    like_modifier = token.kind in ("NAME", "DIE") and _MODIFIER_WORD.fullmatch(written) and "\n" not in gap
+    if like_modifier and (error := _detached_modifier(before, token)):
+        return error
     left = brief(before.span.text)
     if "\n" in gap and not any(each.kind in OPENERS for each in opened):
         hint = "an indented line goes on with the one before: remove the indentation, or add an operator"

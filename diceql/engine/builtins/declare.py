@@ -96,7 +96,7 @@ class BuiltinCall(Node):
         self.declared, self.arguments = declared, arguments
 
     def evaluate(self, machine: Machine, env: Env) -> Steps:
-        values, branching = [], []
+        values, branching = list[Any](), list[int]()
         for parameter, node in self.arguments:
             kind = parameter.kind
             try:

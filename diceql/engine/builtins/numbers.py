@@ -63,7 +63,7 @@ def _extreme(site: Site, highest: bool, totals: tuple[Any, ...]) -> Any:
     "The lowest of several totals.",
     "min(d20, d20)",
     repeats=True,
-    advice="for the lowest die of a pool write lowest(4d6), as highest(4d6) is for max; for the least possible total, minimum(4d6)",
+    advice="for one die of a pool write lowest(4d6) or highest(4d6); for the least possible total, minimum(4d6)",
 )
 def _min(site: Site, *totals: Any) -> Any:
     return _extreme(site, False, totals)
@@ -76,7 +76,7 @@ def _min(site: Site, *totals: Any) -> Any:
     "The highest of several totals.",
     "max(d4 - 2, 1)",
     repeats=True,
-    advice="for the highest die of a pool write highest(4d6), as lowest(4d6) is for min; for the greatest possible total, maximum(4d6)",
+    advice="for one die of a pool write highest(4d6) or lowest(4d6); for the greatest possible total, maximum(4d6)",
 )
 def _max(site: Site, *totals: Any) -> Any:
     return _extreme(site, True, totals)

@@ -109,7 +109,8 @@ def _draw(site: Site, n: Any, deck: Way) -> Steps:
     "explode",
     "make pools",
     [_DICE, Parameter("test", TEST, None), _DEPTH, Parameter("compound", FLAG, False, by_name=True)],
-    "Each matching die (by default, on its highest face) adds another, at most depth times. compound makes each chain one member.",
+    "Each matching die (by default, on its highest face) adds another, at most depth times. "
+    "compound makes each chain one member.",
     "explode(3d10, {1, 10}, depth=2)",
 )
 def _explode(site: Site, dice: Pool, test: Test | None, depth: int | None, compound: bool) -> Steps:

@@ -54,7 +54,19 @@ def narrowed(pool: Pool, values: tuple[Any, ...], drops: bool) -> Pool:
 
 
 def keep(machine: Machine, pool: Pool, from_bottom: bool, skip: int, take: int | None, drops: bool = True) -> Any:
+    if pool.throws is not None and pool.ints:
+        return _keep_thrown(pool, pool.throws, from_bottom, skip, take, drops)
     return change(machine, pool, lambda tree: trees.kept(tree, from_bottom, skip, take), drops)
+
+
+def _keep_thrown(pool: Pool, throws: list[Throw], from_bottom: bool, skip: int, take: int | None, drops: bool) -> Pool:
+    """The commonest thing that a roller does, so it goes by position."""
+    count = len(throws)
+    start, stop = min(skip, count), count if take is None else min(skip + take, count)
+    start, stop = (count - stop, count - start) if from_bottom else (start, stop)
+    for throw in throws[:start] + throws[stop:] if drops and not pool.held else ():
+        throw.drop()
+    return pool.derived(Members(pool.values[start:stop]), throws[start:stop])
 
 
 def thrown_pool(throws: list[Throw], face: Any, fresh: bool = False) -> Pool:
@@ -115,7 +127,7 @@ def union(machine: Machine, pools: Sequence[Pool]) -> Pool:
         raise LimitError(f"this pool has more than {_MAX_PARTS:,} kinds of dice", hint="add some of them up first")
     joined.fresh = all(pool.fresh for pool in pools)
     if machine.rolling:
-        throws = [throw for pool in pools for throw in pool.throws or map(Throw, pool.tree[0])]  # type: ignore[index]
+        throws = [throw for pool in pools for throw in pool.throws or map(Throw, pool.values)]
         joined.throws = thrown_pool(throws, None).throws
     return joined
 
@@ -268,7 +280,7 @@ def clamp(machine: Machine, pool: Pool, bound: Any, at_least: bool) -> Pool:
 
 def require_fresh(pool: Pool, verb: str) -> None:
     if pool.held:
-        hint = f"use map to roll again for some members, as in map(p, x -> if x == 1 then d6 else x), or {verb} the dice before holding them"
+        hint = f"{verb} the dice before holding them, or use map, as in map(p, x -> if x == 1 then d6 else x)"
         raise EvaluationError(f"a held pool is already rolled, so it can't {verb}", hint=hint)
     if not pool.fresh:
         hint = (

@@ -139,7 +139,7 @@ def _added(parts: list[tuple[Any, Worth | None]], budget: Budget) -> Any:
         else _worths(leaf, worth, budget)
         for leaf, worth in parts
     ]
-    values = [
+    values: list[Any] = [
         value for worth in worths for value in (worth.values() if worth is not None else (0,)) if value is not ABSENT
     ]
     zero: Any = 0

@@ -122,6 +122,12 @@ class Pool:
         self.held = False
         self.steps = 0  # how many operations the tree holds
 
+    @property
+    def values(self) -> tuple[Any, ...]:
+        """The members of a pool that is known to be listed."""
+        assert isinstance(self.tree, Members)
+        return self.tree.values
+
     def derived(self, tree: Tree, throws: list[Any] | None = None) -> Pool:
         pool = Pool(tree, self.face, self.ints, False, throws)
         pool.held = self.held

@@ -55,4 +55,4 @@ def rolls_text(rolls: Iterable[Roll], options: Options) -> Iterator[str]:
     yield "| result | value | trace |\n| :-- | --: | :-- |\n"
     for roll in rolls:
         value = shown(roll.value, not roll.exact, ALL_DIGITS) + ("" if roll.exact else " (not exact)")
-        yield _row((one_line(roll.label), value, printable(roll.trace)), options)
+        yield _row((one_line(roll.label), value, printable(roll.trace.replace("\n  ", "; "))), options)

@@ -29,7 +29,7 @@ def results_text(results: Sequence[Result], options: Options) -> Iterator[str]:
 
 def rolls_text(rolls: Iterable[Roll], options: Options) -> Iterator[str]:
     for roll in rolls:
-        trace = printable(roll.trace) + ("" if roll.exact else " (not exact: an estimate)")
+        trace = "\n".join(map(printable, roll.trace.split("\n"))) + ("" if roll.exact else " (not exact: an estimate)")
         yield (trace if options.unicode else in_ascii(trace)) + "\n"
 
 
