@@ -1,6 +1,7 @@
 """For each library: the names that a job's code can use, and small jobs that warm it up.
 
-Warming up uses seven-sided dice, which no workload does, so it leaves nothing useful in any cache.
+Each round of warming up fills in {s} with a new size of die that no workload uses. So it runs the code behind the
+caches every time, and leaves nothing useful in them.
 """
 
 from __future__ import annotations
@@ -48,41 +49,47 @@ LIBRARIES = {
     "diceql": Library(
         _diceql,
         (
-            'evaluate("3d7 + 2d7 + 1").items()',
-            'evaluate("3d7kh2 + 1 >= 9").items()',
-            'evaluate("count(2d7, >=3)").items()',
-            'roll("3d7kh2 + 1").value',
+            'evaluate("3d{s} + 2d{s} + 1").items()',
+            'evaluate("3d{s}kh2").items()',
+            'evaluate("2d{s}kh1 + 1 >= 5").items()',
+            'evaluate("count(2d{s}, >=3)").items()',
+            'roll("3d{s}kh2 + 1").value',
         ),
         ("diceql", "python-flint", "numpy", "lark"),
     ),
     "icepool": Library(
         _public("icepool", "d", "Deck", "Pool", "multiset_function"),
         (
-            "3 @ d(7) + 2 @ d(7) + 1",
-            "d(7).highest(3, 2) + 1 >= 9",
-            "d(7).highest(2)",
-            "2 @ (d(7) >= 3)",
+            "3 @ d({s}) + 2 @ d({s}) + 1",
+            "d({s}).highest(3, 2)",
+            "d({s}).highest(2) + 1 >= 5",
+            "2 @ (d({s}) >= 3)",
         ),
         ("icepool",),
     ),
     "dyce": Library(
         _public("dyce", "H", "P", "explode_n"),
-        ("3 @ H(7) + 2 @ H(7) + 1", "((3 @ P(7)).at(slice(-2, None)) + 1).ge(9)", "2 @ H(7).ge(3)"),
+        (
+            "3 @ H({s}) + 2 @ H({s}) + 1",
+            "(3 @ P({s})).at(slice(-2, None))",
+            "((2 @ P({s})).at(-1) + 1).ge(5)",
+            "2 @ H({s}).ge(3)",
+        ),
         ("dyce",),
     ),
     "dicetables": Library(
         _public("dicetables", "BestOfDicePool", "DicePool", "DiceTable", "Die", "Exploding", "Modifier"),
         (
-            "DiceTable.new().add_die(Die(7), 3).add_die(Modifier(1)).get_dict()",
-            "BestOfDicePool(DicePool(Die(7), 3), 2).get_dict()",
+            "DiceTable.new().add_die(Die({s}), 3).add_die(Modifier(1)).get_dict()",
+            "BestOfDicePool(DicePool(Die({s}), 3), 2).get_dict()",
         ),
         ("dicetables",),
     ),
     "python-flint": Library(
         _public("flint", "fmpz_poly", "nmod_poly"),
-        ("coefficients(fmpz_poly([1] * 7) ** 3)", "modular_ways(99, 7, 101)"),
+        ("coefficients(fmpz_poly([1] * {s}) ** 3)", "modular_ways(99, {s}, 101)"),
         ("python-flint",),
     ),
-    "d20": Library(_public("d20", "roll"), ('roll("3d7kh2 + 1").total',), ("d20",)),
-    "plain Python": Library(_python, ("rolling_window(9, 7)",)),
+    "d20": Library(_public("d20", "roll"), ('roll("3d{s}kh2 + 1").total',), ("d20",)),
+    "plain Python": Library(_python, ("rolling_window(9, {s})",)),
 }

@@ -24,13 +24,15 @@ MOST_RUNS = 15
 LEAST_RUNS = 3
 ENOUGH_SECONDS = 0.5  # stop repeating after this long, given LEAST_RUNS
 PLENTY_SECONDS = 3  # stop repeating after this long, whatever the count
+SIDES_BEFORE_FORK = (11, 14, 15, 16, 17, 18, 19, 21)
+SIDES_AFTER_FORK = (9, 7, 5)
 
 
 class Bench:
     def __init__(self, library: Library) -> None:
         self._names = library.load()
-        self._warm_ups = [compile(code, "<warm-up>", "eval") for code in library.warm_up]
-        self._warm_up()
+        self._warm_ups = library.warm_up
+        self._warm_up(SIDES_BEFORE_FORK)
         gc.freeze()  # or a collection in the child would copy every page of the imports
 
     def best(self, code: str, timeout: float, as_chances: bool) -> Measurement:
@@ -49,18 +51,27 @@ class Bench:
             times.append(again.seconds)
         return replace(first, seconds=min(times), process_mb=peak_mb() + (first.added_mb or 0))
 
-    def _warm_up(self) -> None:
-        for code in self._warm_ups:
-            eval(code, self._names)
+    def _warm_up(self, sizes: tuple[int, ...]) -> None:
+        for sides in sizes:
+            for code in self._warm_ups:
+                _plain(eval(code.format(s=sides), self._names))
 
     def _once(self, code: str, timeout: float, as_chances: bool | None) -> Measurement:
         compiled = compile(code, "<job>", "eval")
-        self._warm_up()  # again, to take the fork's page faults outside the timing
+        # A forked process faults on each page that it first writes to, which would swamp a small job.
+        _touch_free_memory()
+        self._warm_up(SIDES_AFTER_FORK)
         answer, seconds, added_mb = timed(lambda: _plain(eval(compiled, self._names)), timeout)
         if as_chances is None:
             return Measurement(seconds)
         summary = answers.chances(answer) if as_chances else answers.fingerprint(answer)
         return Measurement(seconds, added_mb=added_mb, answer=summary, answer_bits=answers.size_in_bits(answer))
+
+
+def _touch_free_memory() -> None:
+    """Writes to some free blocks in each of the allocator's size classes."""
+    blocks = [bytes(size) for size in range(1, 1024, 16) for _ in range(16_000 // (size + 32))]
+    blocks.clear()
 
 
 def _plain(result: Any) -> answers.Answer:

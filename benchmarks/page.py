@@ -1,0 +1,82 @@
+"""Writes docs/performance.md and its chart from a full run."""
+
+from __future__ import annotations
+
+import os
+import platform
+import re
+from pathlib import Path
+from string import Template
+
+from benchmarks import chart, tables, units, worker
+from benchmarks.environments import ROOT
+from benchmarks.model import Report
+from benchmarks.workloads import ROLLS
+
+TEMPLATE = Path(__file__).with_name("page_template.md")
+
+
+def publish(report: Report, folder: Path = ROOT / "docs") -> None:
+    chart.draw(report, folder / "performance.svg")
+    page = Template(TEMPLATE.read_text(encoding="utf-8")).substitute(
+        verdict=_verdict(report),
+        losses=_losses(report),
+        results="\n\n".join(
+            f"### {section}\n\n" + "\n".join([tables.header(tables.ROW_COLUMNS), *map(tables.row_lines, rows)])
+            for section, rows in report.sections.items()
+        ),
+        growth="\n".join([tables.header(tables.GROWTH_COLUMNS), *map(tables.growth_line, report.growth)]),
+        slack=tables.SLACK,
+        machine=_machine(),
+        versions=", ".join(f"{package} {version}" for package, version in report.versions.items()),
+        timeout=units.duration(report.timeout),
+        most_runs=worker.MOST_RUNS,
+        plenty=units.duration(worker.PLENTY_SECONDS),
+        rolls=f"{ROLLS:,}",
+        idioms=_idioms(report),
+    )
+    (folder / "performance.md").write_text(page, encoding="utf-8")
+
+
+def _verdict(report: Report) -> str:
+    if not report.misses:
+        return "Every target is met, and the answers agree."
+    return "\n".join(["These targets or checks are missed:", "", *(f"- {miss}." for miss in report.misses)])
+
+
+def _losses(report: Report) -> str:
+    losses = []
+    for row in report.rows:
+        for rival in row.rivals:
+            ours, theirs = row.ours, rival.measurement
+            slower = theirs.seconds < ours.seconds
+            larger = (ours.added_mb or 0) > tables.SLACK * max(theirs.added_mb or 0, tables.NOTICEABLE_MB)
+            if rival.is_peer and theirs.done and slower:
+                figures = units.time_taken(ours), units.time_taken(theirs)
+                losses.append(tables.line((f"`{row.name}`", rival.library, "time", *figures)))
+            if rival.is_peer and theirs.done and larger:
+                figures = units.megabytes(ours.added_mb), units.megabytes(theirs.added_mb)
+                losses.append(tables.line((f"`{row.name}`", rival.library, "memory", *figures)))
+    if not losses:
+        return "No peer is faster, or needs much less memory, on any workload here."
+    return "\n".join([tables.header(("Work", "Peer", "In", "diceql", "The peer")), *losses])
+
+
+def _idioms(report: Report) -> str:
+    lines = [
+        tables.line(("" if place else f"`{row.name}`", rival.library, f"`{rival.code}`"))
+        for row in report.rows
+        for place, rival in enumerate(row.rivals)
+        if rival.is_peer
+    ]
+    return "\n".join([tables.header(("Work", "Peer", "Code")), *lines])
+
+
+def _machine() -> str:
+    cpuinfo = Path("/proc/cpuinfo")
+    named = re.search(r"^model name\s*: (.+)$", cpuinfo.read_text(), re.MULTILINE) if cpuinfo.exists() else None
+    memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") / 2**30
+    return (
+        f"{named[1] if named else platform.machine()}, {os.cpu_count()} cores, {memory:.0f} GB, {platform.system()}, "
+        f"{platform.python_implementation()} {platform.python_version()}"
+    )
