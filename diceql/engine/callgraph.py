@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
-from diceql.engine.control import Function, If, Invoke, Let, Table
+from diceql.engine.control import Function, If, Invoke, Let, Table, results_of
 from diceql.engine.expressions import Held, Operation, Product, Sum
 from diceql.engine.machine import Node
 from diceql.limits import Budget
@@ -37,23 +37,12 @@ def _reachable(function: Function, budget: Budget) -> set[Function]:
     return found
 
 
-def _results(node: Node) -> Iterator[Node]:
-    """The parts of a node that its result comes from unchanged."""
-    if type(node) is Let:
-        yield node.body
-    elif type(node) is If:
-        yield from (value for _, value in node.branches)
-        yield node.otherwise
-    elif type(node) is Table:
-        yield from (value for _, value in node.rows)
-
-
 def _mark_tail_calls(function: Function, budget: Budget) -> None:
     pending = [(function.body, False)]
     while pending:
         budget.tick()
         node, added = pending.pop()
-        pending += [(part, added) for part in _results(node)]
+        pending += [(part, added) for part in results_of(node)]
         if type(node) is Invoke and node.function in function.group:
             node.tail, node.added = not added, added
         elif type(node) is Sum and len(node.operands) > 1:
@@ -101,7 +90,7 @@ def _is_counter(function: Function, slot: int, budget: Budget) -> bool:
             return False
         if any(part and (part.uses & depends or function in part.calls) for part in steering):
             return False
-        pending += [(part, depends, copies) for part in _results(node)]
+        pending += [(part, depends, copies) for part in results_of(node)]
     return True
 
 

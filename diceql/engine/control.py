@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from diceql.engine import lifted
 from diceql.engine.demand import Demand
-from diceql.engine.expressions import Constant, Interval, condition, fixed, total_of
+from diceql.engine.expressions import Constant, Interval, Named, condition, fixed, total_of
 from diceql.engine.machine import Env, Machine, Node, Steps
 from diceql.engine.tests import Among
 from diceql.engine.values import comparable, describe
@@ -51,12 +51,12 @@ class If(Node):
 
 
 class Table(Node):
+    texts: dict[str, None]
+
     def __init__(self, span: Span, subject: Node, rows: Sequence[tuple[Node, Node]], demand: Demand) -> None:
         super().__init__(span, (subject, *(node for row in rows for node in row)))
         self.subject, self.rows, self.demand = subject, rows, demand
-        self.texts = dict.fromkeys(
-            value.value for _, value in rows if type(value) is Constant and type(value.value) is str
-        )
+        self.texts = dict.fromkeys(_texts(self))
         self.choosing = Node(span, (subject, *(key for key, _ in rows))).uses
 
     def evaluate(self, machine: Machine, env: Env) -> Steps:
@@ -113,6 +113,29 @@ class Let(Node):
 
     def evaluate(self, machine: Machine, env: Env) -> Steps:
         return machine.hold(self, env)
+
+
+def results_of(node: Node) -> list[Node]:
+    """The parts of a node that its result comes from unchanged, in the written order."""
+    if type(node) is If:
+        return [*(value for _, value in node.branches), node.otherwise]
+    if type(node) is Table:
+        return [value for _, value in node.rows]
+    return [node.body] if type(node) is Let else []
+
+
+def _texts(table: Table) -> Iterator[str]:
+    pending = results_of(table)[::-1]
+    while pending:
+        node = pending.pop()
+        while type(node) is Named:
+            node = node.inner
+        if type(node) is Constant and type(node.value) is str:
+            yield node.value
+        elif type(node) is Table:
+            yield from node.texts
+        elif node.span.source is table.span.source and table.span.start <= node.span.start:  # not a name's whole tree
+            pending += results_of(node)[::-1]
 
 
 class Function:

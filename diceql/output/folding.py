@@ -80,7 +80,7 @@ class _Ranges(Rows):
 def _cuts(outcomes: list[Any], start: int, end: int, ends_round: bool) -> tuple[list[int], str]:
     """The edges of rows that cover the outcomes from `start` to before `end`, and their size in words."""
     room = FOLDED_ROWS - 2
-    if end - start <= room:
+    if end - start <= MOST_ROWS - 2:
         return list(range(start, end + 1)), ""
     first, last = outcomes[start], outcomes[end - 1]
     stride = outcomes[start + 1] - first
