@@ -67,7 +67,7 @@ def _label(axes: Axes, lines: list[str | Row]) -> None:
     for label, line in zip(axes.get_yticklabels(), lines, strict=True):
         label.set_fontweight("bold" if isinstance(line, str) else "normal")
     axes.set_ylim(len(lines) - 0.3, -0.7)
-    axes.text(1.01, 0, "Against the\nfastest peer", transform=axes.get_yaxis_transform(), va="bottom", weight="bold")
+    axes.text(1.01, 0, "Speed over the\nfastest peer", transform=axes.get_yaxis_transform(), va="bottom", weight="bold")
     axes.set_xscale("log")
     axes.xaxis.set_major_locator(LogLocator(numticks=12))
     axes.xaxis.set_minor_locator(NullLocator())

@@ -60,10 +60,12 @@ def ratio_misses(rivals: list[Rival]) -> list[str]:
 
 
 def grow(family: Family, workers: Workers) -> Growth:
-    small, large = (workers.measure(evaluation(text, family.precision)) for text in (family.small, family.large))
+    jobs = (evaluation(text, family.precision) for text in (family.small, family.large))
+    small, large = (workers.measure(job, as_chances=family.precision == "approx") for job in jobs)
     growth = Growth(family, small, large, [])
-    if family.most_growth is None:
-        return growth
+    errors = [size.error for size in (small, large) if size.status == "failed" and not size.refused]
+    if errors or family.most_growth is None:
+        return replace(growth, misses=errors)
     if not growth.done:
         return replace(growth, misses=["diceql gave no answer"])
     if growth.time > family.most_growth:

@@ -35,6 +35,12 @@ def coefficients(polynomial: Any, lowest: int = 0) -> list[tuple[int, int]]:
     return list(enumerate(map(int, polynomial.coeffs()), lowest))
 
 
+def split(polynomial: Any, place: int) -> list[tuple[bool, int]]:
+    """The weight below a place, and from it up."""
+    weights = polynomial.coeffs()
+    return [(False, int(sum(weights[:place]))), (True, int(sum(weights[place:])))]
+
+
 def modular_ways(total: int, sides: int, modulus: int) -> int:
     """Fiduccia's method: a power of x modulo the recurrence's characteristic polynomial."""
     from flint import nmod_poly

@@ -49,11 +49,13 @@ LIBRARIES = {
     "diceql": Library(
         _diceql,
         (
+            'evaluate("ways(10^6, d{s}, mod=101)").value',
             'evaluate("3d{s} + 2d{s} + 1").items()',
             'evaluate("3d{s}kh2").items()',
             'evaluate("2d{s}kh1 + 1 >= 5").items()',
             'evaluate("count(2d{s}, >=3)").items()',
             'roll("3d{s}kh2 + 1").value',
+            'evaluate("d{s} + 1").items()',
         ),
         ("diceql", "python-flint", "numpy", "lark"),
     ),
@@ -64,6 +66,7 @@ LIBRARIES = {
             "d({s}).highest(3, 2)",
             "d({s}).highest(2) + 1 >= 5",
             "2 @ (d({s}) >= 3)",
+            "d({s}) + 1",
         ),
         ("icepool",),
     ),

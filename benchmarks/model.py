@@ -51,6 +51,10 @@ class Measurement:
     def done(self) -> bool:
         return self.status == "done"
 
+    @property
+    def refused(self) -> bool:
+        return self.error.startswith("LimitError")
+
 
 @dataclass(frozen=True)
 class Rival:

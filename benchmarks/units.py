@@ -24,7 +24,7 @@ def times(factor: float) -> str:
 
 def time_taken(measurement: Measurement) -> str:
     if measurement.status == "failed":
-        return "refused" if measurement.error.startswith("LimitError") else "failed"
+        return "refused" if measurement.refused else "failed"
     return ("" if measurement.done else "> ") + duration(measurement.seconds)
 
 

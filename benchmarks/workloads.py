@@ -80,6 +80,8 @@ POOLS = [
             "icepool": "100 @ d(6).explode(depth=9)",
             "dyce": "100 @ explode_n(H(6), n=9)",
             "dicetables": "DiceTable.new().add_die(Exploding(Die(6), 9), 100).get_dict()",
+            "python-flint": "coefficients(fmpz_poly([6 ** (9 - x // 6) * (x % 6 < 5 or x == 59) for x in range(60)])"
+            " ** 100, 100)",
         },
         {"icepool": 50},
     ),
@@ -187,7 +189,11 @@ SCALE = [
     _work("ways(10^18, d6, mod=10^9+7)", {"python-flint": "modular_ways(10**18, 6, 10**9 + 7)"}, most_seconds=INSTANT),
     _work(
         "200d20 > 300d12",
-        {"icepool": "200 @ d(20) > 300 @ d(12)", "dyce": "(200 @ H(20)).gt(300 @ H(12))"},
+        {
+            "icepool": "200 @ d(20) > 300 @ d(12)",
+            # The difference of the sums, whose lowest value is -3400.
+            "python-flint": "split(fmpz_poly([1] * 20) ** 200 * fmpz_poly([1] * 12) ** 300, 3401)",
+        },
         most_seconds=INSTANT,
     ),
 ]
