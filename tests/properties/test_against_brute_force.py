@@ -1,0 +1,50 @@
+"""Random programs give what plain enumeration gives, with the planner and without it."""
+
+import random
+from collections import Counter
+
+import pytest
+from agreement import assert_agrees, by_brute_force, never_listed, planned, unplanned
+from brute_force import Refused, Terms
+from random_programs import Writer
+
+EVERY_ROUTE = (planned, never_listed, unplanned)
+
+
+def compare(write, programs, steps, routes):
+    """How many programs of each kind were compared."""
+    kinds = Counter()
+    for seed in range(programs):
+        program = write(random.Random(seed))
+        expected = by_brute_force(program, steps)
+        if expected is None:
+            continue
+        try:
+            assert_agrees(program.text, expected, routes)
+        except Exception as fault:
+            fault.add_note(f"seed {seed}:\n{program.text}")
+            raise
+        kinds["refused" if expected is Refused else "cut" if expected.lost else expected.terms] += 1
+    return kinds
+
+
+def test_programs_from_the_whole_language():
+    kinds = compare(lambda generator: Writer(generator).program(), 500, 4000, EVERY_ROUTE)
+    assert min(kinds["refused"], kinds[Terms.COUNTED], kinds[Terms.LOWEST]) > 20
+
+
+def test_held_pools_read_in_several_ways():
+    kinds = compare(lambda generator: Writer(generator).held_pool_program(), 150, 5000, EVERY_ROUTE)
+    assert kinds.total() > 80
+
+
+@pytest.mark.parametrize("write", [Writer.reading_program, Writer.held_pool_program])
+def test_pools_too_large_to_be_listed(write):
+    kinds = compare(lambda generator: write(Writer(generator, most_dice=7)), 80, 15_000, [planned])
+    assert kinds.total() > 25
+
+
+@pytest.mark.parametrize("write", [Writer.reading_program, Writer.held_pool_program])
+def test_endless_explosions_stay_within_their_bound(write):
+    kinds = compare(lambda generator: write(Writer(generator, most_dice=2, endless=True)), 70, 20_000, [planned])
+    assert kinds["cut"] >= 5
