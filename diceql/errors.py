@@ -27,7 +27,7 @@ class Span(NamedTuple):
         return self.source.text[self.start : self.end]
 
     def through(self, last: Span) -> Span:
-        return Span(self.source, self.start, last.end)
+        return tuple.__new__(Span, (self[0], self[1], last[2]))  # twice as fast as Span(), on the parser's hot path
 
 
 def printable(text: str) -> str:

@@ -109,13 +109,15 @@ class Parser:
                 if action >= 0:
                     break
                 origin, length, build = rules[~action]
-                if build:
+                if length == 1:
+                    if build:
+                        values[-1] = build(values[-1])
+                    state = states[-1] = rows[states[-2]][origin]
+                else:
                     first = len(values) - length
                     values[first:] = (build(*values[first:]),)
                     state = rows[states[first]][origin]
                     states[first + 1 :] = (state,)
-                else:
-                    state = states[-1] = rows[states[-2]][origin]
                 if state == self._accept and kind == END:
                     return values[0]
             states.append(action)

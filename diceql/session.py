@@ -11,6 +11,7 @@ from diceql.distribution import Distribution
 from diceql.errors import EvaluationError, Source, Span, brief
 from diceql.limits import Budget, Limits
 from diceql.precision import PRECISIONS, Precision
+from diceql.recent import SHORT_PROGRAM, Recent
 from diceql.results import Definition, Program, Result, Roll
 
 if TYPE_CHECKING:
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 
 DIALECTS = ("diceql", "anydice")
 _DEFAULT_LIMITS = Limits()
-_CACHED_LENGTH = 200  # bots send the same short texts again and again
+_PARSED = Recent[Program]()
 
 Variables = Mapping[str, Any]
 
@@ -66,19 +67,14 @@ def _checked(limits: Limits | None) -> Limits:
     return limits or _DEFAULT_LIMITS
 
 
-@lru_cache(maxsize=256)
-def _parse_short(text: str, dialect: str) -> Program:
-    program: Program = _front_end(dialect).parse(Source(text), Budget(_DEFAULT_LIMITS))
-    return program
-
-
 def _parse(text: str, dialect: str, budget: Budget, file: str = "") -> Program:
     if not isinstance(text, str):
         raise EvaluationError(f"a program is text, not {type(text).__name__}")
-    if len(text) <= _CACHED_LENGTH and not file:
-        return _parse_short(text, dialect)
-    program: Program = _front_end(dialect).parse(Source(text, file), budget)
-    return program
+    key = (text, dialect, file)
+    if program := _PARSED.get(key):
+        return program
+    parsed: Program = _front_end(dialect).parse(Source(text, file), budget)
+    return _PARSED.offer(key, parsed) if len(text) <= SHORT_PROGRAM else parsed
 
 
 @lru_cache(maxsize=1)

@@ -8,7 +8,7 @@ from fractions import Fraction
 
 import pytest
 
-from diceql.kernels import keeps, moments, order, sums
+from diceql.kernels import keeps, mixed_keeps, moments, order, sums
 from diceql.kernels.weights import counted
 from diceql.limits import Budget, Limits
 
@@ -62,6 +62,19 @@ def test_every_window_of_a_sorted_pool(faces):
     for skip, take in itertools.product(range(6), repeat=2):
         expected = listed([faces] * 4, lambda roll, a=skip, b=take: sum(sorted(roll, reverse=True)[a : a + b]))
         assert keeps.kept_sum(die(faces), 4, skip, take, budget()).table == expected
+
+
+@pytest.mark.parametrize(("a", "b"), list(itertools.combinations(FACES, 2)))
+def test_the_best_and_worst_of_unlike_dice(a, b):
+    for take, highest in itertools.product(range(1, 7), (True, False)):
+        expected = listed([a, a, b, b, [2]], lambda roll, k=take, top=highest: sum(sorted(roll, reverse=top)[:k]))
+        assert mixed_keeps.kept_of_unlike([(die(a), 2), (die(b), 2)], [2], take, highest, budget()).table == expected
+
+
+def test_a_middle_rank_of_many_dice_is_a_binomial_tail():
+    at_least_500 = sum(math.comb(1500, k) * 2 ** (1500 - k) for k in range(500, 1501))
+    ranked = order.nth_highest(die([1, 2, 3]), 1500, 500, budget())
+    assert (ranked.table[3], sum(ranked.table.values())) == (at_least_500, 3**1500)
 
 
 @pytest.mark.parametrize(("a", "b"), list(itertools.product(FACES[:5], repeat=2)))

@@ -130,8 +130,8 @@ def matched_arguments(
 
 
 def dice_note(dice: tree.Dice) -> str:
-    names = [modifier.name for modifier in dice.modifiers]
-    if len(names) > 1 and "!" in names and names[-1][0] in "kd":
+    modifiers = dice.modifiers
+    if len(modifiers) > 1 and modifiers[-1].name[0] in "kd" and any(each.name == "!" for each in modifiers):
         written = brief(dice.span.text)
         compound = written.replace("!", "!!", 1)
         return f"in {written} the extra dice are kept or dropped separately; {compound} adds each chain up first"

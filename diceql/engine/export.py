@@ -31,10 +31,13 @@ def _exported(outcome: Any, place: Place, mixed: set[Place]) -> Any:
     return outcome.number if type(outcome) is Truth and place in mixed else to_python(outcome)
 
 
-def to_distribution(evaluator: Evaluator, total: Any) -> Distribution:
+def to_distribution(evaluator: Evaluator, total: Any, floats: bool) -> Distribution:
     """Where one place has both truths and numbers, its truths become 1 and 0."""
     budget, weights, estimate = evaluator.budget, evaluator.checked(total), False
-    if not {Truth, Estimate, tuple}.isdisjoint(map(type, weights.table)):
+    types = set(map(type, weights.table))
+    if types == {Truth}:
+        weights = mapped(weights, to_python, budget)
+    elif not types.isdisjoint((Truth, Estimate, tuple)):
         kinds: dict[Place, set[type]] = {}
         for batch in budget.paced(weights.table, 64):
             for outcome in batch:
@@ -43,7 +46,7 @@ def to_distribution(evaluator: Evaluator, total: Any) -> Distribution:
         if estimate or any(Truth in found for found in kinds.values()):
             mixed = {place for place, found in kinds.items() if int in found or Estimate in found}
             weights = mapped(weights, lambda outcome: _exported(outcome, (), mixed), budget)
-    return finish(weights, budget, tuple(evaluator.notes), estimate, tuple(evaluator.text_order))
+    return finish(weights, budget.part(floats=floats), tuple(evaluator.notes), estimate, tuple(evaluator.text_order))
 
 
 def from_variable(value: Any, budget: Budget) -> Any:

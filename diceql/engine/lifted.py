@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from fractions import Fraction
+from operator import eq, ge, gt, le, lt, ne
 from typing import Any
 
 from diceql.engine import operators
@@ -15,6 +16,7 @@ from diceql.kernels.weights import TRIMMED, Weights, certain
 from diceql.limits import Budget
 
 _LATTICE_PAIRS = 2000
+_TESTS = {"<": lt, "<=": le, ">": gt, ">=": ge, "==": eq, "!=": ne}
 _FLIPPED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
 
 
@@ -129,6 +131,9 @@ def compare(symbol: str, a: Any, b: Any, budget: Budget, planning: bool) -> Any:
         counted = _compare_by_counting(symbol, difference, 0 if type(b) is Linear else b, budget)
         if counted is not None:
             return counted
+    if planning and type(b) is int and is_random(a) and all_ints(a := forced(a, budget)):
+        test = _TESTS[symbol]
+        return mapped(a, lambda left: TRUE if test(left, b) else FALSE, budget)
     if planning and is_random(a) and is_random(b):
         a, b = forced(a, budget), forced(b, budget)
         if all_numbers(a) and all_numbers(b):

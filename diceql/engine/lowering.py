@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from types import GeneratorType
 from typing import Any, NamedTuple
 
-from diceql.engine import advice, callgraph, control, dice, expressions
+from diceql.engine import advice, callgraph, control, dice, expressions, tally
 from diceql.engine.builtins import BUILTINS, declare
 from diceql.engine.control import Binding, Function
 from diceql.engine.demand import POOL, TOTAL, Demand
@@ -156,7 +156,7 @@ class Lowering:
     def _chain(self, chain: tree.Chain, local: Local | None, demand: Demand) -> Steps:
         operands = yield from self._all(chain.operands, local)
         if chain.operators[0] in "+-":
-            return expressions.Sum(chain.span, operands, ("+", *chain.operators))
+            return tally.summed(chain.span, operands, ("+", *chain.operators))
         if chain.operators[0] == "^":
             base, exponent = operands
             return expressions.Power(
@@ -175,8 +175,10 @@ class Lowering:
         return (yield from self._interval(key, local)) if isinstance(key, tree.Range) else (yield key, local, TOTAL)
 
     def _modifiers(self, modifiers: Sequence[tree.Modifier], local: Local | None) -> Steps:
-        numbers = yield from self._all([modifier.number for modifier in modifiers], local)
-        return [dice.Modifier(*modifier[:3], number) for modifier, number in zip(modifiers, numbers, strict=True)]
+        lowered = []
+        for span, name, comparison, number in modifiers:
+            lowered.append(dice.Modifier(span, name, comparison, number and (yield number, local, TOTAL)))
+        return lowered
 
     def _dice(self, written: tree.Dice, local: Local | None, demand: Demand) -> Steps:
         count = None if written.dice is None else (yield written.dice, local, TOTAL)

@@ -19,6 +19,7 @@ from diceql.engine.values import holds_estimate, to_python
 from diceql.errors import DiceError, EvaluationError, LimitError, Source, Span, brief
 from diceql.limits import Budget
 from diceql.precision import Precision, with_precision
+from diceql.recent import SHORT_PROGRAM, Recent
 from diceql.results import Definition, Program, Record, Result, Roll
 from diceql.syntax import tree
 from diceql.syntax.lexer import as_name
@@ -26,8 +27,6 @@ from diceql.syntax.lexer import as_name
 if TYPE_CHECKING:
     from random import Random
 
-_SHORT_PROGRAM = 200
-_RESOLVED_QUERIES = 256
 _FEW_THROWS = 50
 _T = TypeVar("_T")
 
@@ -40,7 +39,7 @@ class Scope:
         self._names: dict[str, Meaning] = {}
         self._functions: dict[str, tree.Function] = {}
         self._history: tuple[tuple[Definition, ...], ...] = ()
-        self._resolved: dict[int, tuple[tree.Query, list[Item]]] = {}  # a bot rolls the same few texts all day
+        self._resolved: Recent[list[Item]] = Recent()
 
     def _copy(self) -> Scope:
         copy = Scope(self._planning)
@@ -66,13 +65,15 @@ class Scope:
 
     def run(self, program: Program, precision: Precision, budget: Budget) -> tuple[list[Result], Scope]:
         def answer(item: Item, statement: int) -> Result:
-            def attempt(evaluator: Evaluator) -> Distribution:
-                return export.to_distribution(
-                    evaluator, evaluator.run(total_of(evaluator, item.node, item.env), item.node)
-                )
+            def within(part: Budget) -> Distribution:
+                def attempt(evaluator: Evaluator) -> Distribution:
+                    total = evaluator.run(total_of(evaluator, item.node, item.env), item.node)
+                    return export.to_distribution(evaluator, total, part.floats)
+
+                return deep_enough(part, attempt, self._planning)
 
             budget.keep("this many results", RESULT_BYTES)
-            distribution = with_precision(precision, budget, lambda part: deep_enough(part, attempt, self._planning))
+            distribution = with_precision(precision, budget, within)
             weights = weights_of(distribution)
             budget.kept += weights.memory / 2 + memory_of(next(iter(weights.table)))
             return Result(item.label, distribution, statement, item.place, item.bindings, item.written.text, item.named)
@@ -142,14 +143,8 @@ class Scope:
         return Definition(statement.name, "value", statement.span.text)
 
     def _items(self, query: tree.Query, budget: Budget) -> Iterable[Item]:
-        remembered = self._resolved.get(id(query))
-        if remembered:
-            return remembered[1]
-        items = queries.items(query, self._names, self._functions, budget)
-        if query.loops or len(query.span.source.text) > _SHORT_PROGRAM:
-            return items
-        if len(self._resolved) >= _RESOLVED_QUERIES:
-            self._resolved.clear()
-        listed = list(items)
-        self._resolved[id(query)] = query, listed  # holding the query keeps its id from being reused
-        return listed
+        if query.loops or len(query.span.source.text) > SHORT_PROGRAM:
+            return queries.items(query, self._names, self._functions, budget)
+        return self._resolved.get(query.span) or self._resolved.offer(
+            query.span, list(queries.items(query, self._names, self._functions, budget))
+        )

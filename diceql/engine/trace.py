@@ -89,7 +89,7 @@ def report(
     prefix = f"{label}: " if label else ""
     placed = sorted((h.span.end, listing) for h, listing in zip(handfuls, listings, strict=True) if h.label)
     inside = all(
-        h.span.source is expression.source and expression.start <= h.span.start < expression.end for h in handfuls
+        h.span.source == expression.source and expression.start <= h.span.start < expression.end for h in handfuls
     )
     if inside and "\n" not in expression.text and all(a[0] < b[0] for a, b in pairwise(placed)):
         pieces, position = [prefix], expression.start

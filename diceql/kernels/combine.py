@@ -25,7 +25,7 @@ def outcome_bits(outcome: Any) -> int:
 
 def mapped(weights: Weights, function: Callable[[Any], Any], budget: Budget) -> Weights:
     table: Table = {}
-    for batch in budget.paced(weights.table.items(), 128):
+    for batch in (weights.table.items(),) if len(weights.table) < 128 else budget.paced(weights.table.items(), 128):
         for outcome, weight in batch:
             image = function(outcome)
             table[image] = table[image] + weight if image in table else weight
@@ -162,7 +162,7 @@ def mixed(chooser: Weights, branch: Callable[[Any], Any], budget: Budget) -> Wei
     return mixture.result()
 
 
-def conditioned(weights: Weights, keep: Callable[[Any], bool]) -> Weights:
+def conditioned(weights: Weights, keep: Callable[[Any], bool], budget: Budget) -> Weights:
     """Only the outcomes that `keep` accepts. Lost weight might have been accepted, so it all stays."""
     table = {outcome: weight for outcome, weight in weights.table.items() if keep(outcome)}
     total = sum(table.values()) + weights.lost
@@ -171,5 +171,7 @@ def conditioned(weights: Weights, keep: Callable[[Any], bool]) -> Weights:
     if weights.floats:
         table = {outcome: chance / total for outcome, chance in table.items()}
         return Weights(table, 1.0, None, weights.lost / total, weights.gaps)
-    rolls = None if weights.rolls is None or weights.gaps else weights.rolls * total // weights.total
+    rolls = None
+    if weights.rolls is not None and not weights.gaps:
+        rolls = bigint.divide(bigint.multiply(weights.rolls, total, budget), weights.total, budget)[0]
     return Weights(table, total, rolls, weights.lost, weights.gaps)

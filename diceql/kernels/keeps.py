@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from itertools import accumulate
 
 from diceql.kernels import bigint, order, polynomials, sums
-from diceql.kernels.weights import Table, Weights, repeated, require_table, spread
+from diceql.kernels.weights import CUT, Table, Weights, repeated, require_table, spread
 from diceql.limits import Budget, magnitude
 
 
@@ -47,6 +47,8 @@ def _highest(die: Weights, count: int, take: int, budget: Budget) -> Weights:
 
         return float_keeps.highest(die, count, take, step, budget)
     weights = polynomials.dense(die.table, faces[0], step, sides)
+    if die.gaps & CUT and places > 200:
+        return _highest_of_cut(die, weights, count, take, step, budget)
     even = len(set(weights)) == 1
     work = magnitude(places) * magnitude(take) * (1 if even else len(faces) / 10)
     require_table(3 * places, bits, budget, seconds=work * (5e-8 + bits * 5e-11))
@@ -76,10 +78,10 @@ def _highest_of_even(weights: list[int], count: int, take: int, budget: Budget) 
     sides, each = len(weights), weights[0]
     ways = [_ways_by_dice_above(1, face, count, take, budget) for face in range(sides)]
     places = take * (sides - 1) + 1
-    total = [0] * places
+    total, signed = [0] * places, [(-1) ** i * math.comb(take, i) for i in range(take + 1)]
     for above in range(take - 1, -1, -1):
         total = [0, *accumulate(total[:-1])]
-        signed = [-math.comb(above, i) if i & 1 else math.comb(above, i) for i in range(above + 1)]
+        signed = list(accumulate(signed[:-1]))  # the coefficients of (1 - x)^above
         for face in range(sides if above == 0 else sides - 1):
             budget.tick()
             way, higher = ways[face][above], sides - 1 - face
@@ -89,19 +91,34 @@ def _highest_of_even(weights: list[int], count: int, take: int, budget: Budget) 
     return total if scale == 1 else [weight * scale for weight in total]
 
 
-def _highest_of_any(weights: list[int], count: int, take: int, budget: Budget) -> list[int]:
-    polynomials.require_product(take * len(weights), magnitude(count) * math.log2(sum(weights)), budget)
+def _highest_of_cut(die: Weights, weights: list[int], count: int, take: int, step: int, budget: Budget) -> Weights:
+    """Most totals of a cut die are far less likely than what the cut lost, so only the lower ones are made."""
+    whole = repeated({}, die, count, budget)
+    usual = next(face for face, passed in enumerate(accumulate(weights)) if 10 * passed >= 9 * sum(weights))
+    places = 2 * take * usual + 2 * len(weights)
+    while True:
+        total = _highest_of_any(weights, count, take, budget, places)
+        lost = whole.total - sum(total)
+        if lost <= 2 * whole.lost:
+            return Weights(spread(min(die.table) * take, step, total, budget), whole.total, None, lost, die.gaps)
+        places *= 2
+
+
+def _highest_of_any(weights: list[int], count: int, take: int, budget: Budget, places: int | None = None) -> list[int]:
+    """The first `places` weights, or all of them."""
+    length = take * len(weights) if places is None else min(places, take * len(weights))
+    polynomials.require_product(length, magnitude(count) * math.log2(sum(weights)), budget)
     total, below = polynomials.native([]), 0
-    for face, weight in enumerate(weights):
+    for face, weight in enumerate(weights[: (length + take - 1) // take]):
         if weight:
             higher = polynomials.native([0, *weights[face + 1 :]])
             part = polynomials.native([])
-            for way in reversed(_ways_by_dice_above(weight, below, count, take, budget)):
+            for above, way in reversed(list(enumerate(_ways_by_dice_above(weight, below, count, take, budget)))):
                 budget.tick()
-                part = part * higher + way
+                part = part.mul_low(higher, max(0, length - take * face - above)) + way
             total += part.left_shift(take * face)
             below += weight
-    return polynomials.coefficients(total)
+    return polynomials.coefficients(total.truncate(length))
 
 
 def ranked_sum(die: Weights, count: int, factors: Sequence[int], budget: Budget) -> Weights:

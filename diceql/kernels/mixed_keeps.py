@@ -5,21 +5,20 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from operator import add, sub
 
-from diceql.kernels import bigint
-from diceql.kernels.weights import Table, Weights, require_table
+from diceql.kernels import bigint, polynomials
+from diceql.kernels.weights import Table, Weights, certain, require_table, spread
 from diceql.limits import Budget, magnitude
 
+_POLYNOMIAL_FACES = 60  # with more, the polynomials are mostly empty
 _States = dict[tuple[int, ...], Table]  # the sums so far, by how many dice of each group have shown a face
 
 
 def kept_of_unlike(
     groups: Sequence[tuple[Weights, int]], fixed: Sequence[int], take: int, highest: bool, budget: Budget
 ) -> Weights:
-    """`groups` are dice with their counts, `fixed` are members that aren't rolled, and `take` is at least 1.
-
-    Goes through the faces from the best, choosing how many dice of each group show each, until `take` are placed.
-    """
+    """`groups` are dice with their counts, `fixed` are members that aren't rolled, and `take` is at least 1."""
     bits = sum(magnitude(count) * math.log2(die.total) for die, count in groups)
     floats = budget.prefers_floats(bits) or any(die.floats for die, _ in groups)
     dice = [die.to_floats().to_ints() if die.floats or (floats and die.bits > 80) else die for die, _ in groups]
@@ -27,6 +26,68 @@ def kept_of_unlike(
     bits = sum(magnitude(count) * math.log2(die.total) for die, count in zip(dice, counts, strict=True))
     take = min(take, sum(counts) + len(fixed))
     require_table(take, bits, budget)
+    members = [*zip(dice, counts, strict=True), *((certain(face), times) for face, times in Counter(fixed).items())]
+    faces = sorted({face for die, _ in members for face in die.table}, reverse=highest)
+    if take > 2 and abs(faces[0] - faces[-1]) < min(2 * len(faces), _POLYNOMIAL_FACES):
+        finished = _by_last_kept(members, faces, take, bits, budget)
+    else:
+        finished = _face_by_face(dice, counts, fixed, faces, take, bits, budget)
+    total = math.prod(bigint.power(die.total, count, budget) for die, count in zip(dice, counts, strict=True))
+    gaps = 0
+    for die in dice:
+        gaps |= die.gaps
+    true_counts = all(die.rolls == die.total for die in dice)
+    result = Weights(finished, total, total if true_counts else None, total - sum(finished.values()), gaps)
+    return result.to_floats() if floats else result
+
+
+def _by_last_kept(
+    members: list[tuple[Weights, int]], faces: list[int], take: int, bits: float, budget: Budget
+) -> Table:
+    """The last die kept shows a face when fewer than `take` dice beat it, unless fewer than that match or beat it.
+
+    Either way the open places are filled with that face. A block of the polynomial stands for each number of dice.
+    """
+    worst = faces[-1]
+    block = take * abs(faces[0] - worst) + 1
+    polynomials.require_product(take * block, bits, budget, products=len(faces) * len(members) / 3)
+
+    def fewer_than_take(better: list[int]) -> list[list[int]]:
+        product = polynomials.native([1])
+        for die, count in members:
+            shown = {abs(face - worst): die.table[face] for face in better if face in die.table}
+            one = polynomials.native(polynomials.dense(shown, 0, 1, max(shown, default=0) + 1))
+            rest, powered, factor = die.total - die.lost - sum(shown.values()), polynomials.native([1]), []
+            for dice in range(min(count, take - 1) + 1 if shown else 1):
+                budget.tick()
+                term = (powered * (math.comb(count, dice) * bigint.power(rest, count - dice, budget))).coeffs()
+                factor += term + [0] * (block - len(term))
+                powered *= one
+            product = product.mul_low(polynomials.native(factor), take * block)
+        weights = polynomials.coefficients(product)
+        return [weights[start : start + block] for start in range(0, len(weights), block)]
+
+    total, beating = [0] * block, fewer_than_take([])
+    for place, face in enumerate(faces, 1):
+        matching = fewer_than_take(faces[:place])
+        for operator, blocks in ((add, beating), (sub, matching)):
+            for dice, weights in enumerate(blocks):
+                start = (take - dice) * abs(face - worst)
+                total[start : start + len(weights)] = map(operator, total[start : start + len(weights)], weights)
+        beating = matching
+    return spread(take * worst, 1 if faces[0] >= worst else -1, total, budget)
+
+
+def _face_by_face(
+    dice: list[Weights],
+    counts: list[int],
+    fixed: Sequence[int],
+    faces: list[int],
+    take: int,
+    bits: float,
+    budget: Budget,
+) -> Table:
+    """From the best face, chooses how many dice of each group show each, until `take` are placed."""
     unseen = [die.total - die.lost for die in dice]  # the weight of each die's faces that are still to come
     times_fixed, fixed_placed = Counter(fixed), 0
     states: _States = {(0,) * len(dice): {0: 1}}
@@ -37,7 +98,7 @@ def kept_of_unlike(
             ways = bigint.multiply(ways, bigint.power(rest, count - done, budget), budget)
         _add_shifted(finished, sums, gain, ways, budget)
 
-    for face in sorted(set(times_fixed).union(*(die.table for die in dice)), reverse=highest):
+    for face in faces:
         if shown := times_fixed[face]:
             after: _States = {}
             for placed, sums in states.items():
@@ -65,13 +126,7 @@ def kept_of_unlike(
                         require_table(2 * size + 4 * len(after), bits, budget)
                 finish((*placed[:group], counts[group], *placed[group + 1 :]), sums, face * room, filling)
             states, unseen[group] = after, rest
-    total = math.prod(bigint.power(die.total, count, budget) for die, count in zip(dice, counts, strict=True))
-    gaps = 0
-    for die in dice:
-        gaps |= die.gaps
-    true_counts = all(die.rolls == die.total for die in dice)
-    result = Weights(finished, total, total if true_counts else None, total - sum(finished.values()), gaps)
-    return result.to_floats() if floats else result
+    return finished
 
 
 def _ways_to_show(weight: int, dice: int, most: int, budget: Budget) -> Iterator[tuple[int, int]]:

@@ -12,6 +12,9 @@ from diceql.kernels.combine import weight_product_seconds
 from diceql.kernels.weights import TRIMMED, Table, Weights, alike, joined, repeated, require_table
 from diceql.limits import Budget, magnitude
 
+FLOAT_SLACK = 1e-13  # how far a running total of float chances may fall short of the true one
+_SHORT_SERIES = 400
+
 HOLDS = {  # for left below, equal to and above right
     "<": (True, False, False),
     "<=": (True, True, False),
@@ -85,38 +88,55 @@ def nth_highest(die: Weights, count: int, rank: int, budget: Budget) -> Weights:
         from diceql.kernels import float_keeps
 
         return float_keeps.nth(die, faces, count, rank, budget)
-    require_table(len(faces), bits, budget, seconds=len(faces) * magnitude(rank) * (1e-7 + bits * 5e-11))
+    require_table(len(faces), bits, budget, seconds=len(faces) * (magnitude(rank) * 1e-7 + bits * 2e-9))
     table: Table = {}
     ahead, behind = 0, die.total - die.lost
     unreached = bigint.power(behind, count, budget)
     for face in faces:
         ahead, behind = ahead + die.table[face], behind - die.table[face]
-        fewer = _fewer_than(rank, count, ahead, behind, budget)
+        fewer = behind**count if rank == 1 and bits < 1000 else _fewer_than(rank, count, ahead, behind, budget)
         table[face], unreached = unreached - fewer, fewer
     return repeated(table, die, count, budget)
 
 
 def _fewer_than(rank: int, count: int, ahead: int, behind: int, budget: Budget) -> int:
     """The rolls in which fewer than `rank` dice show one of the faces that weigh `ahead`."""
-    term = ways = 1
     budget.tick()
-    for taken in range(1, rank):
-        term = term * ((count - taken + 1) * ahead) // taken
-        ways = ways * behind + term
-        if not taken & 255:
+    if not behind:
+        return 0
+    if rank < _SHORT_SERIES:
+        term = ways = 1
+        for taken in range(1, rank):
+            term = term * ((count - taken + 1) * ahead) // taken
+            ways = ways * behind + term
+        return bigint.multiply(ways, bigint.power(behind, count - rank + 1, budget), budget)
+    fmpz = bigint.flint().fmpz
+
+    def series(first: int, stop: int) -> tuple[Any, Any, Any]:
+        """Binary splitting: the product of these terms' ratios as top and bottom, and their running sum over bottom."""
+        if stop - first > 32:
             budget.tick()
-    return bigint.multiply(ways, bigint.power(behind, count - rank + 1, budget), budget)
+            middle = (first + stop) // 2
+            (top, bottom, total), (later_top, later_bottom, later_total) = series(first, middle), series(middle, stop)
+            return top * later_top, bottom * later_bottom, total * later_bottom + top * later_total
+        top, bottom, total = 1, 1, 0
+        for taken in range(first, stop):
+            top, bottom = top * ((count - taken + 1) * ahead), bottom * (taken * behind)
+            total = total * (taken * behind) + top
+        return fmpz(top), fmpz(bottom), fmpz(total)
+
+    bigint.require_number(magnitude(count) * (behind + ahead).bit_length() + rank * count.bit_length(), budget, 10)
+    _, bottom, total = series(1, rank)
+    return int((bottom + total) * fmpz(behind) ** count // bottom)
 
 
 def quantile(ordered: list[Any], weights: Weights, numerator: int, denominator: int) -> Any:
     """The first of the `ordered` outcomes whose at-most chance reaches numerator / denominator."""
     found = weights.total - weights.lost
-    if weights.gaps or weights.floats:
-        # A chance that is exactly q must not be missed for the sake of a cut or a rounding.
-        slack = 2 * weights.lost_chance + (1e-13 if weights.floats else 0)
-        needed = numerator / denominator - slack
-        reached = (passed / found >= needed for passed in accumulate(map(weights.table.__getitem__, ordered)))
+    # A chance that is exactly q must not be missed for the sake of a cut or a rounding.
+    if weights.floats:
+        needed = (numerator / denominator - 2 * weights.lost_chance - FLOAT_SLACK) * found
     else:
-        needed = -(-numerator * found // denominator)
-        reached = (passed >= needed for passed in accumulate(map(weights.table.__getitem__, ordered)))
+        needed = -(-numerator * found // denominator) - 2 * weights.lost
+    reached = (passed >= needed for passed in accumulate(map(weights.table.__getitem__, ordered)))
     return next((outcome for outcome, enough in zip(ordered, reached, strict=True) if enough), ordered[-1])

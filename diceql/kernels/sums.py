@@ -57,7 +57,10 @@ def affine(weights: Weights, scale: Any, offset: Any, budget: Budget) -> Weights
     """Each outcome times `scale`, plus `offset`."""
     if scale == 1 and offset == 0:
         return weights
-    moved = mapped(weights, lambda outcome: outcome * scale + offset, budget)
+    if scale and len(weights.table) < 128:
+        moved = weights.with_table({outcome * scale + offset: weight for outcome, weight in weights.table.items()})
+    else:
+        moved = mapped(weights, lambda outcome: outcome * scale + offset, budget)
     if weights.gaps & TRIMMED:
         low, high = (None if end is None else end * scale + offset for end in weights.extent)
         moved.extent = (low, high) if scale > 0 else (high, low)
@@ -101,6 +104,10 @@ def total_of(terms: Sequence[Term], budget: Budget, offset: int = 0) -> Weights:
     terms = [(as_uniform(die) or die, count) if count > 1 else (die, count) for die, count in terms if count]
     if not terms:
         return certain(offset)
+    if len(terms) == 1 and isinstance(only := terms[0][0], Uniform):
+        count = terms[0][1]
+        if count * only.sides < 200_000 and not budget.prefers_floats(count * math.log2(only.sides)):
+            return _uniform_total(only, count, offset, budget)
     for die, count in terms:
         if isinstance(die, Weights) and (not die.table or count == len(terms) == 1):
             return affine(die, 1, offset, budget)
@@ -114,11 +121,20 @@ def total_of(terms: Sequence[Term], budget: Budget, offset: int = 0) -> Weights:
         from diceql.kernels import float_sums
 
         return float_sums.total_of([(expanded(die, budget), count) for die, count in terms], step, offset, budget)
-    if len(shapes) == 1 and isinstance(shapes[0].die, Weights) and shapes[0].die.gaps & CUT and places > 2000:
+    if len(shapes) == 1 and isinstance(shapes[0].die, Weights) and shapes[0].die.gaps & CUT and places > 500:
         return affine(
             by_doubling(shapes[0].die, shapes[0].dice, lambda a, b: _shed(add(a, b, budget))), 1, offset, budget
         )
     return _dense_total(shapes, step, places, bits, offset, budget)
+
+
+def _uniform_total(die: Uniform, count: int, offset: int, budget: Budget) -> Weights:
+    """The commonest question of all, without the planning that a mixed sum needs."""
+    if count == 1:
+        return uniform(die.low + offset, die.high + offset, budget)
+    table = spread(offset + count * die.low, 1, polynomials.uniform_power(die.sides, count, budget), budget)
+    total = bigint.power(die.sides, count, budget)
+    return Weights(table, total, total)
 
 
 def _dense_total(shapes: list[_Shape], step: int, places: int, bits: float, offset: int, budget: Budget) -> Weights:

@@ -125,7 +125,7 @@ def describe_table(entries: float) -> str:
 def spread(start: int, step: int, weights: Sequence[Any], budget: Budget) -> Table:
     """The table of a dense run of weights, without its zeros."""
     outcomes = range(start, start + step * len(weights), step)
-    if abs(step) < 2**32 and all(weights):
+    if abs(step) < 2**32 and abs(start) < 2**64 and all(weights):
         return dict(zip(outcomes, weights, strict=True))
     require_table(len(weights), start.bit_length() + step.bit_length(), budget)
     table: Table = {}

@@ -68,6 +68,7 @@ _TEXT = re.compile(r'"((?:[^"\\\r\n]++|\\.)*+)"|["“”]((?:[^"“”\\\r\n]++|
 _TAG = re.compile(r"\[([^\[\]\r\n]*+)\]")
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _TOKEN_BYTES = 250
+_new = tuple.__new__  # twice as fast as calling a NamedTuple
 
 
 def control_character(text: str) -> int | None:
@@ -109,10 +110,12 @@ class Lexer:
             if not self._open:
                 self._lines.append((len(self.tokens), len(self.text[self._line_start : start].expandtabs())))
             self._line_start = None
-        self.tokens.append(Token(kind, value, Span(self.source, start, end)))
+        self.tokens.append(_new(Token, (kind, value, _new(Span, (self.source, start, end)))))
         return end
 
     def _number_value(self, digits: str) -> Any:
+        if len(digits) < 20 and "." not in digits:
+            return int(digits)
         if len(digits) > 600:
             bigint.require_number(len(digits) * 3.4, self.budget, products=20)
         whole, _, decimals = digits.replace("_", "").partition(".")

@@ -24,7 +24,7 @@ from diceql.engine.pools.trees import (
 )
 from diceql.engine.tests import Comparison
 from diceql.engine.values import ABSENT, is_number
-from diceql.kernels import keeps, patterns, rethrows, sums
+from diceql.kernels import keeps, mixed_keeps, patterns, rethrows, sums
 from diceql.kernels.combine import mapped
 from diceql.kernels.lattice import Packing
 from diceql.kernels.order import HOLDS
@@ -75,6 +75,8 @@ def _by_formula(statistic: Statistic, budget: Budget) -> Any:
         return lifted.repeated(passing[0], passing[1], budget)
     if reading in ("sum", "size") and (parts := _contributions(tree, reading)) is not None:
         return _added(parts, budget)
+    if reading == "sum" and isinstance(tree, Keep) and isinstance(tree.inner, Union):
+        return _kept_of_unlike(tree, tree.inner, budget)
     batch = tree.inner if isinstance(tree, Keep | Unique) else tree
     if not isinstance(batch, Batch) or not batch.dice:
         return None
@@ -91,6 +93,18 @@ def _by_formula(statistic: Statistic, budget: Budget) -> Any:
         return patterns.distinct(batch.dice, batch.die.sides, budget) if reading == "size" and tree.least == 1 else None
     formula = {"largest_set": patterns.largest_set, "longest_run": patterns.longest_run}.get(reading)
     return formula(batch.dice, batch.die.sides, budget) if formula else None
+
+
+def _kept_of_unlike(keep: Keep, union: Union, budget: Budget) -> Weights | None:
+    if not keep.take or not all(isinstance(part, Batch | Members) for part in union.parts):
+        return None
+    groups = [(sums.expanded(part.die, budget), part.dice) for part in union.parts if isinstance(part, Batch)]
+    fixed = [value for part in union.parts if isinstance(part, Members) for value in part.values]
+    at_one_end = keep.skip in (0, (trees.size(union) or 0) - keep.take)
+    if not (at_one_end and all(lifted.all_ints(die) for die, _ in groups) and set(map(type, fixed)) <= {int}):
+        return None
+    kept = mixed_keeps.kept_of_unlike(groups, fixed, keep.take, keep.skip == 0, budget)
+    return kept.with_rolls(trees.rolls(union, budget))
 
 
 def _passing_faces(tree: Select) -> tuple[Weights, int] | None:
