@@ -11,7 +11,7 @@ from diceql.engine import faces, lifted, operators
 from diceql.engine.control import Function, Invoke, Let
 from diceql.engine.holding import Holding, read_held
 from diceql.engine.linear import Linear
-from diceql.engine.machine import Env, Machine, Node, Steps, Way, uncounted
+from diceql.engine.machine import Env, Interrupt, Machine, Node, Steps, Way, uncounted
 from diceql.engine.pools import concrete, operations, planner, trees
 from diceql.engine.pools.trees import Batch, Chains, Deal, Members, Pool, Statistic
 from diceql.engine.recursion import Recursion, TooShallow, memory_of, postponed
@@ -22,16 +22,22 @@ from diceql.kernels import renewal, sums
 from diceql.kernels.combine import mapped, mixed
 from diceql.kernels.rethrows import Split
 from diceql.kernels.sums import Uniform
-from diceql.kernels.weights import CUT, Weights, as_counts, counted
+from diceql.kernels.weights import CUT, TRIMMED, Weights, as_counts, counted
 from diceql.limits import Budget
 
 FIRST_CUT_BITS = 56  # an endless process is first stopped where going on has a chance of 2^-56
 _DEEPEST_CUT_BITS = 5000
 _MOST_LOST = 9e-13
 _MOST_LOST_IN_FLOATS = 1e-8  # here rounding counts as lost too, and no deeper cut removes that
+_IMPOSSIBLE_CUT_BITS = 800  # a condition that no roll meets within this cut is given up on
+_RAREST_IN_FLOATS = 1e-6  # below this, the rounding of tiny chances could outgrow the error bound once it is scaled up
 _REMEMBERED_BYTES = 400
 
 _T = TypeVar("_T")
+
+
+class _TooRough(Interrupt):
+    """The whole evaluation must start again without floats."""
 
 
 def deep_enough(budget: Budget, attempt: Callable[[Evaluator], _T], planning: bool = True) -> _T:
@@ -42,9 +48,19 @@ def deep_enough(budget: Budget, attempt: Callable[[Evaluator], _T], planning: bo
             return attempt(Evaluator(budget.part(floats=budget.floats), cut_bits, planning))
         except TooShallow as shallow:
             cut_bits += shallow.bits
+        except _TooRough:
+            return _without_floats(budget, attempt, planning)
     raise LimitError(
         "this endless process doesn't settle, however far it is followed", hint="give it a depth or an end"
     )
+
+
+def _without_floats(budget: Budget, attempt: Callable[[Evaluator], _T], planning: bool) -> _T:
+    try:
+        return deep_enough(budget.part(floats=False), attempt, planning)
+    except LimitError as error:
+        error.hint = "this depends on rolls too rare to approximate: use fewer dice, or raise the limit"
+        raise
 
 
 class Evaluator(Machine):
@@ -72,6 +88,20 @@ class Evaluator(Machine):
         if lost > allowed:
             raise TooShallow(self.cut_bits if lost > 0.5 else math.ceil(math.log2(lost / allowed)) + 8)
 
+    def require_exact_weights(self) -> None:
+        """Start again without floats, if they are in use."""
+        if self.budget.floats:
+            raise _TooRough
+
+    def require_detail(self, weights: Weights, kept: Any) -> None:
+        """Start again in more detail if this much of the weight is too little to be scaled up to a certainty."""
+        if weights.floats or weights.gaps:
+            lost = weights.lost_chance
+            if kept / weights.total < (1000 * lost if lost > 1e-16 else _RAREST_IN_FLOATS):
+                self.require_exact_weights()
+        if not kept and weights.gaps & CUT and self.cut_bits < _IMPOSSIBLE_CUT_BITS:
+            raise TooShallow(self.cut_bits)
+
     def checked(self, total: Any) -> Weights:
         weights = lifted.as_weights(total, self.budget)
         if weights.gaps & CUT:
@@ -95,6 +125,8 @@ class Evaluator(Machine):
     def read(self, pool: Pool, reading: str) -> Any:
         if type(pool.tree) is Members:
             result = concrete.READINGS[reading](pool.tree.values, self.budget)
+        elif self.recursions and trees.all_lost(pool.tree):
+            return Weights({}, 1, None, 1, CUT)
         elif pool.holder:
             result = read_held(pool.holder, Statistic(pool.tree, reading), self.budget)
         else:
@@ -141,6 +173,8 @@ class Evaluator(Machine):
 
     def explode(self, pool: Pool, test: Test | None, depth: int | None, style: str) -> Steps:
         def exploded(batch: Batch) -> Steps:
+            if test is None and type(batch.die) is Weights and batch.die.gaps & TRIMMED:
+                self.require_exact_weights()
             explodes = test or faces.on_highest_face(batch.die)
             if style != "!!":
                 first = yield from faces.split(self, batch.die, explodes, depth, "explodes")
@@ -169,6 +203,7 @@ class Evaluator(Machine):
         """A die's faces as cards."""
         weights = sums.expanded((yield from faces.weights_of(self, die)), self.budget)
         if weights.gaps or weights.floats:
+            self.require_exact_weights()
             raise EvaluationError(
                 "this die has no exact number of faces to draw from", hint="list its faces, or give it a depth"
             )
@@ -268,6 +303,10 @@ class Evaluator(Machine):
         exact = Evaluator(self.budget.part(floats=False), self.cut_bits, self.planning)
         exact.notes = self.notes
         return exact
+
+    def deeper(self) -> Evaluator:
+        """An evaluator that follows endless processes twice as far."""
+        return Evaluator(self.budget.part(floats=self.budget.floats), 2 * self.cut_bits, self.planning)
 
     def probe(self, node: Node, env: Env) -> Steps:
         if any(function.group for function in node.calls):

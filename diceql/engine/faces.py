@@ -74,6 +74,8 @@ def split(evaluator: Evaluator, die: Weights | Uniform, test: Test, depth: int |
         return lifted.apply(lambda passes: (face, passes), passing[face], evaluator.budget)
 
     both = mixed(weights, judged, evaluator.budget)
+    if depth is None:
+        evaluator.require_detail(both, sum(weight for (_, passes), weight in both.table.items() if not passes))
     gaps, both = both.gaps | (TRIMMED if both.floats else 0), both.to_ints()
     hit, miss = (
         {face: weight for (face, passes), weight in both.table.items() if passes == side} for side in (True, False)

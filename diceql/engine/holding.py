@@ -19,7 +19,6 @@ from diceql.engine.expressions import condition
 from diceql.engine.machine import Env, Interrupt, Steps
 from diceql.engine.pools import concrete, operations, planner, trees
 from diceql.engine.pools.trees import Members, Pool, Rolled, Statistic
-from diceql.engine.recursion import TooShallow
 from diceql.engine.tests import bound
 from diceql.errors import DiceError, EvaluationError
 from diceql.kernels.combine import conditioned
@@ -31,7 +30,6 @@ if TYPE_CHECKING:
 
 _FEW_LAYOUTS = 60  # dice that can lie in no more ways than this are listed at the first look
 _MANY_STATISTICS, _LISTABLE_LAYOUTS = 5, 20_000  # and these, once the body has read this many things
-_IMPOSSIBLE_CUT_BITS = 800  # a condition that no roll meets within this cut is given up on
 _REJECTED = object()
 
 
@@ -91,11 +89,11 @@ class Holding:
     def _under_condition(self, world: _World) -> Steps:
         worlds = yield self._from(world, 0, True)
         if type(worlds) is Weights:
-            worlds = conditioned(worlds, lambda outcome: outcome is not _REJECTED)
+            kept = sum(weight for outcome, weight in worlds.table.items() if outcome is not _REJECTED)
+            self.evaluator.require_detail(worlds, kept)
+            worlds = conditioned(worlds, lambda outcome: outcome is not _REJECTED, self.evaluator.budget)
         if worlds is _REJECTED or (type(worlds) is Weights and not worlds.table):
             cut = type(worlds) is Weights and worlds.gaps & CUT
-            if cut and self.evaluator.cut_bits < _IMPOSSIBLE_CUT_BITS:
-                raise TooShallow(self.evaluator.cut_bits)
             rare = (
                 " within any depth that can be followed"
                 if cut

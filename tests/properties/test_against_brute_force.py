@@ -1,14 +1,16 @@
 """Random programs give what plain enumeration gives, with the planner and without it."""
 
 import random
+import re
 from collections import Counter
 
 import pytest
-from agreement import assert_agrees, by_brute_force, never_listed, planned, unplanned
+from agreement import assert_agrees, by_brute_force, in_floats, never_listed, planned, unplanned
 from brute_force import Refused, Terms
 from random_programs import Writer
 
 EVERY_ROUTE = (planned, never_listed, unplanned)
+ESTIMATED_IN_FLOATS = re.compile(r"\b(P|mean|variance|median|quantile|minimum|maximum|reach)\(")
 
 
 def compare(write, programs, steps, routes):
@@ -48,3 +50,19 @@ def test_pools_too_large_to_be_listed(write):
 def test_endless_explosions_stay_within_their_bound(write):
     kinds = compare(lambda generator: write(Writer(generator, most_dice=2, endless=True)), 70, 20_000, [planned])
     assert kinds["cut"] >= 5
+
+
+def test_floats_on_programs_that_ask_no_question():
+    def write(generator):
+        while True:
+            program = Writer(generator, most_dice=4).program()
+            if not ESTIMATED_IN_FLOATS.search(program.text):
+                return program
+
+    assert compare(write, 200, 4000, [in_floats]).total() > 120
+
+
+def test_endless_recursion_stays_within_its_bound():
+    assert (
+        compare(lambda generator: Writer(generator, most_dice=2).recursive_program(), 50, 20_000, [planned])["cut"] > 10
+    )

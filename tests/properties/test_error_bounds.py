@@ -125,7 +125,7 @@ def test_a_cut_result_is_within_its_bound(text):
         "200d{0: 97, 1, 7, 50}",
         "110d{0.5, 1, 2.25, 4, 4, 4}",
         "80d20kh30",
-        "80d20dl10dh25",
+        "64d20dl3dh58",
         "120d{1: 50, 2, 9}kl115",
         "nth(300d20, 100)",
         "highest(pool(60d6, 60d8), 7)",

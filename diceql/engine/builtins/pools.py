@@ -66,7 +66,7 @@ def _pool(site: Site, *results: Any) -> Any:
                 )
             )
         else:
-            chosen.append(result if type(result) is Pool else operations.pool_of(result, 1, budget))
+            chosen.append(result if type(result) is Pool else operations.as_member(result, budget))
     joined = operations.union(site.machine, [each for each in chosen if type(each) is Pool])
     for choice in chosen:
         if type(choice) is Weights:

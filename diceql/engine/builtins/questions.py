@@ -12,7 +12,7 @@ from diceql.engine.expressions import estimated
 from diceql.engine.linear import Linear
 from diceql.engine.machine import Env, Steps, Way
 from diceql.engine.recursion import TooShallow
-from diceql.engine.values import TRUE, Estimate, number, rank, simplest, truth
+from diceql.engine.values import TRUE, Estimate, holds_estimate, number, rank, simplest, truth
 from diceql.errors import DiceError, EvaluationError, brief
 from diceql.kernels import bigint, moments, order
 from diceql.kernels.combine import mapped
@@ -26,6 +26,8 @@ _X = Parameter("x", ROLL)
 _FINEST_CUT_BITS = 200  # a rare chance is followed this far for its leading digits
 _SETTLING_CUT_BITS = 900  # a mean that still depends on the cut here is taken to have no value
 _SETTLED = 1e-11
+_SETTLED_IN_FLOATS = 1e-6
+_FLOAT_DOUBT = 1e-18  # the chances of rare outcomes are rounded by up to this much in all
 
 
 def total_asked(evaluator: Evaluator, way: Way) -> Steps:
@@ -49,7 +51,10 @@ def _question(
         def body(site: Site, way: Way, *arguments: Any) -> Any:
             def question(evaluator: Evaluator) -> Steps:
                 try:
-                    return answer(evaluator, (yield from total_asked(evaluator, way)), *arguments)
+                    figure = answer(evaluator, (yield from total_asked(evaluator, way)), *arguments)
+                    if holds_estimate(figure) and (name == "minimum" or arguments == (0,)):
+                        _require_least(evaluator.deeper(), way, figure)
+                    return figure
                 except DiceError as error:
                     raise error.at(site.span) from None
 
@@ -93,9 +98,20 @@ def _moment(evaluator: Evaluator, total: Any, power: int) -> tuple[Fraction, boo
             )
         figure, parts = (moments.mean if power == 1 else moments.variance)(weights, budget), [(weights, 1)]
     for die, _ in parts:
-        if die.gaps & CUT and not die.floats:
+        if die.floats:
+            _require_light_tails(evaluator, die, power)
+        elif die.gaps & CUT:
             _require_settled(evaluator, die, power)
     return figure, not estimates and not any(_inexact(die) for die, _ in parts)
+
+
+def _require_light_tails(evaluator: Evaluator, die: Weights, power: int) -> None:
+    """Floats say little about the rarest outcomes, so these must not be large enough to move the figure."""
+    largest = max(1, *map(abs, die.table))
+    typical = sum(float(abs(outcome) / largest) ** power * chance for outcome, chance in die.table.items())
+    doubt = max(die.lost, _FLOAT_DOUBT)
+    if doubt > _SETTLED_IN_FLOATS * max(typical, float(1 / largest) ** power):
+        evaluator.require_exact_weights()
 
 
 def _require_settled(evaluator: Evaluator, die: Weights, power: int) -> None:
@@ -155,11 +171,10 @@ def _quantile(evaluator: Evaluator, total: Any, q: Any) -> Any:
     if share in (0, 1):
         return _end(evaluator, total, highest=share == 1)
     weights = evaluator.checked(total)
-    if (
-        weights.gaps & CUT
-        and not weights.floats
-        and (weights.lost << 20) * share.denominator > weights.total * min(share, 1 - share).numerator
-    ):
+    tail = min(share, 1 - share)
+    if weights.floats and tail < 1000 * max(weights.lost, order.FLOAT_SLACK):
+        evaluator.require_exact_weights()
+    if weights.gaps & CUT and not weights.floats and weights.lost << 20 > weights.total * tail:
         raise TooShallow(evaluator.cut_bits)
     outcome = order.quantile(_ascending(weights), weights, share.numerator, share.denominator)
     return estimated(outcome) if _inexact(weights) else outcome
@@ -182,6 +197,15 @@ def _end(evaluator: Evaluator, total: Any, highest: bool) -> Any:
             "this end may be among the negligible outcomes that were trimmed", hint="use exact precision, or a quantile"
         )
     return estimated(end) if cut else end
+
+
+def _require_least(deeper: Evaluator, way: Way, least: Any) -> None:
+    """The least outcome found may be no more than the place where the roll was cut."""
+    if _end(deeper, deeper.run(total_asked(deeper, way), way.node), highest=False) != least:
+        raise EvaluationError(
+            "this has no known minimum: it falls as the endless roll is followed further",
+            hint="ask for a low quantile, as in quantile(x, 0.001), or give it a depth",
+        )
 
 
 @_question("minimum", "The least possible outcome.", "minimum(2d6 - d4)")

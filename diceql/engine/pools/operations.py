@@ -86,8 +86,15 @@ def pool_of(total: Any, count: int, budget: Budget, fresh: bool = False) -> Pool
         raise refuse_estimate("a member of a pool")
     if type(total) is Weights:
         return Pool(Batch(total, count), next(iter(total.table), None), lifted.all_ints(total), fresh)
-    require_table(count / 8, 0, budget)
+    require_table(count // 8, 0, budget)
     return Pool(Members((total,) * count), total, type(total) is int)
+
+
+def as_member(total: Any, budget: Budget) -> Any:
+    """A total as a pool of one. What a cut has lost might have been a whole pool, so it stays outside."""
+    if type(total) is not Weights or not total.gaps:
+        return pool_of(total, 1, budget)
+    return total.with_table({pool_of(total, 1, budget): total.total - total.lost} if total.table else {})
 
 
 def _side_by_side(machine: Machine, pools: Sequence[Pool]) -> list[Pool]:

@@ -175,6 +175,12 @@ def leaves(tree: Tree) -> Iterator[Any]:
         yield from leaves(part)
 
 
+def all_lost(tree: Tree) -> bool:
+    """Whether some die has no face at all, as where it stands for a call that lies beyond a cut."""
+    dice = [leaf.dice if isinstance(leaf, Rolled) else leaf for leaf in leaves(tree)]
+    return any(type(each) is Batch and each.dice and type(each.die) is Weights and not each.die.table for each in dice)
+
+
 def replace_leaves(tree: Tree, replace: Callable[[Any], Tree]) -> Tree:
     """Known members stay as they are."""
     if isinstance(tree, Batch | Deal | Chains | Rolled):
