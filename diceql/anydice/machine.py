@@ -16,7 +16,6 @@ from diceql.anydice.operators import Operators
 from diceql.anydice.refusals import with_own_hint
 from diceql.anydice.routines import Library, Routine
 from diceql.anydice.settings import Settings
-from diceql.anydice.suggestions import nearest
 from diceql.anydice.values import EMPTY, Die, Value
 from diceql.anydice.workshop import Workshop
 from diceql.distribution import finish, weights_of
@@ -24,6 +23,7 @@ from diceql.errors import DiceError, EvaluationError, LimitError, brief
 from diceql.limits import Budget
 from diceql.precision import Precision
 from diceql.results import Result
+from diceql.suggestions import nearest
 
 _UNCOUNTED_DEPTH = 3
 _OUTPUT_BYTES = 700

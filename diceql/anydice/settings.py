@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from diceql.anydice import nodes
-from diceql.anydice.suggestions import nearest
 from diceql.anydice.values import Value
 from diceql.errors import EvaluationError, brief
+from diceql.suggestions import nearest
 
 _ORDERS = ("highest first", "lowest first")
 _NAMES = ("position order", "maximum function depth", "explode depth")

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from diceql.engine.builtins.declare import Parameter
 from diceql.errors import EvaluationError, brief
+from diceql.suggestions import nearest as closest_name
 from diceql.syntax import tree
 from diceql.syntax.parser import anydice_hint
 
@@ -49,11 +50,8 @@ def misplaced(node: tree.Node) -> EvaluationError:
 
 
 def _nearest(name: str, known: Sequence[str]) -> str | None:
-    from difflib import get_close_matches
-
-    by_lower_case = {each.lower(): each for each in known[-2000:] if 0 < len(each) < 60}
-    close = get_close_matches(name.lower()[:60], by_lower_case, n=1)
-    return by_lower_case[close[0]] if close else None
+    by_lower_case = {each.lower(): each for each in known[::-1][:2000] if each}
+    return by_lower_case.get(closest_name(name.lower(), by_lower_case, cutoff=0.6) or "")
 
 
 def unknown_name(name: tree.Name, known: Sequence[str], functions: Sequence[str], in_function: bool) -> EvaluationError:

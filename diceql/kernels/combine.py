@@ -60,6 +60,20 @@ def weight_product_seconds(a: Weights, b: Weights) -> float:
     return float(1e-9 * large * min(small, 6 * small**0.585))
 
 
+def add_shifted(into: Table, table: Table, shift: int, factor: int, budget: Budget) -> None:
+    """Add a table of int outcomes to another, each outcome moved by `shift` and each weight times `factor`."""
+    get, bits = into.get, factor.bit_length()
+    if bits > _SHORT_BITS:
+        for outcome, weight in table.items():
+            budget.tick()
+            into[outcome + shift] = get(outcome + shift, 0) + bigint.multiply(weight, factor, budget)
+    elif factor:
+        for batch in (table.items(),) if len(table) < 64 else budget.paced(table.items(), 256):
+            for outcome, weight in batch:
+                outcome += shift
+                into[outcome] = get(outcome, 0) + weight * factor
+
+
 class Mixture:
     """Builds the result of a roll that chooses between other results. Add each of the chooser's outcomes once."""
 

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from itertools import accumulate
 
 from diceql.kernels import bigint, order, polynomials, sums
+from diceql.kernels.combine import add_shifted
 from diceql.kernels.weights import CUT, Table, Weights, repeated, require_table, spread
 from diceql.limits import Budget, magnitude
 
@@ -141,17 +142,9 @@ def ranked_sum(die: Weights, count: int, factors: Sequence[int], budget: Budget)
                 filling -= bigint.multiply(ways, bigint.power(below, left - here, budget), budget)
                 if here and below:
                     gain = face * (reach[placed + here] - reach[placed])
-                    _add_shifted(by_placed[placed + here], by_placed[placed], gain, ways, budget)
+                    add_shifted(by_placed[placed + here], by_placed[placed], gain, ways, budget)
                 ways = ways * (left - here) * weight // (here + 1)
-            _add_shifted(finished, by_placed[placed], face * (reach[needed] - reach[placed]), filling, budget)
+            add_shifted(finished, by_placed[placed], face * (reach[needed] - reach[placed]), filling, budget)
             require_table(len(finished) + sum(map(len, by_placed)), bits, budget)
     result = repeated(finished, die, count, budget)
     return result.to_floats() if floats or budget.prefers_floats(bits) else result
-
-
-def _add_shifted(into: Table, table: Table, shift: int, factor: int, budget: Budget) -> None:
-    get = into.get
-    for batch in (table.items(),) if len(table) < 64 else budget.paced(table.items(), 256):
-        for total, weight in batch:
-            total += shift
-            into[total] = get(total, 0) + weight * factor

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from operator import add, sub
 
 from diceql.kernels import bigint, polynomials
+from diceql.kernels.combine import add_shifted
 from diceql.kernels.weights import Table, Weights, certain, require_table, spread
 from diceql.limits import Budget, magnitude
 
@@ -96,7 +97,7 @@ def _face_by_face(
     def finish(placed: tuple[int, ...], sums: Table, gain: int, ways: int) -> None:
         for rest, count, done in zip(unseen, counts, placed, strict=True):
             ways = bigint.multiply(ways, bigint.power(rest, count - done, budget), budget)
-        _add_shifted(finished, sums, gain, ways, budget)
+        add_shifted(finished, sums, gain, ways, budget)
 
     for face in faces:
         if shown := times_fixed[face]:
@@ -106,7 +107,7 @@ def _face_by_face(
                 if shown >= room:
                     finish(placed, sums, face * room, 1)
                 else:
-                    _add_shifted(after.setdefault(placed, {}), sums, face * shown, 1, budget)
+                    add_shifted(after.setdefault(placed, {}), sums, face * shown, 1, budget)
             states, fixed_placed = after, fixed_placed + shown
         for group, die in enumerate(dice):
             if face not in die.table:
@@ -121,7 +122,7 @@ def _face_by_face(
                     if rest or shown == left:
                         into = after.setdefault((*placed[:group], placed[group] + shown, *placed[group + 1 :]), {})
                         size -= len(into)
-                        _add_shifted(into, sums, face * shown, ways, budget)
+                        add_shifted(into, sums, face * shown, ways, budget)
                         size += len(into)
                         require_table(2 * size + 4 * len(after), bits, budget)
                 finish((*placed[:group], counts[group], *placed[group + 1 :]), sums, face * room, filling)
@@ -136,12 +137,3 @@ def _ways_to_show(weight: int, dice: int, most: int, budget: Budget) -> Iterator
         budget.tick()
         yield shown, ways
         ways = ways * (dice - shown) * weight // (shown + 1)
-
-
-def _add_shifted(into: Table, table: Table, shift: int, factor: int, budget: Budget) -> None:
-    if not factor:
-        return
-    get = into.get
-    for batch in budget.paced(table.items(), 64):
-        for total, weight in batch:
-            into[total + shift] = get(total + shift, 0) + bigint.multiply(weight, factor, budget)

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple, Protocol
 
 from diceql.kernels import bigint
+from diceql.kernels.combine import add_shifted
 from diceql.kernels.weights import Table, require_table
 from diceql.limits import Budget
 
@@ -132,7 +133,4 @@ class _Sweep:
         if target is None:
             into[key] = {tally + gain: weight * ways for tally, weight in tallies.items()}
             return
-        get = target.get
-        for tally, weight in tallies.items():
-            tally += gain
-            target[tally] = get(tally, 0) + weight * ways
+        add_shifted(target, tallies, gain, ways, self.budget)

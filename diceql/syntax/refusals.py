@@ -31,7 +31,7 @@ _STRAY_HINTS = {
     "—": 'write "-" to subtract',
 }
 _FOREIGN = re.compile(r"(?P<word>[^\W\d_]{1,20})(?P<comparison>[<>]=?|=|[≤≥])?(?P<number>[0-9]{0,9})")
-_COMPARISON = re.compile(r"(?P<operator>[<>=]=?|[≤≥])[ \t]*(?P<number>[0-9]{0,9})")
+_COMPARISON = re.compile(r"(?P<operator>[<>=]=?|[≤≥])[ \t]*(?P<number>[0-9]{1,9}|\w{0,30})")
 
 
 def _after(dice: Span, length: int) -> Span:
@@ -93,13 +93,16 @@ def check_bare_modifier(dice: Span, name: str, comparison: str | None, end: int,
 
 
 def _touching_comparison(dice: Span, name: str, operator: str, digits: str) -> ParseError:
-    written, where, number = brief(dice.text), _after(dice, len(name) + len(operator)), int(digits or 5)
+    written, where, number = brief(dice.text), _after(dice, len(name) + len(operator)), digits or "5"
     explodes, operator = name.startswith("!"), operator.replace("≤", "<=").replace("≥", ">=")
+    literal = number.isascii() and number.isdigit()
+    bare, number = number, number if literal else f"({number})"
     if operator in ("<", ">"):
-        strict = number - 1 if operator == "<" else number + 1
+        step = -1 if operator == "<" else 1
+        strict = int(bare) + step if literal else f"({bare} {'+' if step > 0 else '-'} 1)"
         inclusive = f"{written}{name}{operator}="
-        spellings = f"{inclusive}{strict} to leave {number} out, or {inclusive}{number} to include it"
-        total = f", or {written}{name} {operator} {number} to test the total" if explodes else ""
+        spellings = f"{inclusive}{strict} to leave {bare} out, or {inclusive}{number} to include it"
+        total = f", or {written}{name} {operator} {bare} to test the total" if explodes else ""
         return ParseError(
             f'"{operator}" includes the number in some dice tools and not in others', where, f"write {spellings}{total}"
         )
@@ -107,12 +110,10 @@ def _touching_comparison(dice: Span, name: str, operator: str, digits: str) -> P
         touching = "" if operator[0] == "=" else operator
         return ParseError(f'"{name}" needs a number that touches it', where, f"write {written}{name}{touching}{number}")
     if operator[0] == "=":
-        differs = f"{written}{name[:-1]} != {number} or " if name.endswith("!") else ""
-        hint = (
-            f"write {written}{name}{number} to explode on {number}, or {differs}{written}{name} == {number} to compare"
-        )
+        differs = f"{written}{name[:-1]} != {bare} or " if name.endswith("!") else ""
+        hint = f"write {written}{name}{number} to explode on {bare}, or {differs}{written}{name} == {bare} to compare"
     else:
-        total = f"{written}{name} {operator} {number}"
+        total = f"{written}{name} {operator} {bare}"
         hint = f"write {written}{name}{operator}{number} to explode on those faces, or {total} to test the total"
     return ParseError("this could explode the dice or compare their total", where, hint)
 
