@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import sys
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from fractions import Fraction
@@ -124,7 +125,7 @@ class Distribution:
         return self._figure(moments.variance(self._numbers("variance")))
 
     def stddev(self) -> float | Fraction:
-        """A float, unless it is too large for one."""
+        """A float, unless it is too large or too small for one."""
         return _float_if_it_fits(moments.square_root(moments.variance(self._numbers("standard deviation")))[0])
 
     def median(self) -> Any:
@@ -308,9 +309,10 @@ def _restored(
 
 def _float_if_it_fits(number: Fraction) -> float | Fraction:
     try:
-        return number.numerator / number.denominator
+        near = number.numerator / number.denominator
     except OverflowError:
         return number
+    return number if number and abs(near) < sys.float_info.min else near
 
 
 def _operate(left: Any, operator: str, right: Any) -> Distribution:

@@ -85,11 +85,13 @@ def _system_randomness() -> Random:
     return SystemRandom()
 
 
-def _generator(seed: int | None) -> Random:
-    if seed is None:
+def _generator(seed: int | None, shared: bool = True) -> Random:
+    if seed is None and shared:
         return _system_randomness()
-    from random import Random
+    from random import Random, SystemRandom
 
+    if seed is None:
+        return SystemRandom()
     if not isinstance(seed, int | str):
         raise EvaluationError("a seed is a whole number")
     return Random(seed)
@@ -165,7 +167,7 @@ class Session:
     def rolls(self, program: str | Program, times: int = 1, seed: int | None = None) -> Iterator[Roll]:
         """A roll of each of the program's results, `times` over. The limits hold for each time separately."""
         parsed, scope, _ = self._begin(program, None, None, None)
-        generator, after = _generator(seed), scope
+        generator, after = _generator(seed, shared=False), scope
         for _ in range(times):
             rolls, after = scope.roll(parsed, generator, Budget(self.limits))
             yield from rolls

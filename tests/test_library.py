@@ -34,6 +34,13 @@ def test_a_distribution_answers_in_plain_exact_values():
     assert pickle.loads(pickle.dumps(dice)) == dice
 
 
+def test_a_standard_deviation_outside_the_range_of_floats_is_kept():
+    assert [diceql.evaluate(f"d2 * 10^{power}").stddev() for power in (400, -400)] == [
+        5 * 10**399,
+        Fraction(5, 10**401),
+    ]
+
+
 def test_distributions_combine_as_independent_rolls():
     die = diceql.evaluate("d6")
     assert 1 + die - die * 2 // 3 == diceql.evaluate("1 + d6 - d6 * 2 // 3")
