@@ -74,13 +74,14 @@ def split(evaluator: Evaluator, die: Weights | Uniform, test: Test, depth: int |
         return lifted.apply(lambda passes: (face, passes), passing[face], evaluator.budget)
 
     both = mixed(weights, judged, evaluator.budget)
-    if depth is None:
+    endless = depth is None and bool(both.table)  # a call beyond a cut has no faces, which proves nothing
+    if endless:
         evaluator.require_detail(both, sum(weight for (_, passes), weight in both.table.items() if not passes))
     gaps, both = both.gaps | (TRIMMED if both.floats else 0), both.to_ints()
     hit, miss = (
         {face: weight for (face, passes), weight in both.table.items() if passes == side} for side in (True, False)
     )
-    if depth is None and not miss:
+    if endless and not miss:
         raise EvaluationError(
             f"this die {does} on every face, so it never stops", hint="leave out a face, or set a depth"
         )

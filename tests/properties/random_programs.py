@@ -123,6 +123,30 @@ class Writer:
     def reading_program(self):
         return self.finished(self.reading({}, self.pick(1, 1, 2, 2, 3)))
 
+    def scoring_program(self):
+        """Counts and sums of held pools added up in one flat sum, perhaps beside another reading."""
+        names = {self.name(): "pool" for _ in range(self.pick(1, 1, 2))}
+        bindings = [(name, self.pool({}, self.pick(0, 0, 1))) for name in names]
+        score = self.pick(constant(1), self.die("d2"))
+        for _ in range(self.pick(2, 3, 4)):
+            pool, sign, factor = self.held("pool", names, 1), self.pick("+", "-"), self.pick(0, 2, 3)
+            counted = applied("count(@, @)", lambda values, test: sum(map(test, values)), pool, self.test(names))
+            term = self.pick(counted, counted, applied("sum(@)", sum, pool))
+            term = self.pick(term, applied("@ * @", operator.mul, *self.random.sample([term, constant(factor)], 2)))
+            score = applied(f"@ {sign} @", ARITHMETIC[sign], score, term)
+        if self.chance(0.4):
+            score = applied("(@, @)", lambda *both: both, *self.random.sample([score, self.reading(names, 1)], 2))
+        return self.finished(self.holding(bindings, self.truth(names, 1) if self.chance(0.2) else None, score))
+
+    def mixed_keep_program(self):
+        parts = [self.dice({}) for _ in range(self.pick(2, 3))]
+        parts += [
+            applied("{{@}}", lambda x: (x,), constant(self.random.randint(-1, 7))) for _ in range(self.pick(0, 0, 2))
+        ]
+        text = f"pool({', '.join(part.text for part in parts)})"
+        mixed = Term(text, lambda held: merged(*(part.odds(held) for part in parts)))
+        return self.finished(applied("@", sum, self.kept(mixed, {})))
+
     def recursive_program(self):
         """A function that may call itself at any depth, and does anything with the result."""
         kind, name, so_far = self.pick("pool", "number"), self.name(), []

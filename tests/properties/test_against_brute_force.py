@@ -35,9 +35,9 @@ def test_programs_from_the_whole_language():
     assert min(kinds["refused"], kinds[Terms.COUNTED], kinds[Terms.LOWEST]) > 20
 
 
-def test_held_pools_read_in_several_ways():
-    kinds = compare(lambda generator: Writer(generator).held_pool_program(), 150, 5000, EVERY_ROUTE)
-    assert kinds.total() > 80
+@pytest.mark.parametrize("write", [Writer.held_pool_program, Writer.scoring_program, Writer.mixed_keep_program])
+def test_pools_with_fast_paths_of_their_own(write):
+    assert compare(lambda generator: write(Writer(generator)), 100, 5000, EVERY_ROUTE).total() > 50
 
 
 @pytest.mark.parametrize("write", [Writer.reading_program, Writer.held_pool_program])

@@ -28,6 +28,11 @@ def test_what_lies_beyond_a_cut_is_not_taken_for_a_member_of_a_pool(text, chance
     assert_within_bound(planned(text), chances)
 
 
+def test_a_function_may_reroll_its_own_result():
+    text = "def f() = if d3 == 1 then d{f()}rr1 else d2\nf()"
+    assert_within_bound(planned(text), {1: Fraction(1, 3), 2: Fraction(2, 3)})
+
+
 def test_a_reroll_follows_an_endless_die_until_a_face_stands():
     assert planned("d{d6!}rr<=300").probability(301) == pytest.approx(1 / 6)
 
