@@ -8,6 +8,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from fractions import Fraction
 from itertools import accumulate
+from numbers import Number
 from typing import TYPE_CHECKING, Any
 
 from diceql.errors import EvaluationError
@@ -100,7 +101,7 @@ class Distribution:
         return list(zip(listed, map(self._counts("items()").table.__getitem__, listed), strict=True))
 
     def weight(self, outcome: Outcome) -> int:
-        return int(self._counts("weight()").table.get(outcome, 0))
+        return int(self._counts("weight()").table.get(_asked(outcome), 0))
 
     def chances(self) -> Iterator[tuple[Any, float]]:
         """Each outcome, ascending, with its chance as the nearest float. Works at every precision."""
@@ -108,15 +109,15 @@ class Distribution:
         return ((outcome, table[outcome] / found) for outcome in self._listed())
 
     def probability(self, outcome: Outcome) -> Fraction | float:
-        return self._chance(self._weights.table.get(outcome, 0))
+        return self._chance(self._weights.table.get(_asked(outcome), 0))
 
     def at_least(self, outcome: Outcome) -> Fraction | float:
         listed = self._listed()
-        return self._chance_of(listed[bisect_left(listed, order_key(outcome), key=order_key) :])
+        return self._chance_of(listed[bisect_left(listed, order_key(_asked(outcome)), key=order_key) :])
 
     def at_most(self, outcome: Outcome) -> Fraction | float:
         listed = self._listed()
-        return self._chance_of(listed[: bisect_right(listed, order_key(outcome), key=order_key)])
+        return self._chance_of(listed[: bisect_right(listed, order_key(_asked(outcome)), key=order_key)])
 
     def mean(self) -> Fraction | float:
         return self._figure(moments.mean(self._numbers("mean")))
@@ -132,12 +133,12 @@ class Distribution:
         return self.quantile(Fraction(1, 2))
 
     def quantile(self, q: Fraction | float) -> Any:
-        """The least outcome whose at-most chance reaches `q`. A float counts as the decimal that it prints as."""
+        """The least outcome whose at-most chance reaches `q`."""
         if not isinstance(q, int | float | Fraction) or not 0 <= q <= 1:
             raise EvaluationError("a quantile is a number from 0 to 1")
         if q == 0 or q == 1:
             return self.maximum() if q else self.minimum()
-        share = Fraction(str(q)) if isinstance(q, float) else q
+        share = _asked(q)
         return order.quantile(self._some("quantile"), self._weights, share.numerator, share.denominator)
 
     def minimum(self) -> Any:
@@ -166,6 +167,8 @@ class Distribution:
 
         if not isinstance(n, int) or n < 0:
             raise EvaluationError("the number of draws is a whole number from 0 up")
+        if not isinstance(seed, int | str | None):
+            raise EvaluationError("a seed is a whole number")
         listed = self._some("draws")
         generator = random.SystemRandom() if seed is None else random.Random(seed)
         running = list(accumulate(map(self._weights.table.__getitem__, listed)))
@@ -175,6 +178,10 @@ class Distribution:
 
     def __len__(self) -> int:
         return len(self._weights.table)
+
+    def __bool__(self) -> bool:
+        """False with no outcomes, and for a condition that never holds."""
+        return bool(self._weights.table) and not (len(self) == 1 and self._listed()[0] is False)
 
     def __eq__(self, other: object) -> bool:
         """The same outcomes with the same weights, and equally exact."""
@@ -299,6 +306,17 @@ def finish(
 def weights_of(distribution: Distribution) -> Weights:
     """For the dialects, which take a Distribution as a variable."""
     return distribution._weights
+
+
+def _asked(outcome: Any) -> Any:
+    """An argument as an outcome. A float counts as the decimal that it prints as."""
+    if isinstance(outcome, tuple):
+        return tuple(map(_asked, outcome))
+    if isinstance(outcome, float):
+        return Fraction(str(outcome)) if math.isfinite(outcome) else outcome
+    if not isinstance(outcome, int | str | Number):
+        raise EvaluationError(f"an outcome is a number, truth, text or tuple, not {type(outcome).__name__}")
+    return outcome
 
 
 def _restored(

@@ -1,4 +1,4 @@
-"""The manual's examples, run word for word. With UPDATE_DOCS=1 the generated parts are rewritten instead of compared."""
+"""The manual's examples, run word for word. UPDATE_DOCS=1 rewrites the generated parts instead of comparing them."""
 
 import doctest
 import itertools

@@ -1,7 +1,9 @@
 """What the language's forms mean, on values worked out by hand or by a closed form."""
 
 import math
+from collections import Counter
 from fractions import Fraction
+from itertools import product
 
 import pytest
 
@@ -82,6 +84,20 @@ def test_a_held_pool_is_read_through_functions_without_listing_it():
     assert diceql.evaluate(text).mean() == 18 + highest
 
 
+def test_sets_of_a_mixed_pool_match_the_same_dice_held_apart():
+    apart = "let a = 2d4, b = 3d6, c = 2d8 in if a + b + c > 0 then (largest_set(pool(a, b, c)), count(b)) else 0"
+    expected = Counter(max(Counter(roll).values()) for roll in product(*[range(s) for s in (4, 4, 6, 6, 6, 8, 8)]))
+    assert dict(diceql.evaluate("largest_set(pool(2d4, 3d6, 2d8))").items()) == expected
+    assert diceql.evaluate(apart).items() == [((size, 3), expected[size]) for size in sorted(expected)]
+
+
+def test_the_moments_of_many_different_fractions():
+    result = diceql.evaluate("1 / d400")
+    mean = sum(Fraction(1, face) for face in range(1, 401)) / 400
+    assert (result.mean(), result.variance()) == (mean, sum(Fraction(1, f * f) for f in range(1, 401)) / 400 - mean**2)
+    assert diceql.evaluate("1 / d400", precision="approx").variance() == pytest.approx(float(result.variance()))
+
+
 def test_results_list_numbers_then_text_then_tuples():
     assert diceql.evaluate('d{(1,), "b", 2, "B", -1/2}').outcomes() == [Fraction(-1, 2), 2, "B", "b", (1,)]
 
@@ -114,6 +130,7 @@ def test_a_later_loop_sees_an_earlier_one():
     [
         ("5d10>7", "count(5d10, >7)", ["5d10 > 7", "5d10>20", "d10>7", "2d20kh1>10"]),
         ("4d6!kh3", "4d6!!kh3", ["4d6!!kh3", "4d6!"]),
+        ("d6!>=7", "no face", ["d6!>=6", "d6ro<=7"]),
         ("x = d66; x", "10*d6 + d6", ["d(66)"]),
         ("ways(4, d6 + 0)", "once", ["ways(4, d6)", "ways(4, 1d6 + 0)"]),
         ("let r = d20 in P(r > 10)", "already rolled", ["let t = d4 in P(d6 > t)", "for n in 1..2: P(n > 1)"]),

@@ -41,6 +41,17 @@ def test_a_standard_deviation_outside_the_range_of_floats_is_kept():
     ]
 
 
+def test_a_float_argument_counts_as_its_decimal():
+    tenths = diceql.evaluate("d10 / 10")
+    assert (tenths.weight(0.1), tenths.at_least(0.1), tenths.at_most(0.3)) == (1, 1, Fraction(3, 10))
+    with pytest.raises(diceql.EvaluationError):
+        tenths.probability([1])
+
+
+def test_a_trimmed_end_keeps_its_verdict_possible():
+    assert diceql.evaluate("1000000d6 >= 3600000", precision="approx").outcomes() == [False, True]
+
+
 def test_distributions_combine_as_independent_rolls():
     die = diceql.evaluate("d6")
     assert 1 + die - die * 2 // 3 == diceql.evaluate("1 + d6 - d6 * 2 // 3")

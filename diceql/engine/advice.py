@@ -133,9 +133,22 @@ def dice_note(dice: tree.Dice) -> str:
         written = brief(dice.span.text)
         compound = written.replace("!", "!!", 1)
         return f"in {written} the extra dice are kept or dropped separately; {compound} adds each chain up first"
+    for modifier in modifiers:
+        if modifier.name[0] in "!r" and _matches_no_face(dice.die, modifier):
+            total = "; to test the total, put spaces around the comparison" * (modifier.comparison != "==")
+            return (
+                f'in {brief(dice.span.text)} no face matches "{brief(modifier.span.text)}", so it does nothing{total}'
+            )
     if isinstance(dice.die, tree.NumberedDie) and dice.die.high == 66:
         return "d66 has 66 sides; for two dice read as digits write 10*d6 + d6"
     return ""
+
+
+def _matches_no_face(die: tree.NumberedDie | tree.RangeDie | tree.ListedDie, modifier: tree.Modifier) -> bool:
+    number = modifier.number.value if isinstance(modifier.number, tree.Literal) else None
+    if not isinstance(die, tree.NumberedDie) or not isinstance(number, int):
+        return False
+    return (number > die.high and modifier.comparison != "<=") or (number < die.low and modifier.comparison != ">=")
 
 
 def comparison_note(chain: tree.Chain) -> str:

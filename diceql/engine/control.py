@@ -76,7 +76,7 @@ class Table(Node):
                     return result
             raise EvaluationError(
                 f"no row of this table holds {describe(value)}",
-                hint="add a row, or leave a range open, as in ..6 or 10..",
+                hint="add a row; a range is written 7..9, and may be left open, as in ..6 or 10..",
             )
 
         by_a_roll = lifted.is_random(subject) or bool(self.choosing & env.rolled)

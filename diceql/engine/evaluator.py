@@ -13,7 +13,7 @@ from diceql.engine.holding import Holding, read_held
 from diceql.engine.linear import Linear
 from diceql.engine.machine import Env, Interrupt, Machine, Node, Steps, Way, uncounted
 from diceql.engine.pools import concrete, operations, planner, trees
-from diceql.engine.pools.trees import Batch, Chains, Deal, Members, Pool, Statistic
+from diceql.engine.pools.trees import Batch, Chains, Deal, Members, Pool, Select, Statistic
 from diceql.engine.recursion import Recursion, TooShallow, memory_of, postponed
 from diceql.engine.tests import Test
 from diceql.engine.values import holds_estimate, refuse_estimate, whole, zero_like
@@ -123,6 +123,12 @@ class Evaluator(Machine):
         return result
 
     def read(self, pool: Pool, reading: str) -> Any:
+        if (
+            reading == "size"
+            and type(pool.tree) is not Members
+            and any(each.cutting for each in self.recursions.values())
+        ):
+            pool = pool.derived(Select(pool.tree, operations.PRESENT))  # a member that never ends must not be counted
         if type(pool.tree) is Members:
             result = concrete.READINGS[reading](pool.tree.values, self.budget)
         elif self.recursions and trees.all_lost(pool.tree):

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from diceql.engine.evaluator import Evaluator
 
 _FEW_LAYOUTS = 60  # dice that can lie in no more ways than this are listed at the first look
-_MANY_STATISTICS, _LISTABLE_LAYOUTS = 5, 20_000  # and these, once the body has read this many things
+_MANY_STATISTICS, _LISTABLE_LAYOUTS = 5, 100_000  # and these, once the body has read this many things
 _REJECTED = object()
 
 
@@ -202,7 +202,8 @@ class Holding:
         for batch in self.evaluator.budget.paced(table.items()):
             for value, weight in batch:
                 chances = {**world.chances, wanted: (weight, total)}
-                worlds[_World(world.env, {**world.known, wanted: value}, chances, world.leaves)] = weight
+                env = self._listed(world.env, wanted.tree, value) if wanted.reading == "members" else world.env
+                worlds[_World(env, {**world.known, wanted: value}, chances, world.leaves)] = weight
         self.evaluator.budget.require("this many ways for the dice to lie", memory=len(worlds) * 500)
         if joint.floats:
             total = total or 1.0
@@ -210,6 +211,16 @@ class Holding:
                 {part: weight / total for part, weight in worlds.items()}, 1.0, None, 1 - found / total, joint.gaps
             )
         return Weights(worlds, total or 1, 1, total - found, joint.gaps)
+
+    def _listed(self, env: Env, tree: trees.Tree, members: tuple[Any, ...]) -> Env:
+        """With the pool that has just been listed as a plain one, which is far cheaper to read."""
+        values = [
+            value.derived(Members(members))
+            if type(value) is Pool and value.holder is self and value.tree == tree
+            else value
+            for value in env.values
+        ]
+        return Env(tuple(values), env.rolled)
 
     def _joint(self, statistics: tuple[Statistic, ...]) -> _Split:
         evaluator = self.evaluator

@@ -12,7 +12,7 @@ from diceql.engine.linear import Linear, Terms
 from diceql.engine.values import FALSE, TRUE, is_number
 from diceql.kernels import lattice, order, sums
 from diceql.kernels.combine import mapped, paired
-from diceql.kernels.weights import TRIMMED, Weights, certain
+from diceql.kernels.weights import TINY, TRIMMED, Weights, certain
 from diceql.limits import Budget
 
 _LATTICE_PAIRS = 2000
@@ -133,7 +133,11 @@ def compare(symbol: str, a: Any, b: Any, budget: Budget, planning: bool) -> Any:
             return counted
     if planning and type(b) is int and is_random(a) and all_ints(a := forced(a, budget)):
         test = _TESTS[symbol]
-        return mapped(a, lambda left: TRUE if test(left, b) else FALSE, budget)
+        verdicts = mapped(a, lambda left: TRUE if test(left, b) else FALSE, budget)
+        for end in a.extent if a.gaps & TRIMMED else ():  # a trimmed end is possible, and so is its verdict
+            if end is not None:
+                verdicts.table.setdefault(TRUE if test(end, b) else FALSE, TINY)
+        return verdicts
     if planning and is_random(a) and is_random(b):
         a, b = forced(a, budget), forced(b, budget)
         if all_numbers(a) and all_numbers(b):

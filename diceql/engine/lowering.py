@@ -275,6 +275,9 @@ class Lowering:
                 raise EvaluationError(
                     "a row is a range or a value, a colon, and its result", argument.span, 'as in 7..9: "mixed"'
                 )
+            if isinstance(argument.key, tree.Braces) and not argument.key.modifiers:
+                hint = "write a range, as in 1..2, or a row for each value"
+                raise EvaluationError("a row holds a range or one value, not a list", argument.key.span, hint)
             return (yield from self._key(argument.key, local)), (yield argument.value, local, demand)
         if kind == declare.SPAN:
             return (yield from self._key(argument, local))

@@ -73,7 +73,8 @@ def kind_of(value: Any) -> str:
 def refuse_estimate(use: str) -> EvaluationError:
     return EvaluationError(
         f"an estimate can't be {use}, since its small error could change the answer",
-        hint="an estimate may be shown, or used in + - * /; limit an endless roll with depth= to make it exact",
+        hint="an estimate may be shown, or used in + - * /; "
+        "it comes from an endless roll (give that a depth), floats, or an irrational stddev (use variance)",
     )
 
 

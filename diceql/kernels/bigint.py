@@ -119,7 +119,10 @@ def fraction(numerator: int, denominator: int, budget: Budget | None = None) -> 
         return Fraction(numerator, denominator)
     if budget:
         require_number(bits, budget, products=40 * min(numerator.bit_length(), denominator.bit_length()) / bits + 1)
-    reduced = flint().fmpq(numerator, denominator)
+    return from_native(flint().fmpq(numerator, denominator))
+
+
+def from_native(reduced: Any) -> Fraction:
     coprime: Any = _Coprime(int(reduced.p), int(reduced.q))
     return Fraction(coprime)
 

@@ -11,17 +11,39 @@ from diceql.kernels import bigint
 from diceql.kernels.weights import Weights
 from diceql.limits import Budget
 
+_COMMON_BITS = 256
 
-def _scaled(weights: Weights, budget: Budget | None) -> tuple[list[int], int]:
-    """The outcomes as ints over a common denominator."""
+
+def _scaled(weights: Weights) -> tuple[list[int], int] | None:
+    """The outcomes as ints over a common denominator; None where that of exact weights would be long."""
     outcomes, denominator = list(weights.table), 1
-    if set(map(type, outcomes)) - {int}:
-        for part in {outcome.denominator for outcome in outcomes}:
-            denominator = math.lcm(denominator, part)
-            if budget:
-                budget.require("this mean", memory=len(outcomes) * denominator.bit_length() / 4)
-        outcomes = [outcome.numerator * (denominator // outcome.denominator) for outcome in outcomes]
-    return outcomes, denominator
+    if set(map(type, outcomes)) <= {int}:
+        return outcomes, 1
+    for part in {outcome.denominator for outcome in outcomes}:
+        denominator = math.lcm(denominator, part)
+        if denominator.bit_length() > _COMMON_BITS:
+            if not weights.floats:
+                return None
+            # Float chances can't show more than this fine a scale does.
+            sizes = (
+                outcome.numerator.bit_length() - outcome.denominator.bit_length() for outcome in outcomes if outcome
+            )
+            denominator = 1 << max(0, _COMMON_BITS - max(sizes))
+            break
+    return [outcome.numerator * denominator // outcome.denominator for outcome in outcomes], denominator
+
+
+def _mean_of_fractions(weights: Weights, power: int, budget: Budget | None) -> Any:
+    """The mean of the outcomes to a power, added in pairs so that few sums have the long common denominator."""
+    fmpq = bigint.flint().fmpq
+    terms = [
+        fmpq(outcome.numerator, outcome.denominator) ** power * weight for outcome, weight in weights.table.items()
+    ]
+    while len(terms) > 1:
+        if budget:
+            bigint.require_number(sum(term.height_bits() for term in terms), budget, products=40)
+        terms = [sum(terms[place + 1 : place + 2], terms[place]) for place in range(0, len(terms), 2)]
+    return terms[0] / (weights.total - weights.lost)
 
 
 def _float_sum(outcomes: list[int], weights: Weights, power: int) -> Fraction:
@@ -37,7 +59,9 @@ def _float_sum(outcomes: list[int], weights: Weights, power: int) -> Fraction:
 
 
 def mean(weights: Weights, budget: Budget | None = None) -> Fraction:
-    outcomes, denominator = _scaled(weights, budget)
+    if not (scaled := _scaled(weights)):
+        return bigint.from_native(_mean_of_fractions(weights, 1, budget))
+    outcomes, denominator = scaled
     if weights.floats:
         centre = outcomes[_peak(weights)]
         return (centre + _float_sum([outcome - centre for outcome in outcomes], weights, 1)) / denominator
@@ -46,7 +70,9 @@ def mean(weights: Weights, budget: Budget | None = None) -> Fraction:
 
 
 def variance(weights: Weights, budget: Budget | None = None) -> Fraction:
-    outcomes, denominator = _scaled(weights, budget)
+    if not (scaled := _scaled(weights)):
+        return bigint.from_native(_mean_of_fractions(weights, 2, budget) - _mean_of_fractions(weights, 1, budget) ** 2)
+    outcomes, denominator = scaled
     if weights.floats:
         centre = outcomes[_peak(weights)]
         outcomes = [outcome - centre for outcome in outcomes]

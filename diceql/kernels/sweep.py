@@ -44,7 +44,7 @@ def sweep(
 
 class _Sweep:
     def __init__(self, groups: Sequence[Group], automaton: Automaton, bits: int, budget: Budget) -> None:
-        self.groups, self.automaton, self.bits, self.budget = groups, automaton, bits, budget
+        self.groups, self.automaton, self.bits, self.budget = list(groups), automaton, bits, budget
         self.undealt = [sum(group.faces.values()) for group in groups]  # the weight of the faces still to come
         self.finished: dict[Any, Tallies] = {}
         self.no_dice = (0,) * automaton.inlets
@@ -52,6 +52,8 @@ class _Sweep:
     def run(self, faces: Sequence[Any], sizes: Table) -> dict[Any, Tallies]:
         states = {(left, self.automaton.start, self.no_dice): {0: weight} for left, weight in sizes.items()}
         for index, face in enumerate(faces):
+            for kept, merged in self._alike(faces, index):
+                states = self._merge(states, kept, merged)
             showing = [number for number, group in enumerate(self.groups) if face in group.faces]
             for number in showing:
                 read = self.automaton.splittable or number == showing[-1]
@@ -61,6 +63,29 @@ class _Sweep:
         for (_, state, _), tallies in states.items():  # there were no faces at all
             self.finished[state] = tallies
         return self.finished
+
+    def _alike(self, faces: Sequence[Any], index: int) -> list[tuple[int, int]]:
+        """Pairs of groups that the faces still to come can't tell apart, as d8s that show at most 6 are d6s."""
+        first: dict[tuple[int, int], int] = {}
+        pairs = []
+        for number, group in enumerate(self.groups):
+            if group.deck or not self.undealt[number]:
+                continue
+            other = first.setdefault((group.inlet, self.undealt[number]), number)
+            theirs = self.groups[other].faces
+            if other != number and all(group.faces.get(face) == theirs.get(face) for face in faces[index:]):
+                pairs.append((other, number))
+        return pairs
+
+    def _merge(self, states: dict[Any, Tallies], kept: int, merged: int) -> dict[Any, Tallies]:
+        self.groups[merged], self.undealt[merged] = self.groups[merged]._replace(faces={}), 0
+        following: dict[Any, Tallies] = {}
+        for (left, state, waiting), tallies in states.items():
+            self.budget.tick()
+            together = list(left)
+            together[kept], together[merged] = left[kept] + left[merged], 0
+            self._add(following, (tuple(together), state, waiting), tallies, 0, 1)
+        return following
 
     def _deal(self, states: dict[Any, Tallies], number: int, weight: int, face: int | None) -> dict[Any, Tallies]:
         """Decide how many dice of one group show one face. With no `face`, the automaton waits for further groups."""

@@ -88,7 +88,9 @@ def check_bare_modifier(dice: Span, name: str, comparison: str | None, end: int,
             'a bare "d" needs the number of dice to drop', _after(dice, 1), f"write {written}dl1 to drop one"
         )
     if name in ("ro", "rr", "min", "max"):
-        hint = f"write {written}{name}1; any other expression goes in brackets, as in {name}(-1)"
+        negative = re.match(r"-[0-9]{1,9}", text[end : end + 10])
+        number = f"({negative[0]})" if negative else "1"
+        hint = f"write {written}{name}{comparison or ''}{number}; an expression goes in brackets"
         raise ParseError(f'"{name}" needs a number that touches it', _after(dice, len(name)), hint)
 
 
@@ -139,6 +141,9 @@ def _foreign_modifier(dice: Span, text: str) -> ParseError:
         test = (test + "=" if test in ("<", ">") else test) + (number or "1")
         hint = f"write {written}ro{test} to reroll once, or {written}rr{test} to reroll until it "
         hint += f"isn't {test}" if test.isdigit() else "doesn't match"
+        hint += f"; those include {number}, so move it by one to leave it out" * (
+            comparison in ("<", ">") and bool(number)
+        )
         return ParseError('"r" rerolls once in some dice tools and without end in others', where, hint)
     if word in ("cs", "cf", "f", "t", "sf"):
         hint = f"write count({written}, {test + number if number else '>=5'}) to count dice"

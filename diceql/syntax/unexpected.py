@@ -45,6 +45,12 @@ def explain(fault: Unexpected, tokens: list[Token]) -> ParseError:
     naming = place < 2 or tokens[place - 2].kind in ("SEPARATOR", "LET", "COMMA")
     if before and token.kind == "ASSIGN" and naming and (before.span.text in KEYWORDS or before.kind == "DIE"):
         return _reserved(before)
+    if before and token.kind == "ASSIGN" and before.kind == "MODIFIER" and tokens[place - 2].span.text.lower() == "df":
+        return _reserved(before._replace(span=tokens[place - 2].span.through(before.span)))
+    if _names_a_reserved_word(token, before, after, opened):
+        return _reserved(token)
+    if row_hint := _row_hint(token, before, opened):
+        return ParseError(f'"{brief(token.span.text)}" doesn\'t belong in a row of a table', token.span, row_hint)
     if before and token.kind in (END, "SEPARATOR"):
         return _stops_early(fault, before, opened)
     shown = f'"{brief(token.span.text)}"' if token.kind != "TEXT" else brief(token.span.text)
@@ -76,6 +82,25 @@ def explain(fault: Unexpected, tokens: list[Token]) -> ParseError:
             "square brackets after d hold a range", token.span, "write d[0..5], or list faces as d{1, 3, 5}"
         )
     return ParseError(f"{shown} doesn't belong here", token.span, "remove it, or check the brackets before it")
+
+
+def _names_a_reserved_word(token: Token, before: Token | None, after: list[Token], opened: list[Token]) -> bool:
+    if before and before.kind in ("DEF", "FOR"):
+        return token.kind.startswith("DIE") or token.span.text in KEYWORDS
+    in_parameters = [each.kind for each in opened[:3]] == ["DEF", "NAME", "OPEN"] and "ASSIGN" not in [
+        each.kind for each in opened
+    ]
+    return (
+        in_parameters and token.span.text in KEYWORDS and bool(after) and after[0].kind in ("COMMA", "CLOSE", "COLON")
+    )
+
+
+def _row_hint(token: Token, before: Token | None, opened: list[Token]) -> str:
+    brackets = [place for place, each in enumerate(opened) if each.kind in OPENERS]
+    in_table = brackets and brackets[-1] and opened[brackets[-1] - 1].value == "table"
+    if in_table and (token.kind == "COLON" or (token.kind == "ELSE" and before and before.kind == "COMMA")):
+        return "a row starts with a value or a range: 7..9, or ..6 for 6 and below, or 10.. for 10 and above"
+    return ""
 
 
 def _reserved(word: Token) -> ParseError:
@@ -141,7 +166,9 @@ def _side_by_side(before: Token, token: Token, shown: str, opened: list[Token]) 
     if "\n" in gap and not any(each.kind in OPENERS for each in opened):
         hint = "an indented line goes on with the one before: remove the indentation, or add an operator"
     elif before.kind == "NUMBER" and not gap and re.fullmatch(r"[dD]\w+", written):
-        hint = f"a named size goes in brackets: {left}d({brief(written[1:])})"
+        hint = f"write {left}d({brief(written[1:])}) for a named size, or {left} * {brief(written)} to multiply"
+    elif before.kind == "NUMBER" and not gap and re.fullmatch(r"c?[fs][0-9]*", written):
+        hint = "to count successes and failures, write let p = 5d10 in count(p, >=7) - count(p, 1)"
     elif before.kind == "NUMBER" and not gap and re.fullmatch(r"[eE][0-9]*", written):
         hint = f"write a power of ten as {left} * 10^{brief(written[1:]) or 6}"
     elif token.kind == "OPEN" or not gap or written == "x":

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Sequence
 from types import GeneratorType
 from typing import Any, NamedTuple, TypeVar
@@ -136,7 +137,10 @@ class BuiltinCall(Node):
             if None in ends:
                 raise EvaluationError("this range needs both ends", hint="as in 1..3")
             return tuple(whole(end, what, 0) for end in ends)
-        value = yield from fixed(machine, node, env, what)
+        several = "; to choose among rolls, pool them, as in highest(pool(d6, d8))" * (parameter.name == "k")
+        value = yield from fixed(
+            machine, node, env, what, f"roll it first, as in let {parameter.name} = d3 in ...{several}"
+        )
         if parameter.kind == FLAG:
             return truth(value, what)
         if parameter.kind == SPAN:
@@ -147,6 +151,8 @@ class BuiltinCall(Node):
 def require_pools(result: Any, function: str, argument: Span) -> None:
     if set(map(type, result.table if type(result) is Weights else (result,))) - {Pool}:
         hint = "to change each die use map, as in map(5d10, x -> x + 1); to put dice together use pool(2d6, d8)"
+        if function in ("count", "filter") and re.search(r"[<>]|[=!]=", argument.text[:200]):
+            hint = f"a comma goes before the test, as in {function}(5d10, >=7); {hint}"
         raise EvaluationError(
             f"{function} needs a pool of dice, and {brief(argument.text)} is a single value", argument, hint
         )

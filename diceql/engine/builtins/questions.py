@@ -16,7 +16,7 @@ from diceql.engine.values import TRUE, Estimate, holds_estimate, number, rank, s
 from diceql.errors import DiceError, EvaluationError, brief
 from diceql.kernels import bigint, moments, order
 from diceql.kernels.combine import mapped
-from diceql.kernels.weights import CUT, TRIMMED, Weights
+from diceql.kernels.weights import CUT, TINY, TRIMMED, Weights
 from diceql.limits import magnitude
 
 if TYPE_CHECKING:
@@ -76,7 +76,7 @@ def _chance(evaluator: Evaluator, total: Any) -> Any:
         truth(outcome, "P")
     holds, found = weights.table.get(TRUE, 0), weights.total - weights.lost
     if weights.floats:
-        return Estimate(simplest(Fraction(holds / found)))
+        return Estimate(simplest(Fraction(0 if holds == TINY else holds / found)))
     if weights.gaps & CUT and holds < weights.lost << 36 and evaluator.cut_bits < _FINEST_CUT_BITS:
         raise TooShallow(_FINEST_CUT_BITS - evaluator.cut_bits)
     chance = bigint.ratio(holds, found, evaluator.budget)

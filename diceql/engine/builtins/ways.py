@@ -9,7 +9,7 @@ from diceql.engine import faces, lifted
 from diceql.engine.builtins.declare import FIXED, FLAG, NUMBER, ROLL, SPAN, Parameter, Site, builtin
 from diceql.engine.builtins.questions import total_asked
 from diceql.engine.dice import as_dice, countless_die
-from diceql.engine.expressions import Operation
+from diceql.engine.expressions import Constant, Operation
 from diceql.engine.linear import Linear
 from diceql.engine.machine import Env, Steps, Way
 from diceql.engine.values import Estimate, comparable, describe, number, simplest, whole
@@ -72,7 +72,8 @@ def _uncountable() -> EvaluationError:
 
 def _in_one_roll(evaluator: Evaluator, total: Any, way: Way, roll: Any) -> int:
     node, env = as_dice(way)
-    if isinstance(node, Operation) and any(countless_die(Way(operand, env)) for operand in node.operands):
+    given_as_table = isinstance(node, Constant) and lifted.is_random(node.value)
+    if given_as_table or (isinstance(node, Operation) and any(countless_die(Way(each, env)) for each in node.operands)):
         evaluator.note(
             f"{brief(way.node.span.text)} is rolled once; only a die on its own, such as d6, is thrown again and again"
         )

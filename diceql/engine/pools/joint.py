@@ -9,7 +9,7 @@ from typing import Any
 
 from diceql.engine.pools import concrete, trees
 from diceql.engine.pools.automata import Reading, Unsweepable
-from diceql.engine.pools.trees import Batch, Chains, Deal, Keep, Members, Pair, Rolled, Statistic, Tree
+from diceql.engine.pools.trees import Batch, Chains, Deal, Keep, Members, Pair, Rolled, Statistic, Tree, Union
 from diceql.kernels import bigint, rethrows, sums
 from diceql.kernels.combine import mapped, paired
 from diceql.kernels.sweep import Group, sweep
@@ -130,11 +130,24 @@ class _Table:
         for statistic in statistics:
             if statistic.reading == "members" and isinstance(statistic.tree, Rolled):
                 self._require_listing(statistic.tree.dice)
+        self._share_inlets(statistics)
         table = self._swept(statistics)
         total = self.sizes.total
         lost = total - sum(table.values()) if self.sizes.gaps else 0
         weights = Weights(table, total, None, lost, self.sizes.gaps if lost else 0)
         return weights.to_floats() if self.floats or self.budget.prefers_floats(bits) else weights
+
+    def _share_inlets(self, statistics: list[Statistic]) -> None:
+        """Leaves that are only ever read side by side feed one count, so that the sweep may merge their dice."""
+        uses: dict[Any, list[Any]] = {leaf: [] for leaf in self.inlets}
+        for place, statistic in enumerate(statistics):
+            uses.get(statistic.tree, []).append(object())
+            for order, node in enumerate(_nodes(statistic.tree)):
+                for part in trees.parts_of(node):
+                    uses.get(part, []).append((place, order) if isinstance(node, Union) else object())
+        first: dict[Any, int] = {}
+        shared = {inlet: first.setdefault(tuple(uses[leaf]), inlet) for leaf, inlet in self.inlets.items()}
+        self.groups = [group._replace(inlet=shared[group.inlet]) for group in self.groups]
 
     def _require_listing(self, dice: Batch | Deal | Chains) -> None:
         if isinstance(dice, Batch):

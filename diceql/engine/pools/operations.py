@@ -22,7 +22,7 @@ from diceql.limits import Budget
 
 _MAX_STEPS = 60  # a tree with more operations than this is listed, which bounds every walk over one
 _MAX_PARTS = 2000
-_PRESENT = Comparison("!=", ABSENT)
+PRESENT = Comparison("!=", ABSENT)
 
 
 def listing(machine: Machine, pool: Pool) -> Any:
@@ -175,7 +175,7 @@ def _select_face_by_face(machine: Machine, pool: Pool, test: Test, drops: bool) 
             return lifted.apply(lambda passes: face if passes else ABSENT, found[face], budget)
 
         marked = pool.derived(_rolled_for_each(pool.tree, {face: kept(face) for face in found}, budget))
-        return machine.decided(marked.derived(Select(marked.tree, _PRESENT)))
+        return machine.decided(marked.derived(Select(marked.tree, PRESENT)))
     return (
         yield from machine.each(listing(machine, pool), lambda known: _select_face_by_face(machine, known, test, drops))
     )
@@ -299,4 +299,6 @@ def require_fresh(pool: Pool, verb: str) -> None:
 def require_cards(wanted: int, available: int) -> None:
     if wanted > available:
         message = f"this draws {describe(wanted)} where there are only {describe(available)}"
-        raise EvaluationError(message, hint="draw fewer; to put each back before the next, roll instead, as in 7d6")
+        raise EvaluationError(
+            message, hint="draw fewer; to draw the faces of a die, leave out its count, as in draw(2, d6)"
+        )

@@ -75,6 +75,8 @@ def _by_formula(statistic: Statistic, budget: Budget) -> Any:
         return lifted.repeated(passing[0], passing[1], budget)
     if reading in ("sum", "size") and (parts := _contributions(tree, reading)) is not None:
         return _added(parts, budget)
+    if reading in ("sum", "size") and (apart := _part_by_part(tree, reading, budget)) is not None:
+        return apart
     if reading == "sum" and isinstance(tree, Keep) and isinstance(tree.inner, Union):
         return _kept_of_unlike(tree, tree.inner, budget)
     batch = tree.inner if isinstance(tree, Keep | Unique) else tree
@@ -93,6 +95,15 @@ def _by_formula(statistic: Statistic, budget: Budget) -> Any:
         return patterns.distinct(batch.dice, batch.die.sides, budget) if reading == "size" and tree.least == 1 else None
     formula = {"largest_set": patterns.largest_set, "longest_run": patterns.longest_run}.get(reading)
     return formula(batch.dice, batch.die.sides, budget) if formula else None
+
+
+def _part_by_part(tree: Tree, reading: str, budget: Budget) -> Any:
+    """The parts of a union are independent, so its count or its sum is the sum of theirs."""
+    union = tree.inner if isinstance(tree, Select) else tree
+    if not isinstance(union, Union) or (reading == "sum" and set(map(type, trees.faces(tree, budget))) != {int}):
+        return None
+    parts = [trees.with_parts(tree, [part]) if isinstance(tree, Select) else part for part in union.parts]
+    return lifted.total([read(Statistic(part, reading), True, budget) for part in parts], budget, True)
 
 
 def _kept_of_unlike(keep: Keep, union: Union, budget: Budget) -> Weights | None:
