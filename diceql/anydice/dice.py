@@ -10,7 +10,7 @@ from typing import Any
 from diceql.anydice import numbers
 from diceql.errors import LimitError
 from diceql.kernels import bigint, combine, keeps, order, sums
-from diceql.kernels.weights import TRIMMED, Table, Weights, certain, counted, reduced, require_table, uniform
+from diceql.kernels.weights import TINY, TRIMMED, Table, Weights, certain, counted, reduced, require_table, uniform
 from diceql.limits import Budget, magnitude
 
 _FEW_PAIRS = 100  # fewer than this are quicker to add pair by pair than as polynomials
@@ -18,6 +18,8 @@ _PLAIN_BITS = 128  # larger weights give up being true counts of rolls where tha
 _DEEPEST_RANK = 10**12  # beyond this, floats can't tell one rank from the next
 _MOST_LOST = 0.01
 _NEGLIGIBLE = 1e-40
+_SMALL_MIXTURE = 4000  # outcomes of all the branches together
+_SMALL_MIXTURE_BITS = 8000
 
 
 def tidied(weights: Weights, budget: Budget) -> Weights:
@@ -207,7 +209,48 @@ def _add_last_roll(table: Table, die: Weights, top: int, extra: int, final: bool
 
 def mixture(chooser: Weights, budget: Budget) -> Weights:
     """The outcomes of `chooser` are numbers, and further weights to be rolled."""
-    return combine.mixed(chooser, lambda branch: branch, budget)
+    return _small_mixture(chooser, budget) or combine.mixed(chooser, lambda branch: branch, budget)
+
+
+def _small_mixture(chooser: Weights, budget: Budget) -> Weights | None:
+    """Recursion mixes dice of a few outcomes many thousands of times, where checking each step costs the most."""
+    if len(chooser.table) > _SMALL_MIXTURE or chooser.gaps or chooser.bits > _SMALL_MIXTURE_BITS:
+        return None
+    branches, size, floats = [], 0, chooser.floats
+    for key, weight in chooser.table.items():
+        branch = key if type(key) is Weights else certain(key)
+        if branch.gaps:
+            return None
+        if type(branch.total) is float:
+            floats = True
+        size += len(branch.table)
+        branches.append((branch, weight))
+    if size > _SMALL_MIXTURE:
+        return None
+    common = 1
+    for branch, _ in () if floats else branches:
+        if branch.total.bit_length() > _SMALL_MIXTURE_BITS or common.bit_length() > _SMALL_MIXTURE_BITS:
+            return None
+        if common % branch.total:
+            common = math.lcm(common, branch.total)
+    table: Table = {}
+    get = table.get
+    if floats or budget.prefers_floats(chooser.bits + common.bit_length()):
+        for branch, weight in branches:
+            chance, whole = weight / chooser.total, branch.total
+            for outcome, ways in branch.table.items():
+                table[outcome] = get(outcome, 0.0) + ways / whole * chance
+        return Weights({outcome: chance or TINY for outcome, chance in table.items()}, 1.0)
+    require_table(size, chooser.bits + common.bit_length(), budget)
+    for branch, weight in branches:
+        factor = common // branch.total * weight
+        for outcome, ways in branch.table.items():
+            table[outcome] = get(outcome, 0) + ways * factor
+    each = branches[0][0].rolls
+    if each and chooser.rolls and all(branch.rolls == each for branch, _ in branches):
+        return Weights(table, chooser.total * common, chooser.rolls * each)
+    mixed = Weights(table, chooser.total * common)
+    return mixed if mixed.bits > _PLAIN_BITS else reduced(mixed, budget)  # `tidied` reduces the larger ones
 
 
 def unchanged(weights: Weights, _: Budget) -> Weights:

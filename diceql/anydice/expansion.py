@@ -6,9 +6,10 @@ import math
 from collections.abc import Callable, Generator, Iterable
 from itertools import product
 from time import monotonic
-from typing import Any, NamedTuple, TypeAlias
+from types import GeneratorType
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
-from diceql.anydice import dice
+from diceql.anydice import dice, pace
 from diceql.anydice.values import EMPTY, Die, Value
 from diceql.anydice.workshop import Workshop
 from diceql.kernels import bigint
@@ -16,19 +17,28 @@ from diceql.kernels.sorted_rolls import count_rolls, sorted_rolls
 from diceql.kernels.weights import TINY, Weights
 from diceql.limits import magnitude, table_bytes
 
+if TYPE_CHECKING:
+    from random import Random
+
 # Work in progress. It yields each further call that it needs, and is sent that call's value.
 Pending: TypeAlias = Generator[Any, Value, Value]
 
 _RUN_SECONDS = 1.5e-7  # the least that one run takes
+_RUNS_WORTH_TIMING = 50_000
 _DICE_AT_ONCE = 64  # different dice that are collected before they are mixed into one
 _NUMBERS_AT_ONCE = 1024
 _FLOAT_FACE_BITS = 160
 _UNCOUNTED_BYTES = 2000
 _UNDERFLOW = 1e-290
+_FEWER_TOTALS = "use fewer or smaller dice, or raise the limit"
+_FEWER_ROLLS = (
+    "score each die, as in 30d(d10 >= 8), or take the dice as a number (X:n) where only their total matters; "
+    "the diceql dialect answers most questions about a pool without listing its rolls"
+)
 
 
 class Body(NamedTuple):
-    """Reads its parameters from their slots. If `suspends`, `run` gives a Pending in place of the value."""
+    """Reads its parameters from their slots. If `suspends`, `run` may give a Pending in place of the value."""
 
     run: Callable[[], Any]
     suspends: bool
@@ -67,12 +77,18 @@ class Expansion:
         inexact = any(axis.faces.floats or axis.faces.gaps for axis in axes)
         self._floats = inexact or workshop.prefers_floats(bits, runs, weighing)
         self._bits = 64 if self._floats else bits
+        self._runs = runs
         self._what = f"running this function for {_rolls_in_words(runs)}"
         self._require(runs * _RUN_SECONDS + (0 if self._floats else weighing), 0)
 
-    def run(self, body: Body, values: list[Any], restored: list[tuple[int, Value]] | None) -> Pending:
-        """If a run may change its parameters, `restored` has the slots and values of those that don't expand."""
+    def run(self, body: Body, values: list[Any], restored: pace.Slots | None, independent: bool) -> Pending:
+        """If a run may change its parameters, `restored` has the slots and values of those that don't expand.
+
+        `independent` says that no run reads what another has set, so that some may be tried out of turn.
+        """
         run, suspends = body
+        if independent and self._runs >= _RUNS_WORTH_TIMING:
+            yield from self._refuse_if_hopeless(run, values, restored or [])
         fastest, *others = self._axes
         inner = self._listed(fastest) if others else self._cases(fastest)
         others.reverse()
@@ -90,7 +106,9 @@ class Expansion:
                 if fixed:
                     for fixed_slot, value in fixed:
                         values[fixed_slot] = value
-                result = (yield from run()) if suspends else run()
+                result = run()
+                if suspends and type(result) is GeneratorType:
+                    result = yield from result
                 if type(result) is Die:
                     rolled[result] = rolled.get(result, 0) + weight * scale
                     if len(rolled) > _DICE_AT_ONCE:
@@ -108,9 +126,26 @@ class Expansion:
                     budget.tick()
         return self._result()
 
+    def _refuse_if_hopeless(
+        self, run: Callable[[], Any], values: list[Any], restored: pace.Slots
+    ) -> Generator[Any, Value, None]:
+        size = sum([table_bytes(len(axis.faces.table) + 2 * magnitude(axis.places), 0) for axis in self._axes])
+        self._require(size * 1e-8, size)
+        faces = [sorted(axis.faces.table, reverse=not self._lowest_first) for axis in self._axes]
+
+        def draw(random: Random) -> pace.Slots:
+            return restored + [
+                (axis.slot, pace.any_roll(outcomes, axis.places, random) if axis.places else random.choice(outcomes))
+                for axis, outcomes in zip(self._axes, faces, strict=True)
+            ]
+
+        self._require(self._runs * (yield from pace.least_seconds(run, values, draw, self._ledger.budget)), 0)
+
     def _require(self, seconds: float, memory: float) -> None:
-        hint = "use fewer or smaller dice, or take a die as a number (X:n) where only its total matters"
-        self._ledger.budget.require(self._what, seconds=seconds, memory=memory, hint=hint)
+        budget = self._ledger.budget
+        if not budget.affords(seconds=seconds, memory=memory):
+            hint = _FEWER_ROLLS if any(axis.places > 1 for axis in self._axes) else _FEWER_TOTALS
+            budget.require(self._what, seconds=seconds, memory=memory, hint=hint)
 
     def _reserve(self, size: float) -> None:
         self._require(0, size)
@@ -156,8 +191,8 @@ class Expansion:
         """The totals of the dice that runs have given, with the weight of those runs. Empty dice drop out."""
         branches: dict[Any, Any] = {}
         for die, weight in self._dice.items():
-            if not die.empty:
-                total = self._workshop.total(die)
+            if die.faces.table:
+                total = die.faces if die.count == 1 else self._workshop.total(die)
                 branches[total] = branches.get(total, 0) + weight
         return branches
 

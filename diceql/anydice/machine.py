@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from operator import itemgetter
 from time import monotonic
 from typing import Any, NamedTuple
 
 from diceql.anydice import labels, nodes
 from diceql.anydice.compiler import Target, compile_program
-from diceql.anydice.expansion import Axis, Expansion, Pending
+from diceql.anydice.expansion import Axis, Body, Expansion, Pending
 from diceql.anydice.expression_compiler import Kinds, runtime
 from diceql.anydice.ledger import Ledger
 from diceql.anydice.listing import located
@@ -255,7 +256,42 @@ class Machine:
                 axes.append(Axis(slot, value.faces, value.count, min(value.count, places or value.count)))
                 self._values[slot] = ()
         expansion = Expansion(axes, self._operators.settings.lowest_first, self._workshop)
-        return expansion.run(routine.body(at_depth_limit), self._values, fixed if routine.changes_parameters else None)
+        body = routine.body(at_depth_limit)
+        if routine.recursive and routine.independent_runs:
+            body = self._with_shared_runs(routine, body, axes, fixed)
+        restored = fixed if routine.changes_parameters else None
+        return expansion.run(body, self._values, restored, routine.independent_runs)
+
+    def _with_shared_runs(self, routine: Routine, body: Body, axes: list[Axis], fixed: list[tuple[int, Value]]) -> Body:
+        """Recursive calls on different dice, such as `HP - d6` for each HP, mostly run the body on the same numbers."""
+        values, ledger = self._values, self._ledger
+        places = tuple([axis.places for axis in axes])
+        family = routine, self._depth, tuple(fixed), places, routine.context(values)
+        if family not in self._calls:  # most families have a single call, whose runs would only fill memory
+            ledger.remember(self._calls, family, {}, routine.key_size)
+            return body
+        runs: dict[Any, tuple[Value, int]] = self._calls[family]
+        rolls_of = itemgetter(*[axis.slot for axis in axes])
+
+        def first_run(rolls: Any) -> Pending:
+            deepest_outside, self._deepest = self._deepest, 0
+            result: Value = (yield from body.run()) if body.suspends else body.run()
+            if self._calls.get(family) is runs:
+                ledger.remember(runs, rolls, (result, self._deepest), routine.key_size + sum(places) // 32)
+            else:  # memory ran short, and the caches were emptied
+                runs.clear()
+            self._deepest = max(self._deepest, deepest_outside)
+            return result
+
+        def run() -> Value | Pending:
+            known = runs.get(rolls_of(values))
+            if known is None:
+                return first_run(rolls_of(values))
+            if known[1] > self._deepest:
+                self._deepest = known[1]
+            return known[0]
+
+        return Body(run, suspends=True)
 
 
 def _drive(program: Pending) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from operator import itemgetter
 from typing import Any
 
-from diceql.anydice import nodes
+from diceql.anydice import joined_arguments, nodes
 from diceql.anydice.analysis import Usage
 from diceql.anydice.builtins import BUILTINS, Builtin
 from diceql.anydice.compiler import Target, compile_function
@@ -29,6 +29,8 @@ class Routine:
     builtin: Builtin | None = None
     makes_calls = False
     changes_parameters = False
+    independent_runs = True  # no run of an expansion reads what an earlier one set
+    recursive = False
     call_bytes = _CALL_BYTES
 
     def __init__(self, parameters: tuple[nodes.Parameter, ...], slots: list[int]) -> None:
@@ -62,6 +64,7 @@ class UserRoutine(Routine):
         function: nodes.Function,
         usage: Usage,
         callees_read: set[str],
+        recursive: bool,
         builtins: Mapping[nodes.Shape, Builtin],
         target: Target,
     ) -> None:
@@ -83,7 +86,9 @@ class UserRoutine(Routine):
         self.makes_calls = bool(usage.calls)
         self.changes_parameters = bool(usage.parameters & usage.assigned)
         self.call_bytes += _CALL_BYTES_PER_CHARACTER * (function.span.end - function.span.start)
-        if not inherited & usage.assigned:  # else the runs see each other, so none may be merged
+        self.independent_runs = not inherited & usage.assigned
+        self.recursive = recursive
+        if self.independent_runs:  # else none may be merged
             self.places = [None if name in callees_read else usage.places_read(name) for name, _ in function.parameters]
 
     def body(self, at_depth_limit: bool) -> Body:
@@ -120,7 +125,8 @@ class Library:
         if function := self.functions.get(call.shape):
             usage = self._usage(call.shape)
             builtins = {shape: builtin for shape, builtin in BUILTINS.items() if shape not in self.functions}
-            routine = UserRoutine(function, usage, self.variables_read(usage.calls), builtins, self._target)
+            read, recursive = self.variables_read(usage.calls), call.shape in self._reached(usage.calls)
+            routine = UserRoutine(function, usage, read, recursive, builtins, self._target)
         elif call.shape in BUILTINS:
             routine = BuiltinRoutine(BUILTINS[call.shape], self._operators, self._target)
         else:
@@ -132,16 +138,18 @@ class Library:
 
     def variables_read(self, calls: set[nodes.Shape]) -> set[str]:
         """The callers' variables that these calls, and all that they lead to, may read."""
-        names: set[str] = set()
+        return {name for shape in self._reached(calls) for name in self._usage(shape).inherited}
+
+    def _reached(self, calls: set[nodes.Shape]) -> set[nodes.Shape]:
+        """The program's own functions that these calls may lead to."""
         seen, waiting = set(calls), list(calls)
         while waiting:
             self._target.ledger.budget.tick()
             if (shape := waiting.pop()) in self.functions:
                 usage = self._usage(shape)
-                names |= usage.inherited
                 waiting += usage.calls - seen
                 seen |= usage.calls
-        return names
+        return {shape for shape in seen if shape in self.functions}
 
     def _usage(self, shape: nodes.Shape) -> Usage:
         if shape not in self._usages:
@@ -156,4 +164,5 @@ class Library:
         hint = f"did you mean {brief(known[meant], 80)}?" if meant else "define it first, with function: ... { ... }"
         if meant and "d" in meant[1:-1].split():
             hint = 'in a call "d" always rolls dice, so give the function a name without that word'
+        hint = joined_arguments.hint(call, functions) or hint
         return EvaluationError(f"there is no function {brief(written, 60)}", call.span, hint)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
-from weakref import WeakKeyDictionary
+from weakref import WeakValueDictionary
 
 from diceql.anydice import nodes
 from diceql.anydice.machine import Machine, State
@@ -13,7 +13,7 @@ from diceql.anydice.settings import Settings
 from diceql.anydice.values import EMPTY, Die, Value
 from diceql.distribution import Distribution, weights_of
 from diceql.errors import EvaluationError, brief
-from diceql.limits import Budget, magnitude
+from diceql.limits import Budget, Limits, magnitude
 from diceql.outcomes import digits
 from diceql.precision import Precision
 from diceql.results import Definition, Program, Result, Roll
@@ -39,10 +39,12 @@ class Scope(NamedTuple):
 
     def roll(self, program: Program, random: Random, budget: Budget) -> tuple[list[Roll], Scope]:
         """A program works on whole distributions, so there are no single dice to show: each output is drawn from."""
-        last = _LAST_ROLLED.get(random)
-        if not last or last.before is not self or last.program is not program:
-            last = _LAST_ROLLED[random] = _Rolled(self, program, *self.run(program, "auto", budget))
-        return [_drawn(result, random, budget) for result in last.results], last.after
+        last = _LAST_ROLLS.get(random)
+        worked = None if last is None else last.worked
+        if not worked or worked.before is not self or worked.program is not program or worked.limits != budget.limits:
+            worked = _Worked(self, program, budget.limits, *self.run(program, "auto", budget))
+        rolls = _LAST_ROLLS[random] = _Rolls(worked, random, budget)
+        return rolls, worked.after
 
     def replay(self, program: Program, budget: Budget) -> Scope:
         _, state = Machine(self.state, "auto", budget).run(program.statements, outputs=False)
@@ -55,15 +57,25 @@ class Scope(NamedTuple):
         return Scope(state, self.history + tuple(s for s in program.statements if not isinstance(s, nodes.Output)))
 
 
-class _Rolled(NamedTuple):
+class _Worked(NamedTuple):
     before: Scope
     program: Program
+    limits: Limits
     results: list[Result]
     after: Scope
 
 
-# Rolling many times with one generator works the program out once. An entry goes when its generator does.
-_LAST_ROLLED: WeakKeyDictionary[Random, _Rolled] = WeakKeyDictionary()
+class _Rolls(list[Roll]):
+    """One roll of each output, which keeps alive the distributions that they were drawn from."""
+
+    def __init__(self, worked: _Worked, random: Random, budget: Budget) -> None:
+        super().__init__(_drawn(result, random, budget) for result in worked.results)
+        self.worked = worked
+
+
+# A loop of rolls still holds its last list when it asks for the next, so it works the program out once. An entry goes
+# with its list, not with its generator, which may last as long as the process.
+_LAST_ROLLS: WeakValueDictionary[Random, _Rolls] = WeakValueDictionary()
 
 EMPTY_SCOPE = Scope(State({}, {}, Settings(), frozenset()), ())
 

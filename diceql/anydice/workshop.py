@@ -22,6 +22,7 @@ _EXACT_SECONDS = {"large": 2.5, "ballooned": 0.1}
 _EXACT_SHARE = 0.4  # the most of the time limit that either may take
 _LARGE_BITS = 256
 _BALLOONED_BITS = 8192
+_BALLOONED_TOTAL = 1 << _BALLOONED_BITS
 _PLAIN_DIE_BITS = 32
 
 
@@ -61,7 +62,8 @@ class Workshop:
             weights = self._charged("large", lambda: with_precision("auto", self.budget, attempt))
         else:
             inputs = (*ingredients, *ingredients[0].table) if recipe is dice.mixture else ingredients
-            sizes = [_size_class(x.bits, len(x.table)) for x in inputs if type(x) is Weights]
+            exact = [x for x in inputs if type(x) is Weights and type(x.total) is int and x.total >= _BALLOONED_TOTAL]
+            sizes = [_size_class(x.bits, len(x.table)) for x in exact]
             weights = self._exact_if_quick("ballooned" if "ballooned" in sizes else "large", attempt)
         return Die(self.ledger.weights(weights))
 
