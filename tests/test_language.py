@@ -69,6 +69,12 @@ def test_a_long_count_of_ways_follows_its_recurrence():
     assert diceql.evaluate("ways(20000, d6)").value == ways[-1]
 
 
+@pytest.mark.parametrize("modulus", [2, 4, 6, 1000, 2**63, 2**64 - 1, 2**64])
+@pytest.mark.parametrize("die", ["d6", "d{1: 2, 5: 6}", "d{3}"])
+def test_a_count_modulo_any_number(die, modulus):
+    assert diceql.evaluate(f"ways(30000, {die}, mod={modulus}) - ways(30000, {die}) % {modulus}").value == 0
+
+
 def test_a_tail_of_a_large_sum_is_that_of_its_table():
     assert diceql.evaluate("P(1000d6 >= 3550)").value == diceql.evaluate("1000d6").at_least(3550)
 

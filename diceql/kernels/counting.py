@@ -107,22 +107,23 @@ def _growth_bits(faces: Faces, budget: Budget) -> float:
 def _series_coefficient(denominator: list[Any], index: int, modulus: int | None, budget: Budget) -> int:
     """The coefficient of x^index in 1 / denominator, which starts with 1, by Bostan and Mori's halving."""
     flint = bigint.flint()
-    word_sized = modulus is not None and modulus < 2**64
+    if modulus == 1:
+        return 0
+    if modulus is not None and modulus < 2**64 and index > 4 * len(denominator):
+        # Word-sized residues are quicker as a power of x modulo the recurrence, which is monic, so safe to divide by.
+        order = len(denominator) - 1
+        polynomials.require_product(2 * order, 2 * modulus.bit_length(), budget, products=3 * index.bit_length())
+        recurrence = flint.nmod_poly(denominator[::-1], modulus)
+        return int(flint.nmod_poly([0, 1], modulus).pow_mod(index + order - 1, recurrence)[order - 1])
 
     def product(a: list[Any], b: list[Any], start: int) -> list[Any]:
         """Every second coefficient, as far as they can still matter."""
         budget.tick()
-        if word_sized:
-            polynomials.require_product(len(a) + len(b), 128, budget)
-            whole = flint.nmod_poly(a, modulus) * flint.nmod_poly(b, modulus)
-            return list(whole.coeffs()[start : index + 1 : 2])
         left, right = flint.fmpz_poly(a), flint.fmpz_poly(b)
         polynomials.require_product(len(a) + len(b), left.height_bits() + right.height_bits(), budget)
         kept = left.mul_low(right, min(index + 1, len(a) + len(b))).coeffs()[start::2]
         return [weight % modulus for weight in kept] if modulus else list(kept)
 
-    if modulus == 1:
-        return 0
     numerator: list[Any] = [1]
     while index and numerator:
         mirrored = [-weight if place & 1 else weight for place, weight in enumerate(denominator)]
