@@ -7,9 +7,9 @@ from collections.abc import Iterator, Sequence
 from fractions import Fraction
 
 from diceql.errors import display_width
-from diceql.output.folding import Rows, alike_runs, rows_for
+from diceql.output.folding import Rows, alike_runs, legible_sets, rows_for
 from diceql.output.grouping import Group, full_labels, title_and_names, unrelated
-from diceql.output.numbers import Weight, counted, decimal, percent
+from diceql.output.numbers import Weight, counted, decimal, percent, resolved
 from diceql.output.odds import Odds
 from diceql.output.options import Options
 from diceql.output.sections import Column, Section
@@ -78,9 +78,10 @@ def _figures(odds: Odds, options: Options) -> list[str]:
     summary, most = summarise(odds), most_digits(options)
     if summary.mean is None or summary.stddev is None:
         return ["", "", _description(odds), ""]
-    as_fraction = options.fractions and odds.distribution.exact
+    in_full = options.format != "table" and isinstance(summary.mean, Fraction) and summary.mean.denominator == 1
+    as_fraction = (options.fractions or in_full) and odds.distribution.exact
     return [
-        fraction_text(Fraction(summary.mean), most) if as_fraction else decimal(summary.mean),
+        fraction_text(Fraction(summary.mean), most) if as_fraction else resolved(summary.mean, summary.stddev),
         decimal(summary.stddev),
         range_text(summary.minimum, summary.maximum, odds.estimate, most),
         shown(summary.median, odds.estimate, most),
@@ -125,7 +126,7 @@ def _parts(columns: Sequence[Odds], headers: list[str], options: Options, may_pa
             size = max(1, (options.width - _OUTCOME_WIDTH) // (max(_CHANCE_WIDTH, display_width(widest)) + _GAP))
             size = math.ceil(len(run) / math.ceil(len(run) / size))
         parts += [run[start : start + size] for start in range(0, len(run), size)]
-    return parts
+    return parts if options.all_rows else [each for part in parts for each in legible_sets(columns, part)]
 
 
 def _chances(columns: Sequence[Odds], headers: Sequence[str], options: Options, detail: bool = False) -> Section:

@@ -16,6 +16,8 @@ from diceql.output.grouping import (
     groups_of,
     is_chance,
     item_title,
+    labels_by,
+    labels_vary,
     single_values,
     title_and_names,
     unrelated,
@@ -209,27 +211,36 @@ def _values(group: Group) -> Chart | None:
         label, heights = "chance" if chances else "value", [float(100 * v if chances else v) for v in values]
     else:
         return None
-    if not group[0].bindings:
-        title, names = _titled(group)
-        return Chart(title, "bars", [Series("", list(enumerate(heights)))], "", label, chances, names)
-    return _sweep(group, heights)._replace(y_label=label, percent=chances)
+    if group[0].bindings and (sweep := _sweep(group, heights)):
+        return sweep._replace(y_label=label, percent=chances)
+    title, names = _titled(group)
+    return Chart(title, "bars", [Series("", list(enumerate(heights)))], "", label, chances, names)
 
 
-def _sweep(group: Group, heights: list[float]) -> Chart:
-    """The first name runs along x, with a series for each item and each value of the other names."""
+def _sweep(group: Group, heights: list[float]) -> Chart | None:
+    """The first name runs along x, with a series for each item and each value of the other names.
+
+    None where the program's labels belong to neither the series nor the places along x.
+    """
     items = by_item(group)
-    titles = {item[0].item: item_title(item) for item in items}
     across: list[Any] = [result.bindings[0][1] for result in group]
     numeric = _fit_an_axis(across) and not any(isinstance(value, bool) for value in across)
-    places = {} if numeric else {value: place for place, value in enumerate(dict.fromkeys(across))}
+    keys = [(result.item, bindings_text(result.bindings[1:])) for result in group]
+    series_labels = labels_by(group, keys)
+    ticks = labels_by(group, across) if series_labels is None and len(items) == 1 else {}
+    if ticks is None or not (ticks or series_labels):
+        return None
+    if not series_labels or (len(items) == 1 and not labels_vary(group)):
+        series_labels = {}
+    places = {} if numeric and not ticks else {value: place for place, value in enumerate(dict.fromkeys(across))}
     lines: dict[tuple[int, str], list[Point]] = {}
-    for result, value, height in zip(group, across, heights, strict=True):
-        x = float(value) if numeric else places[value]
-        lines.setdefault((result.item, bindings_text(result.bindings[1:])), []).append((x, height))
+    for key, value, height in zip(keys, across, heights, strict=True):
+        lines.setdefault(key, []).append((places[value] if places else float(value), height))
     series = [
-        Series(", ".join(filter(None, (titles[item] * (len(items) > 1), others))), _thinned(sorted(points)))
-        for (item, others), points in lines.items()
+        Series(", ".join(filter(None, (series_labels.get(key), key[1]))), _thinned(sorted(points)))
+        for key, points in lines.items()
     ]
     title = item_title(group) if len(items) == 1 else ""
     name = one_line(group[0].bindings[0][0])
-    return Chart(title, "lines" if numeric else "bars", series, name, "", categories=list(map(shown, places)))
+    categories = [ticks[value] if ticks else shown(value) for value in places]
+    return Chart(title, "lines" if numeric else "bars", series, name, "", categories=categories)

@@ -8,7 +8,7 @@ from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 from diceql.output.numbers import Weight, round_step
 from diceql.output.odds import Odds, all_outcomes
@@ -17,6 +17,7 @@ from diceql.output.spelling import CELL_DIGITS, shown
 MOST_ROWS = 52  # a longer table is folded
 FOLDED_ROWS = 42
 _TAIL = 1e-4  # each end of a folded table gathers up to this much of the chance in one row
+_MOST_STRETCH = 10  # rows that cover this many times a column's range leave it about four of them
 
 
 class Rows:
@@ -141,6 +142,45 @@ def _alike(left: Odds, right: Odds) -> bool:
     together = len(all_outcomes([left, right]))
     smaller, larger = sorted((len(left.outcomes), len(right.outcomes)))
     return together <= MOST_ROWS or (together <= 2 * larger and together <= 4 * smaller)
+
+
+class _Extent(NamedTuple):
+    """Where some columns of numbers have nearly all of their chance."""
+
+    places: list[int]
+    low: Any
+    high: Any
+    narrowest: Any  # the least range of any column that has one
+    sample: set[Any]  # enough of the outcomes to tell whether their rows would be folded
+
+    def joined(self, other: _Extent) -> _Extent | None:
+        """None where rows for both would hide a column."""
+        low, high = min(self.low, other.low), max(self.high, other.high)
+        narrowest = min(filter(None, (self.narrowest, other.narrowest)), default=0)
+        sample = self.sample if len(self.sample) > MOST_ROWS - 2 else self.sample | other.sample
+        if len(sample) > MOST_ROWS - 2 and 0 < narrowest * _MOST_STRETCH < high - low:
+            return None
+        return _Extent(self.places + other.places, low, high, narrowest, sample)
+
+
+def legible_sets(columns: Sequence[Odds], places: list[int]) -> list[list[int]]:
+    """The places, parted so that folding squeezes no column into a row or two."""
+    if len(places) == 1 or not all(columns[place].distribution.numeric for place in places):
+        return [places]
+    extents: list[_Extent] = []
+    for place in places:
+        odds = columns[place]
+        low, high = odds.core(_TAIL)
+        start = bisect_left(odds.outcomes, low)
+        sample = {outcome for outcome in odds.outcomes[start : start + MOST_ROWS] if outcome <= high}
+        own = _Extent([place], low, high, high - low, sample)
+        for number, extent in enumerate(extents):
+            if joined := extent.joined(own):
+                extents[number] = joined
+                break
+        else:
+            extents.append(own)
+    return [extent.places for extent in extents]
 
 
 def rows_for(columns: Sequence[Odds], view: str, fold: bool = True) -> Rows:

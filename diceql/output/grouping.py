@@ -6,12 +6,14 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import accumulate, groupby
+from typing import TypeVar
 
 from diceql.outcomes import Outcome
 from diceql.output.spelling import one_line, shown
 from diceql.results import Result
 
 Group = Sequence[Result]
+_Key = TypeVar("_Key")
 
 
 def groups_of(results: Iterable[Result]) -> list[Group]:
@@ -46,9 +48,24 @@ def by_item(group: Group) -> list[Group]:
     return list(items.values())
 
 
+def labels_vary(results: Group) -> bool:
+    """Whether the program gave these results different labels, which one title can't stand for."""
+    return results[0].named and any(result.label != results[0].label for result in results)
+
+
+def labels_by(results: Group, keys: Iterable[_Key]) -> dict[_Key, str] | None:
+    """The label that goes with each key, or None where results with the same key differ in theirs."""
+    labels: dict[_Key, str] = {}
+    for result, key in zip(results, keys, strict=True):
+        label = one_line(result.label)
+        if labels.setdefault(key, label) != label:
+            return None
+    return labels
+
+
 def item_title(item: Group) -> str:
     """What one item of a sweep is called, whatever the values of the names."""
-    constant = item[0].named and all(result.label == item[0].label for result in item)
+    constant = item[0].named and not labels_vary(item)
     return one_line(item[0].label if constant else item[0].expression or item[0].label)
 
 
@@ -75,10 +92,9 @@ def title_and_names(group: Group) -> tuple[str, list[str]]:
     items = by_item(group)
     if all(result.named for result in group) and len(set(labels)) == len(labels):
         return "", labels
-    if len(items) == 1:
+    if len(items) == 1 and not labels_vary(group):
         return item_title(group), [bindings_text(result.bindings) for result in group]
-    titles = {item[0].item: item_title(item) for item in items}
-    return "", [f"{titles[result.item]} ({bindings_text(result.bindings)})" for result in group]
+    return "", [f"{label} ({bindings_text(result.bindings)})" for label, result in zip(labels, group, strict=True)]
 
 
 def is_chance(result: Result) -> bool:

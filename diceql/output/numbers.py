@@ -13,6 +13,7 @@ Weight = int | float
 
 _KEPT_BITS = 256  # Decimal reads an int in quadratic time, so it gets only the leading bits
 _LEAST_FIXED, _MOST_FIXED = -5, 15  # the powers of ten between which a decimal has no exponent
+_MOST_SIGNIFICANT, _FLOAT_SIGNIFICANT = 24, 15
 
 
 def _context(precision: int = 70) -> Context:
@@ -37,6 +38,15 @@ def _rounded(value: Decimal, significant: int) -> str:
 def decimal(number: Number, significant: int = 4) -> str:
     """The number to this many significant digits, or to two places where that is more, without trailing zeros."""
     return _rounded(_quotient(*number.as_integer_ratio()), significant)
+
+
+def resolved(number: Number, spread: Number, significant: int = 4) -> str:
+    """A decimal that also reaches the second digit of `spread`, unless that takes more digits than can be read."""
+    if number and spread:
+        size, step = (_quotient(*each.as_integer_ratio()).adjusted() for each in (number, spread))
+        if size - step + 2 <= (_FLOAT_SIGNIFICANT if isinstance(number, float) else _MOST_SIGNIFICANT):
+            significant = max(significant, size - step + 2)
+    return decimal(number, significant)
 
 
 def nearest_float(number: Number) -> float | None:

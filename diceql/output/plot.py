@@ -5,13 +5,14 @@ from __future__ import annotations
 import io
 import math
 import os
+import re
 import textwrap
 import warnings
 from collections.abc import Sequence
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
-from diceql.errors import DiceError
+from diceql.errors import DiceError, printable
 from diceql.output.charts import Chart, charts_of
 from diceql.output.spelling import clipped
 from diceql.results import Result
@@ -41,6 +42,7 @@ _STYLE: Any = {
     "axes.formatter.limits": (-6, 10),
     "grid.color": "#e4e4e4",
 }
+_MISSING_GLYPH = r"Glyph (\d+) .*missing"
 _UNDATED: dict[str, Any] = {"svg": {"Date": None}, "png": {}, "pdf": {"CreationDate": None}}
 
 
@@ -64,8 +66,8 @@ def check_plot(path: str | os.PathLike[str]) -> str:
     return kind
 
 
-def save_plot(results: Sequence[Result], path: str | os.PathLike[str], view: str = "exactly") -> None:
-    """Draw a chart for each statement's results, in one file."""
+def save_plot(results: Sequence[Result], path: str | os.PathLike[str], view: str = "exactly") -> list[str]:
+    """Draw a chart for each statement's results, in one file. Returns notes about it."""
     kind = check_plot(path)
     charts = charts_of(results, view)
     if not charts:
@@ -75,15 +77,22 @@ def save_plot(results: Sequence[Result], path: str | os.PathLike[str], view: str
             f"this would be {len(charts):,} charts, and one file holds {_MOST_CHARTS}",
             hint="join results with vs to draw them in one chart",
         )
-    picture = _picture(charts, kind)
+    picture, missing = _picture(charts, kind)
     try:
         with open(path, "wb") as file:
             file.write(picture)
     except OSError as error:
         raise PlotError(f'can\'t write "{os.fspath(path)}": {(error.strerror or str(error)).lower()}') from None
+    if not missing or kind == "svg":
+        return []
+    named = printable(clipped(missing, 20))
+    return [
+        f'the chart\'s font lacks "{named}", so boxes stand in; an .svg chart keeps the text for its viewer to draw'
+    ]
 
 
-def _picture(charts: list[Chart], kind: str) -> bytes:
+def _picture(charts: list[Chart], kind: str) -> tuple[bytes, str]:
+    """The file's content, and the characters that the font doesn't have."""
     try:
         import matplotlib
         from matplotlib.figure import Figure
@@ -94,15 +103,22 @@ def _picture(charts: list[Chart], kind: str) -> bytes:
     across = 1 if len(charts) <= 3 else 2
     down = math.ceil(len(charts) / across)
     picture = io.BytesIO()
-    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings(record=True) as caught:
+        warnings.filterwarnings("always", _MISSING_GLYPH)
+        warnings.filterwarnings("ignore", "Matplotlib currently does not support")
         figure = Figure(
             figsize=(_WIDTH * across, _HEIGHT * down), layout=ConstrainedLayoutEngine(h_pad=0.12, w_pad=0.12)
         )
         for place, chart in enumerate(charts, 1):
             _draw(chart, figure.add_subplot(down, across, place))
         figure.savefig(picture, format=kind, dpi=_DOTS_PER_INCH, metadata=_UNDATED[kind])
-    return picture.getvalue()
+    missing = []
+    for warning in caught:
+        if glyph := re.match(_MISSING_GLYPH, str(warning.message)):
+            missing.append(chr(int(glyph[1])))
+        else:
+            warnings.warn_explicit(warning.message, warning.category, warning.filename, warning.lineno)
+    return picture.getvalue(), "".join(dict.fromkeys(missing))
 
 
 def _draw(chart: Chart, axes: Axes) -> None:

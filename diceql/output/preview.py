@@ -6,7 +6,7 @@ import math
 
 from diceql.distribution import Distribution
 from diceql.errors import display_width
-from diceql.output.numbers import counted, decimal, percent
+from diceql.output.numbers import counted, decimal, percent, resolved
 from diceql.output.odds import Odds
 from diceql.output.spelling import clipped, in_ascii, shown
 from diceql.output.summary import range_text
@@ -37,7 +37,8 @@ def _figures(odds: Odds) -> str:
             return f"= {shown(value)}  ({decimal(value, 6)})"
         return f"= {shown(value, odds.estimate)}"
     if distribution.numeric and not odds.truths:
-        return f"mean {decimal(distribution.mean())}  range {range_text(*odds.ends(), odds.estimate)}"
+        mean = resolved(distribution.mean(), odds.outcomes[-1] - odds.outcomes[0])
+        return f"mean {mean}  range {range_text(*odds.ends(), odds.estimate)}"
     if len(odds.outcomes) > _NAMED_OUTCOMES:
         return counted(len(odds.outcomes), "outcome")
     return "  ".join(

@@ -12,8 +12,8 @@ from diceql.output.numbers import decimal, shortened
 
 CELL_DIGITS = 24  # a number with more digits is shortened in a table's cell
 ALL_DIGITS = math.inf
+ESTIMATE_DIGITS = 10  # an estimate rests on chances that are right to 1e-12
 
-_ESTIMATE_DIGITS = 10  # an estimate rests on chances that are right to 1e-12
 _READS_AS_ANOTHER_KIND = r"|\s.*|.*\s|true|false|-?[0-9./]+|\(.*\)"
 _ASCII = str.maketrans({"…": "...", "≈": "~", "≤": "<=", "≥": ">=", "·": "-", "±": "+/-"})
 
@@ -36,7 +36,7 @@ def _spelled(outcome: Outcome, estimate: bool, most: float) -> str:
     if isinstance(outcome, tuple):
         places = ", ".join(_spelled(place, estimate, most) for place in outcome)
         return f"({places},)" if len(outcome) == 1 else f"({places})"
-    return decimal(outcome, _ESTIMATE_DIGITS) if estimate else fraction_text(outcome, most)
+    return decimal(outcome, ESTIMATE_DIGITS) if estimate else fraction_text(outcome, most)
 
 
 def fraction_text(number: int | Fraction, most: float = ALL_DIGITS) -> str:

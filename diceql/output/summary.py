@@ -10,6 +10,8 @@ from diceql.output.numbers import Number
 from diceql.output.odds import Odds
 from diceql.output.spelling import CELL_DIGITS, shown
 
+ESTIMATE = "an estimate, not a simulation: it rests on a cut or approximate roll, or on an irrational root"
+
 
 class Summary(NamedTuple):
     """Each figure is None where the result has none, or where it isn't known."""
@@ -44,17 +46,16 @@ def caveat(*distributions: Distribution) -> str:
     reasons = [
         reason
         for reason, holds in (
-            ("an estimate", any(each.error_bound is None for each in inexact)),
             ("an endless process was cut", any(each.cut for each in inexact)),
             ("approximate", any(each.approximate for each in inexact)),
             ("the rarest outcomes are left out", any(each.trimmed for each in inexact)),
         )
         if holds
     ]
-    if not reasons:
-        return ""
     bounds = [each.error_bound for each in inexact if each.error_bound is not None]
     if len(bounds) < len(inexact):
-        return f"not exact: {', '.join(reasons)}"
+        return "not exact: " + "; ".join([ESTIMATE, *reasons])
+    if not reasons:
+        return ""
     bound = Context(prec=1, rounding=ROUND_UP).create_decimal(repr(max(bounds)))
     return f"not exact: {', '.join(reasons)} (error at most {bound:g})"

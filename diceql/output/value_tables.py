@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from fractions import Fraction
 
 from diceql.output.folding import FOLDED_ROWS, MOST_ROWS
-from diceql.output.grouping import Group, by_item, is_chance, item_title, title_and_names
-from diceql.output.numbers import decimal, percent
+from diceql.output.grouping import Group, by_item, is_chance, item_title, labels_by, labels_vary, title_and_names
+from diceql.output.numbers import Number, decimal, percent, resolved
 from diceql.output.options import Options
 from diceql.output.sections import Column, Section
-from diceql.output.spelling import ALL_DIGITS, CELL_DIGITS, fraction_text, one_line, shown
+from diceql.output.spelling import ALL_DIGITS, CELL_DIGITS, ESTIMATE_DIGITS, fraction_text, one_line, shown
 from diceql.output.summary import caveat
 from diceql.results import Result
 
@@ -30,7 +30,7 @@ def value_sections(group: Group, options: Options, alone: bool) -> Iterator[Sect
         bare = alone and len(group) == 1 and not group[0].named and options.format == "table"
         sections = [Section(facts=[_full(group[0], options)]) if bare else _labelled(group, options)]
     elif len(group[0].bindings) == 2:
-        sections = [_folded(_grid(item, options), options) for item in by_item(group)]
+        sections = [_folded(_grid(item, options) or _sweep(item, options), options) for item in by_item(group)]
     else:
         sections = [_folded(_sweep(group, options), options)]
     remarks = list(sections[-1].remarks)
@@ -81,18 +81,31 @@ def _percentage(chance: int | Fraction, estimate: bool = False) -> str:
     return percent(chance.numerator, chance.denominator, detail=True)
 
 
-def _cell(result: Result, options: Options) -> str:
+def _cell(result: Result, spread: Number, options: Options) -> str:
     distribution = result.distribution
     value, estimate = distribution.value, distribution.error_bound is None
     if isinstance(value, bool | str | tuple) or (options.fractions and not estimate):
         return shown(value, estimate, most_digits(options))
     if is_chance(result):
         return _percentage(value, estimate)
-    return shown(value, False, most_digits(options)) if value.denominator == 1 and not estimate else decimal(value, 5)
+    if value.denominator == 1 and not estimate:
+        return shown(value, False, most_digits(options))
+    return resolved(value, spread, 5)
 
 
-def _value_column(header: str, results: list[Result | None], options: Options) -> Column:
-    cells = ["" if result is None else _cell(result, options) for result in results]
+def _spread(*lines: Iterable[Result | None]) -> Number:
+    """The least range of any line of values that differ. The error of estimates is no difference."""
+    ranges = []
+    for line in lines:
+        numbers = [result.distribution for result in line if result is not None and result.distribution.numeric]
+        if values := [number.value for number in numbers]:
+            noise = 0 if all(number.exact for number in numbers) else Fraction(abs(values[0]), 10**ESTIMATE_DIGITS)
+            ranges += [extent] if (extent := max(values) - min(values)) > noise else []
+    return min(ranges, default=0)
+
+
+def _value_column(header: str, results: list[Result | None], spread: Number, options: Options) -> Column:
+    cells = ["" if result is None else _cell(result, spread, options) for result in results]
     return Column(header, cells, "point" if all(r is None or r.distribution.numeric for r in results) else "left")
 
 
@@ -104,12 +117,12 @@ def _labelled(group: Group, options: Options) -> Section:
 
 def _sweep(group: Group, options: Options) -> Section:
     items = by_item(group)
-    columns = [_value_column(item_title(item), list(item), options) for item in items]
+    columns = [_value_column(item_title(item), list(item), _spread(item), options) for item in items]
     if len(items) == 1:
         title, names = title_and_names(group)
         if all(is_chance(result) for result in group):
             columns = [columns[0]._replace(bars=[float(result.distribution.value) for result in group])]
-        if not title:
+        if not title and len({result.label for result in group}) == len(group):
             return Section(columns=[Column("", names, "left"), *columns])
     names_columns = [
         Column(one_line(name), [shown(result.bindings[place][1]) for result in items[0]])
@@ -117,19 +130,35 @@ def _sweep(group: Group, options: Options) -> Section:
     ]
     if len(items) == 1:
         header = "chance" if columns[0].bars else "value"
-        return Section(title, (), [*names_columns, columns[0]._replace(header=header)], (), len(names_columns))
+        leading = [*names_columns, *_label_columns(group)]
+        return Section(item_title(group), (), [*leading, columns[0]._replace(header=header)], (), len(leading))
+    columns = [each for item, column in zip(items, columns, strict=True) for each in (*_label_columns(item), column)]
     return Section(columns=[*names_columns, *columns], row_headers=len(names_columns))
 
 
-def _grid(item: Group, options: Options) -> Section:
+def _label_columns(item: Group) -> list[Column]:
+    return [Column("", [one_line(result.label) for result in item], "left")] if labels_vary(item) else []
+
+
+def _grid(item: Group, options: Options) -> Section | None:
+    """None where the labels belong to neither the rows nor the columns, so that a grid has no place for them."""
     (row_name, _), (column_name, _) = item[0].bindings
     by_place = {tuple(shown(value, most=ALL_DIGITS) for _, value in result.bindings): result for result in item}
     rows, across = ({place[side]: result.bindings[side][1] for place, result in by_place.items()} for side in (0, 1))
-    columns = [
-        _value_column(f"{one_line(column_name)}={shown(value)}", [by_place.get((row, key)) for row in rows], options)
-        for key, value in across.items()
-    ]
-    return Section(item_title(item), columns=[Column(one_line(row_name), list(map(shown, rows.values()))), *columns])
+    leading = [Column(one_line(row_name), list(map(shown, rows.values())))]
+    headers = {key: f"{one_line(column_name)}={shown(value)}" for key, value in across.items()}
+    if labels_vary(item):
+        results = list(by_place.values())
+        if labels := labels_by(results, (row for row, _ in by_place)):
+            leading.append(Column("", list(labels.values()), "left"))
+        elif labels := labels_by(results, (key for _, key in by_place)):
+            headers = {key: f"{labels[key]} ({header})" for key, header in headers.items()}
+        else:
+            return None
+    cells = [[by_place.get((row, key)) for row in rows] for key in across]
+    spread = _spread(cells[0], [column[0] for column in cells])
+    columns = [_value_column(name, each, spread, options) for name, each in zip(headers.values(), cells, strict=True)]
+    return Section(item_title(item), columns=[*leading, *columns], row_headers=len(leading))
 
 
 def _folded(section: Section, options: Options) -> Section:

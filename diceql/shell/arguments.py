@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import argparse
 import math
+import os
 import re
+import sys
 from collections.abc import Iterable, Sequence
 from typing import NoReturn
 
@@ -109,7 +111,8 @@ def parse_arguments(arguments: Sequence[str]) -> argparse.Namespace:
     parser, actions = _parser()
     options, words = _parted(arguments, {name: action for action in actions for name in action.option_strings})
     chosen = parser.parse_args(options)
-    chosen.program = " ".join(words) if words else None
+    chosen.program = _decoded(" ".join(words), "the program") if words else None
+    chosen.define = [_decoded(text, "-D") for text in chosen.define]
     chosen.roll = chosen.roll or chosen.times is not None or chosen.seed is not None
     if chosen.roll and chosen.plot is not None:
         raise UsageError("--plot draws odds, so it can't go with --roll, --times or --seed")
@@ -118,6 +121,20 @@ def parse_arguments(arguments: Sequence[str]) -> argparse.Namespace:
     if chosen.file.count("-") + chosen.interactive > 1:
         raise UsageError("standard input can be read only once")
     return chosen
+
+
+def _decoded(text: str, title: str) -> str:
+    """Bytes that the locale can't read arrive as surrogates, and are most likely UTF-8."""
+    if text.isascii() or not re.search("[\udc80-\udcff]", text):
+        return text
+    try:
+        return os.fsencode(text).decode("utf-8")
+    except UnicodeError:
+        own = sys.getfilesystemencoding().upper()
+        encodings = "UTF-8" if own == "UTF-8" else f"UTF-8 or the locale's {own}"
+        raise UsageError(
+            f"the encoding of {title} is not {encodings}", hint="set the terminal and LC_ALL to the same encoding"
+        ) from None
 
 
 def _parted(arguments: Sequence[str], actions: dict[str, argparse.Action]) -> tuple[list[str], list[str]]:

@@ -132,7 +132,7 @@ def _answer(
             results = _results(session, programs)
             notes = dict.fromkeys(notes_of(results) if results else [_NO_RESULT])
             if chosen.plot is not None:
-                _plot(chosen, results)
+                notes |= dict.fromkeys(_plot(chosen, results))
             chunks = render(results, options)
     chunks = _started(chunks)
     ready()
@@ -186,14 +186,14 @@ def _rolls(
             yield roll
 
 
-def _plot(chosen: Namespace, results: list[Result] | None) -> None:
-    """Draw the results; given None, only check that they could be drawn."""
+def _plot(chosen: Namespace, results: list[Result] | None) -> list[str]:
+    """Draw the results, and return notes about the chart; given None, only check that they could be drawn."""
     from diceql.output.plot import PlotError, check_plot, save_plot
 
     try:
         if results is None:
             check_plot(chosen.plot)
-        else:
-            save_plot(results, chosen.plot, chosen.view)
+            return []
+        return save_plot(results, chosen.plot, chosen.view)
     except PlotError as error:
         raise UsageError(error.message, hint=error.hint) from None

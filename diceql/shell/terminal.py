@@ -32,8 +32,14 @@ def terminal_options(stream: TextIO, options: Options) -> Options:
     return options._replace(
         width=max(_NARROWEST, _width(stream)),
         color=_takes_escapes(stream) and not os.environ.get("NO_COLOR"),
-        unicode=_encodable(_SIGNS, stream) == _SIGNS,
+        unicode=_encodable(_SIGNS, stream) == _SIGNS and not _ascii_by_choice(),
     )
+
+
+def _ascii_by_choice() -> bool:
+    """Python writes UTF-8 in the C locale, even where the user has asked for that locale by name."""
+    overridden = os.environ.get("PYTHONIOENCODING") or os.environ.get("PYTHONUTF8")
+    return os.environ.get("LC_ALL") in ("C", "POSIX") and not overridden
 
 
 def _width(stream: TextIO) -> int:

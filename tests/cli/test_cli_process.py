@@ -103,6 +103,23 @@ def test_an_ascii_stream_gets_ascii():
     assert b"<= " in output
 
 
+def in_locale(*arguments, **changes):
+    kept = {name: value for name, value in environment().items() if name not in ("PYTHONIOENCODING", "PYTHONUTF8")}
+    return subprocess.run([*COMMAND, *arguments], env=kept | changes, capture_output=True)
+
+
+@pytest.mark.parametrize("locale", ["C", "POSIX"])
+def test_the_c_locale_gets_ascii_unless_python_is_told_otherwise(locale):
+    assert in_locale("d2", LC_ALL=locale).stdout.endswith(b"####\n")
+    assert "█" in in_locale("d2", LC_ALL=locale, PYTHONUTF8="1").stdout.decode()
+
+
+def test_arguments_that_the_locale_cannot_read_are_utf8_or_are_refused_by_name():
+    bare = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    assert in_locale("-D", 'k="é"'.encode(), 'k as "日"'.encode(), **bare).stdout == b"\\u65e5  \\xe9\n"
+    assert b"the encoding of the program is not UTF-8" in in_locale(b'd2 as "\xe9"', **bare).stderr
+
+
 def test_colour_is_for_terminals_that_want_it():
     assert "\x1b[36m█" in terminal([*COMMAND, "3d6"]).read()
     assert "\x1b[3" not in terminal([*COMMAND, "3d6"], NO_COLOR="1").read()

@@ -64,6 +64,15 @@ def test_a_notebook_chart_needs_no_matplotlib_and_a_file_says_that_it_does(monke
         save_plot(diceql.run("d6"), tmp_path / "a.png")
 
 
+def test_characters_that_the_font_lacks_get_a_note(tmp_path):
+    results = diceql.run('d6 as "é 日本"')
+    for name in ("a.png", "b.png", "a.pdf"):
+        (note,) = save_plot(results, tmp_path / name)
+        assert 'font lacks "日本"' in note
+    assert save_plot(results, tmp_path / "a.svg") == []
+    assert save_plot(diceql.run('d6 as "é"'), tmp_path / "a.png") == []
+
+
 def test_an_unwritable_path_names_the_cause(tmp_path):
     (tmp_path / "a.png").mkdir()
     with pytest.raises(diceql.DiceError, match="can't write"):

@@ -9,6 +9,7 @@ import pytest
 import diceql
 from diceql.errors import display_width
 from diceql.outcomes import digits
+from diceql.output.charts import charts_of
 from diceql.output.folding import rows_for
 from diceql.output.odds import Odds
 from diceql.output.options import FORMATS, VIEWS, Options
@@ -139,10 +140,68 @@ def test_a_trimmed_outcome_is_not_shown_as_impossible():
         f'd6 as "{"x" * 25}" vs d8! as "{"y" * 300}"',
         "for a in 1..3, b in 1..30: P(a d20 > b)",
         "7^70",
+        "P(30d10 > 200)",
+        "P(30d10 > 200); P(d6 > 3)",
+        "d2 / 10^400 vs d2",
+        "10^22 + d1000",
+        "for n in 1..2, m in 1..2: 7^(50 * n * m)",
+        f'"{"骰" * 300}"',
     ],
 )
 def test_tables_fit_their_width(program, width):
     assert max(map(display_width, text(program, width=width).splitlines())) <= width
+
+
+def test_a_figure_that_is_too_wide_loses_no_digit():
+    assert "".join(text("P(30d10 > 200)", width=30).split()) == "".join(text("P(30d10 > 200)").split())
+
+
+def test_a_summary_keeps_what_a_double_cannot_hold():
+    def summary(program):
+        (row,) = csv.DictReader(io.StringIO(text(program, format="csv", view="summary")))
+        return [Fraction(row[name]) for name in ("mean", "stddev", "minimum", "median", "maximum")]
+
+    for power in (400, -400):
+        assert summary(f"d2 * 10^{power}") == [n * Fraction(10) ** power / 2 for n in (3, 1, 2, 2, 4)]
+    assert summary("10^20 + d3")[2:] == [10**20 + 1, 10**20 + 2, 10**20 + 3]
+    for name in ("plain", "markdown"):
+        assert f"mean {15 * 10**399}" in text("d2 * 10^400", format=name, view="summary")
+    for name in ("table", "plain", "csv", "markdown"):
+        assert "5e-401" in text("d2 / 10^400", format=name, view="summary")
+
+
+@pytest.mark.parametrize("name", ["table", "plain", "markdown"])
+def test_a_mean_has_the_digits_that_its_spread_needs(name):
+    assert "1000000000.0015" in text("for n in 1..2: 10^9 + d2 * n / 1000", format=name, view="summary")
+
+
+@pytest.mark.parametrize("sweep", ["n in 1..2, m in 1..2", "m in 1..2, n in 1..2", "n in 1..2, m in {1}, k in {1}"])
+def test_the_values_of_a_sweep_have_the_digits_that_tell_them_apart(sweep):
+    assert "1000000.002" in text(f"for {sweep}: 10^6 * m + n / 1000")
+
+
+@pytest.mark.parametrize("body", ["n + m", "d(n + m)", "P(d6 > n + m)"])
+@pytest.mark.parametrize("label", ["x{n}", "x{m}", "x{n}{m}"])
+@pytest.mark.parametrize(("more", "other"), [("", ""), ("", " vs 1"), (", k in 1..2", ""), (", k in 1..2", " vs 1")])
+def test_no_label_vanishes(body, label, more, other):
+    results = diceql.run(f'for n in 1..2, m in 1..2{more}: {body} as "{label}"{other}')
+    outputs = ["".join(render(results, Options(name))) for name in FORMATS] + [repr(charts_of(results))]
+    assert all(result.label in output for result in results for output in outputs)
+
+
+def test_an_estimate_says_what_it_is():
+    assert "not a simulation" in text("mean(d6!)", format="plain")
+
+
+@pytest.mark.parametrize("view", VIEWS[:3])
+def test_folding_hides_no_candidate(view):
+    def tables(program, **options):
+        lines = text(program, view=view, **options).splitlines()
+        return [re.findall(r"\d*d\d+", line) for line in lines if line.lstrip().startswith(("outcome", "at "))]
+
+    assert tables("d6 vs 100d100 vs d8") == [["d6", "d8"], ["100d100"]]
+    assert tables("d6 vs 100d100", all_rows=True) == [["d6", "100d100"]]
+    assert tables("d2 vs d50; 3d6 vs d100") == [["d2", "d50"], ["3d6", "d100"]]
 
 
 def test_anydice_outputs_of_unlike_ranges_get_their_own_rows():

@@ -8,6 +8,7 @@ import pytest
 
 import diceql
 from diceql import DiceError, Session, editing
+from diceql.anydice.builtins import BUILTINS
 from diceql.output.options import Options
 from diceql.shell.repl import commands, help_pages
 from diceql.shell.repl.console import Console
@@ -162,6 +163,23 @@ def test_help_comes_from_the_declarations(user, monkeypatch):
     assert user(":help save") == user(":help :save")
 
 
+def test_help_follows_the_dialect(user):
+    overview = user(":dialect anydice", ":help")
+    assert "absolute" in overview and "wins" not in overview
+    assert "[highest N of DICE]" in user(":help highest") and "highest(" not in user(":help highest")
+    assert all(user(f":help {keyword}") for keyword in editing.keywords("anydice"))
+    assert "result: N + N" in user("function: twice N:n { result: N + N }", ":help twice")
+    assert "no help" in user.refusal(":help wins")
+
+
+def test_anydice_help_covers_every_built_in_with_examples_that_run():
+    functions = editing.functions("anydice")
+    shapes = {tuple(word if word.islower() else None for word in each.signature[1:-1].split()) for each in functions}
+    assert shapes == set(BUILTINS)
+    examples = [example for rows in help_pages.TOPICS["anydice"].values() for example, _ in rows]
+    assert diceql.run("\n".join([*examples, *(each.example for each in functions)]), dialect="anydice")
+
+
 def test_help_fits_a_narrow_terminal(user, monkeypatch):
     monkeypatch.setenv("COLUMNS", "24")
     for topic in ("", "wins", "let", "view"):
@@ -170,7 +188,7 @@ def test_help_fits_a_narrow_terminal(user, monkeypatch):
 
 def test_the_examples_in_help_run():
     session = Session(variables={"ans": 1})
-    examples = [example for rows in help_pages.TOPICS.values() for example, _ in rows]
+    examples = [example for rows in help_pages.TOPICS["diceql"].values() for example, _ in rows]
     assert all(session.run(example) or session.definitions()[-1].text == example for example in examples)
 
 

@@ -12,7 +12,7 @@ from prompt_toolkit.document import Document
 from diceql import Session
 from diceql.errors import Source, display_width
 from diceql.shell.repl.completion import PromptCompleter, enclosing_call
-from diceql.shell.repl.entries import is_unfinished
+from diceql.shell.repl.entries import is_unfinished, programs_to_preview
 from diceql.shell.repl.highlighting import styled
 from diceql.shell.repl.history import TolerantHistory, history_path
 from diceql.shell.repl.previews import Previewer
@@ -34,7 +34,7 @@ def toolbar_line(workbench):
         toolbar = Toolbar(workbench, previewer)
 
         def line(text, width=100):
-            while previewer.preview(text.removeprefix(":roll ") if text != ":vi" else "", width) is None:
+            while previewer.preview(programs_to_preview(text), width) is None:
                 assert ready.acquire(timeout=60)
             return toolbar.line(Document(text), width)[1]
 
@@ -65,6 +65,26 @@ def completions(workbench, text):
 )
 def test_completion(workbench, text, expected):
     assert [completion.text for completion in completions(workbench, text)] == expected
+
+
+def test_anydice_has_its_own_completions_and_signatures():
+    with Workbench(Session(dialect="anydice")) as workbench:
+        workbench.run(Source('HIT: d20 function: high roll R:n { result: R } set "explode depth" to 3'))
+        expected = {
+            "out": ["output"],
+            "output H": ["HIT"],
+            "output [hig": ["high roll ", "highest ", "highest of "],
+            "output #[so": ["sort "],
+            "output [3d6 con": ["contains "],
+            "output [explode d6] na": ["named"],
+            "output hig": [],
+            "exp": [],
+            "\\ out": [],
+        }
+        assert {text: [each.text for each in completions(workbench, text)] for text in expected} == expected
+        assert enclosing_call("output [highest of [absolute d4] and ", workbench)[0] == "[highest of A and B]"
+        assert enclosing_call("output [high roll 2d6", workbench)[0] == "[high roll R:n]"
+        assert enclosing_call("output [sort 2d6]", workbench) is None
 
 
 def test_completion_shows_signatures_and_finds_files(workbench, tmp_path):
@@ -122,6 +142,10 @@ def test_highlighting_marks_tokens_and_keeps_the_text(text, dialect, marked):
         (":vi", ":view"),
         ("9^9^9^9", "too large to preview"),
         ("d6 / 0", "zero"),
+        ("def g(x) = x + 40\n:format plain\ng(2)", "= 42"),
+        ("def g(x) = x + 40\n:format plain\n:roll g(2)", "= 42"),
+        (":load game.dice\ng(2)", "Enter runs it"),
+        ("2\n:format plain\nans + 1", "Enter runs it"),
     ],
 )
 def test_the_toolbar(toolbar_line, text, expected):

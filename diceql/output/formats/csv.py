@@ -3,20 +3,22 @@
 from __future__ import annotations
 
 import csv
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from diceql.errors import printable
 from diceql.outcomes import Outcome, digits
-from diceql.output.numbers import nearest_float
+from diceql.output.numbers import decimal, nearest_float
 from diceql.output.odds import Odds
 from diceql.output.options import Options
-from diceql.output.spelling import one_line, outcome_text
+from diceql.output.spelling import fraction_text, one_line, outcome_text
 from diceql.output.summary import Summary, summarise
 from diceql.results import Result, Roll
 
 _OUTCOME_COLUMNS = ("outcome", "value", "weight", "probability", "at_least", "at_most")
 _FORMULA_STARTS = tuple("=+-@＝＋－＠")
+_DOUBLE_DIGITS = 17
 
 
 class _Echo:
@@ -53,6 +55,25 @@ def _number(number: Any) -> object:
     return int(nearest) if nearest.is_integer() and abs(nearest) < 2**53 else nearest
 
 
+def _figure(number: Any, exact: bool) -> object:
+    """A summary has no `outcome` column to fall back on, so its figures keep what a double would lose."""
+    if number is None or isinstance(number, float):
+        return _number(number)
+    beyond_doubles = not sys.float_info.min <= abs(number) <= sys.float_info.max
+    if exact and (beyond_doubles or number.denominator == 1):
+        return fraction_text(number)
+    return decimal(number, _DOUBLE_DIGITS) if beyond_doubles else _number(number)
+
+
+def _figures(odds: Odds) -> list[object]:
+    mean, stddev, *outcomes = summarise(odds)
+    return [
+        _figure(mean, odds.distribution.exact),
+        _figure(stddev, exact=False),
+        *(_figure(outcome, not odds.estimate) for outcome in outcomes),
+    ]
+
+
 def results_text(results: Sequence[Result], options: Options) -> Iterator[str]:
     names = list(dict.fromkeys(name for result in results for name, _ in result.bindings))
     figures = Summary._fields if options.view == "summary" else _OUTCOME_COLUMNS
@@ -68,7 +89,7 @@ def results_text(results: Sequence[Result], options: Options) -> Iterator[str]:
             )
         )
         if options.view == "summary":
-            yield f"{_line((label, *map(_number, summarise(odds))))[:-1]},{ending}"
+            yield f"{_line((label, *_figures(odds)))[:-1]},{ending}"
         elif not odds.outcomes:
             yield f"{_line((label, *[''] * len(figures)))[:-1]},{ending}"
         else:

@@ -7,11 +7,11 @@ from fractions import Fraction
 
 from diceql.outcomes import digits
 from diceql.output.grouping import full_labels
-from diceql.output.numbers import decimal, fixed_percent
+from diceql.output.numbers import decimal, fixed_percent, resolved
 from diceql.output.odds import Odds
 from diceql.output.options import Options
 from diceql.output.spelling import ALL_DIGITS, fraction_text, shown
-from diceql.output.summary import caveat, summarise
+from diceql.output.summary import ESTIMATE, caveat, summarise
 from diceql.results import Result, Roll
 
 _UNKNOWN = "-"
@@ -45,11 +45,14 @@ def _rows(odds: Odds, options: Options) -> Iterator[str]:
 def _summary(odds: Odds, options: Options) -> Iterator[str]:
     summary = summarise(odds)
     yield f"outcomes {len(odds.outcomes)}\n"
-    exact_mean = options.fractions and odds.distribution.exact
+    whole_mean = isinstance(summary.mean, Fraction) and summary.mean.denominator == 1
+    exact_mean = (options.fractions or whole_mean) and odds.distribution.exact
     for name, figure in zip(summary._fields, summary, strict=True):
         if figure is None:
             yield f"{name} {_UNKNOWN}\n"
-        elif isinstance(figure, float) or name == "stddev" or (name == "mean" and not exact_mean):
+        elif name == "mean" and not exact_mean:
+            yield f"{name} {resolved(figure, summary.stddev or 0, 10)}\n"
+        elif name == "stddev" or isinstance(figure, float):
             yield f"{name} {decimal(figure, 10)}\n"
         else:
             yield f"{name} {shown(figure, odds.estimate, ALL_DIGITS)}\n"
@@ -57,4 +60,4 @@ def _summary(odds: Odds, options: Options) -> Iterator[str]:
 
 def rolls_text(rolls: Iterable[Roll], options: Options) -> Iterator[str]:
     for roll in rolls:
-        yield shown(roll.value, not roll.exact, ALL_DIGITS) + ("\n" if roll.exact else "\nnot exact: an estimate\n")
+        yield shown(roll.value, not roll.exact, ALL_DIGITS) + ("\n" if roll.exact else f"\nnot exact: {ESTIMATE}\n")

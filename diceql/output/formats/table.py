@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from diceql.errors import display_width, printable
@@ -9,12 +10,13 @@ from diceql.output.options import Options
 from diceql.output.report import sections_of
 from diceql.output.sections import Column, Section
 from diceql.output.spelling import clipped, in_ascii
+from diceql.output.summary import ESTIMATE
 from diceql.results import Result, Roll
 
 _GAP = "  "
 _EIGHTHS = " ▏▎▍▌▋▊▉"
 _SHORTEST_BAR, _LONGEST_BAR = 6, 50
-_SHORTEST_LABEL = 12
+_SHORTEST_LABEL, _NARROWEST_CELL = 12, 2
 _BOLD, _DIM = "1", "2"
 _BAR_COLORS = ("36", "33", "35", "34")  # no red beside green
 
@@ -29,7 +31,7 @@ def results_text(results: Sequence[Result], options: Options) -> Iterator[str]:
 
 def rolls_text(rolls: Iterable[Roll], options: Options) -> Iterator[str]:
     for roll in rolls:
-        trace = "\n".join(map(printable, roll.trace.split("\n"))) + ("" if roll.exact else " (not exact: an estimate)")
+        trace = "\n".join(map(printable, roll.trace.split("\n"))) + ("" if roll.exact else f" (not exact: {ESTIMATE})")
         yield (trace if options.unicode else in_ascii(trace)) + "\n"
 
 
@@ -53,14 +55,14 @@ def _lines(section: Section, options: Options) -> Iterator[str]:
         yield from _table(list(map(_on_points, columns)), section.row_headers, options)
     for remark in section.remarks:
         for line in _wrapped(signs(remark).split(), " ", options.width):
-            yield _styled(_clipped(line, options.width, options), _DIM, options)
+            yield _styled(line, _DIM, options)
 
 
 def _wrapped(phrases: Iterable[str], separator: str, width: int) -> Iterator[str]:
     line = ""
     for phrase in phrases:
-        if display_width(phrase) > width and " " in phrase:
-            *whole, phrase = _wrapped(phrase.split(), " ", width)
+        if display_width(phrase) > width:
+            *whole, phrase = _broken(phrase, width) or [""]
             yield from filter(None, (line, *whole))
             line = ""
         if line and display_width(line + separator + phrase) > width:
@@ -69,6 +71,15 @@ def _wrapped(phrases: Iterable[str], separator: str, width: int) -> Iterator[str
         line = line + separator + phrase if line else phrase
     if line:
         yield line
+
+
+def _broken(text: str, width: int) -> list[str]:
+    """Lines that break at spaces if they can, then before the sign in a fraction or a range, and then anywhere."""
+    if " " in text:
+        return list(_wrapped(text.split(), " ", width))
+    if len(parts := re.split(r"(?<=\d)(?=/|\.\.)", text)) > 1:
+        return list(_wrapped(parts, "", width))
+    return list(_wrapped(text, "", width)) if len(text) > 1 else [text]
 
 
 def _on_points(column: Column) -> Column:
@@ -98,7 +109,26 @@ def _table(columns: list[Column], row_headers: int, options: Options) -> Iterato
     for number, panel in enumerate(panels):
         if number:
             yield ""
-        yield from _panel([columns[place] for place in panel], [widths[place] for place in panel], options)
+        yield from _panel(*_squeezed([columns[p] for p in panel], [widths[p] for p in panel], options), options)
+
+
+def _squeezed(columns: list[Column], widths: list[int], options: Options) -> tuple[list[Column], list[int]]:
+    """Where even one column of figures is too wide, the widest cells go on in the lines below."""
+    if _span(widths) <= options.width:
+        return columns, widths
+    most = options.width
+    while most > _NARROWEST_CELL and _span([min(width, most) for width in widths]) > options.width:
+        most -= 1
+    filled: list[list[str]] = [[] for _ in columns]
+    for row in zip(*(column.cells for column in columns), strict=True):
+        cells = [
+            list(_wrapped([_clipped(cell, width, options)], "", most)) for cell, width in zip(row, widths, strict=True)
+        ]
+        height = max(1, *map(len, cells))
+        for lines, cell in zip(filled, cells, strict=True):
+            lines += cell + [""] * (height - len(cell))
+    squeezed = [column._replace(cells=lines, bars=()) for column, lines in zip(columns, filled, strict=True)]
+    return squeezed, [min(width, most) for width in widths]
 
 
 def _span(widths: Sequence[int]) -> int:

@@ -122,7 +122,8 @@ def _show_again(context: Context, setting: str, value: str) -> None:
 def _help(context: Context, topic: str) -> None:
     width, workbench = context.console.result_options().width, context.workbench
     if not topic:
-        context.console.page(help_pages.overview(((each.usage, each.summary) for each in COMMANDS.values()), width))
+        usages = ((each.usage, each.summary) for each in COMMANDS.values())
+        context.console.page(help_pages.overview(usages, workbench.dialect, width))
     elif page := help_pages.about(topic.removesuffix("()").removesuffix("("), workbench, width):
         context.console.page(page)
     elif topic.startswith(":") or topic in COMMANDS:
@@ -186,8 +187,9 @@ def _precision(context: Context, precision: str) -> None:
 def _plot(context: Context, argument: str) -> None:
     path = _path(argument)
     with progress():
-        context.workbench.plot(path, context.console.chosen.view)
+        notes = context.workbench.plot(path, context.console.chosen.view)
     context.console.say(f"Drew {path}.")
+    context.console.notes(notes)
 
 
 def _names(context: Context, _: str) -> None:

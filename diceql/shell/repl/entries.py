@@ -10,6 +10,8 @@ from diceql.limits import Limits
 from diceql.session import parse
 
 _COMMAND_LINE = re.compile(r"^[ \t]*:([A-Za-z?]\S*)[ \t]*(.*)$", re.MULTILINE)
+_ANS = re.compile(r"\bans\b")
+_CHANGES_NAMES = ("load", "reset", "dialect")
 _WHILE_TYPING = Limits(seconds=0.5, memory_mb=256)
 
 
@@ -36,6 +38,17 @@ def program_being_typed(text: str) -> str:
     """The program at the end of the text, or "" where it ends with a command that takes none."""
     typed = parts(text)
     return typed[-1].text if typed and typed[-1].command in ("", "roll") else ""
+
+
+def programs_to_preview(text: str) -> list[str]:
+    """The program being typed, after those that run before it. Empty where its names depend on running the rest."""
+    if not program_being_typed(text):
+        return []
+    typed = parts(text)
+    programs = [part.text for part in typed if part.command in ("", "roll")]
+    if any(part.command in _CHANGES_NAMES for part in typed) or any(map(_ANS.search, programs[1:])):
+        return []
+    return programs
 
 
 def is_unfinished(text: str, dialect: str) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import textwrap
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 from diceql import editing
 from diceql.output.spelling import clipped, one_line
@@ -13,7 +13,7 @@ from diceql.shell.repl.workbench import Workbench
 Rows = Iterable[tuple[str, str]]
 
 # Each topic's examples, with what they mean.
-TOPICS = {
+_DICEQL_TOPICS = {
     "dice": (
         ("3d6 + 2", "three six-sided dice, plus two"),
         ("10d[0..5]", "faces from 0 to 5"),
@@ -47,38 +47,73 @@ TOPICS = {
     ),
     "ans": (("P(ans >= 10)", "ans is the last result, as a way to roll; after :roll, the value rolled"),),
 }
-_SAME_TOPIC = {"in": "let", "given": "let", "then": "if", "else": "if", "as": "vs"}
+_ANYDICE_TOPICS = {
+    "dice": (
+        ("output 3d6 + 2", "three six-sided dice, plus two"),
+        ("output 10d{0..5}", "faces from 0 to 5"),
+        ("output d{0:4, 1:2}", "four blank faces, and two with a 1"),
+        ("output 2@4d6", "the second highest of four dice"),
+    ),
+    "output": (('output d20 named "flat"', "show a result; named gives a label"),),
+    "variables": (("ATTACK: d20 + 5", "a name in capitals, for a number, sequence or die"),),
+    "function": (
+        ("function: twice R:n { result: R + R }", "a number parameter takes each total in turn"),
+        ("function: best R:s { result: 1@R }", "a sequence parameter takes each roll, sorted"),
+        ("output [twice d6]", "a call goes in square brackets"),
+    ),
+    "if": (("if 2 > 1 { output d6 } else { output d8 }", "the condition is a number; to test a roll, use a function"),),
+    "loop": (('loop N over {1..3} { output Nd6 named "[N]d6" }', "a result for each value"),),
+    "set": (
+        ('set "explode depth" to 5', "how often explode may add a roll"),
+        ('set "maximum function depth" to 20', "how deep calls may go"),
+        ('set "position order" to "lowest first"', "which end of a roll @ counts from"),
+    ),
+}
+TOPICS: dict[str, Mapping[str, Rows]] = {"diceql": _DICEQL_TOPICS, "anydice": _ANYDICE_TOPICS}
+_SAME_TOPIC = {
+    "diceql": {"in": "let", "given": "let", "then": "if", "else": "if", "as": "vs"},
+    "anydice": {"named": "output", "result": "function", "else": "if", "over": "loop", "to": "set"},
+}
 _KEYS = "Tab completes, Alt-Enter adds a line, Up and Ctrl-R search the history, and Ctrl-C stops a long job."
 _LEAST_ROOM = 24  # columns for the meanings, below which each goes under its term
 
 
 def topics(workbench: Workbench) -> list[str]:
-    own = (definition.name for definition in workbench.names())
-    return sorted({*TOPICS, *own, *(function.name for function in editing.functions())})
+    dialect = workbench.dialect
+    own = map(_topic_of, workbench.names())
+    return sorted({*TOPICS[dialect], *own, *(function.name for function in editing.functions(dialect))})
 
 
-def overview(commands: Rows, width: int) -> Iterator[str]:
+def _topic_of(definition: Definition) -> str:
+    """An AnyDice function, whose name is its whole heading, goes by its first word."""
+    words = editing.words_of(definition.name) if definition.name.startswith("[") else []
+    return words[0] if words else definition.name
+
+
+def overview(commands: Rows, dialect: str, width: int) -> Iterator[str]:
     groups: dict[str, list[str]] = {}
-    for function in editing.functions():
+    for function in editing.functions(dialect):
         groups.setdefault(function.group, []).append(function.name)
     yield "Commands"
     yield from _two_columns(commands, width)
     yield ""
-    yield from textwrap.wrap("Functions and topics, as in :help wins", width)
-    rows = [(group, " ".join(names)) for group, names in groups.items()]
-    yield from _two_columns([*rows, ("topics", " ".join(TOPICS))], width)
+    yield from textwrap.wrap(f"Functions and topics, as in :help {'count' if dialect == 'anydice' else 'wins'}", width)
+    rows = [(group, " ".join(dict.fromkeys(names))) for group, names in groups.items()]
+    yield from _two_columns([*rows, ("topics", " ".join(TOPICS[dialect]))], width)
     yield ""
     yield from textwrap.wrap(_KEYS, width, break_on_hyphens=False)
 
 
 def about(topic: str, workbench: Workbench, width: int) -> list[str]:
-    """The user's own definitions of the name, and what diceql means by it. Empty where there is neither."""
-    lines = [line for each in workbench.names() if each.name == topic for line in each.text.splitlines()]
-    for function in editing.functions():
+    """The user's own definitions of the name, and what the dialect means by it. Empty where there is neither."""
+    dialect = workbench.dialect
+    own = (each for each in workbench.names() if topic in (each.name, _topic_of(each)))
+    lines = [line for each in own for line in each.text.splitlines()]
+    for function in editing.functions(dialect):
         if function.name == topic:
             lines += textwrap.wrap(function.signature, width, subsequent_indent="    ")
             lines += _indented(function.summary, width) + _indented(f"Example: {function.example}", width)
-    return [*lines, *_two_columns(TOPICS.get(_SAME_TOPIC.get(topic, topic), ()), width)]
+    return [*lines, *_two_columns(TOPICS[dialect].get(_SAME_TOPIC[dialect].get(topic, topic), ()), width)]
 
 
 def about_command(usage: str, summary: str, choices: tuple[str, ...], width: int) -> list[str]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from diceql.errors import DiceError, LimitError, ParseError, Source
@@ -28,6 +28,7 @@ NOTHING = Preview("result", "")
 
 class _Request(NamedTuple):
     entry: Entry
+    earlier: tuple[str, ...]
     width: int
     journal: Journal
 
@@ -45,14 +46,14 @@ class Previewer:
         self._thread = threading.Thread(target=self._work, name="diceql preview", daemon=True)
         self._thread.start()
 
-    def preview(self, program: str, width: int) -> Preview | None:
-        """The program's preview, or None while that is being worked out. Never waits."""
-        if not program.strip() or len(program) > _LONGEST_PROGRAM:
+    def preview(self, programs: Sequence[str], width: int) -> Preview | None:
+        """The last program's preview among the names of the others, or None while that is worked out. Never waits."""
+        if not programs or sum(map(len, programs)) > _LONGEST_PROGRAM:
             return NOTHING
         workbench = self._workbench
         limits = Limits(min(_SECONDS, workbench.limits.seconds), min(_MEMORY_MB, workbench.limits.memory_mb))
-        entry = Entry(0, Source(program), workbench.dialect, workbench.precision, limits)
-        request = _Request(entry, width, workbench.journal)
+        entry = Entry(0, Source(programs[-1]), workbench.dialect, workbench.precision, limits)
+        request = _Request(entry, tuple(programs[:-1]), width, workbench.journal)
         with self._changed:
             if request == self._answered[0]:
                 return self._answered[1]
@@ -80,9 +81,11 @@ class Previewer:
             self._on_ready()
 
     def _work_out(self, request: _Request) -> Preview:
-        entry, width, journal = request
+        entry, earlier, width, journal = request
         try:
-            reply = self._replica.call(journal, preview_entry, entry, width, self._unicode, limits=entry.limits)
+            reply = self._replica.call(
+                journal, preview_entry, entry, earlier, width, self._unicode, limits=entry.limits
+            )
         except LimitError:
             return Preview("limit", "too large to preview; Enter runs it")
         except DiceError as error:

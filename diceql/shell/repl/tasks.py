@@ -101,15 +101,18 @@ def show(workspace: Workspace, options: Options) -> Iterator[str]:
     return _batched(render(workspace.kept.results, options))
 
 
-def plot(workspace: Workspace, path: str, view: str) -> None:
+def plot(workspace: Workspace, path: str, view: str) -> list[str]:
     from diceql.output.plot import save_plot
 
-    save_plot(workspace.kept.results, path, view)
+    return save_plot(workspace.kept.results, path, view)
 
 
-def preview_entry(workspace: Workspace, entry: Entry, width: int, unicode: bool) -> str:
+def preview_entry(workspace: Workspace, entry: Entry, earlier: Iterable[str], width: int, unicode: bool) -> str:
     """One line about the entry's last result. It commits nothing, so typing never changes a name."""
-    results = _draft(workspace, entry).run(entry.source.text)
+    session = _draft(workspace, entry)
+    for program in earlier:
+        session.define(program)
+    results = session.run(entry.source.text)
     if not results:
         return ""
     count = f"last of {len(results):,}: " if len(results) > 1 else ""

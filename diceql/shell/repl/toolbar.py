@@ -30,8 +30,7 @@ class Toolbar:
         return f"class:toolbar.{kind}", clipped(printable(text), width, "...")
 
     def _content(self, document: Document, width: int) -> tuple[str, str]:
-        program = entries.program_being_typed(document.text)
-        preview = self._previewer.preview(program, width)
+        preview = self._previewer.preview(entries.programs_to_preview(document.text), width)
         if preview is None:  # the last result stays for the moment that the next one takes, so that it doesn't flicker
             preview = self._shown if self._shown.kind == "result" else NOTHING
         self._shown = preview
@@ -53,7 +52,7 @@ class Toolbar:
         offers = list(islice(self._completer.get_completions(document, CompleteEvent()), _MOST_SUGGESTIONS))
         if len(offers) == 1:
             return f"{offers[0].display_text}  {offers[0].display_meta_text}" if offers[0].display_meta_text else ""
-        return "  ".join(offer.text.removesuffix("(") for offer in offers)
+        return "  ".join(offer.text.rstrip("( ") for offer in offers)
 
     def _usage(self, document: Document) -> str:
         if call := enclosing_call(document.text_before_cursor, self._workbench):

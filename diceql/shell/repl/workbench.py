@@ -96,9 +96,11 @@ class Workbench:
         self._recall()
         self._replica.call(self.journal, tasks.show, options, on_chunk=sink)
 
-    def plot(self, path: str, view: str) -> None:
+    def plot(self, path: str, view: str) -> list[str]:
+        """Draw the last results. Returns notes about the chart."""
         self._recall()
-        self._replica.call(self.journal, tasks.plot, path, view)
+        notes: list[str] = self._replica.call(self.journal, tasks.plot, path, view).value
+        return notes
 
     def reset(self) -> None:
         self._state = _State((), {})
