@@ -25,6 +25,7 @@ Pending: TypeAlias = Generator[Any, Value, Value]
 
 _RUN_SECONDS = 1.5e-7  # the least that one run takes
 _RUNS_WORTH_TIMING = 50_000
+_FEW_FACES = 16  # a list of this many needs no accounting
 _DICE_AT_ONCE = 64  # different dice that are collected before they are mixed into one
 _NUMBERS_AT_ONCE = 1024
 _FLOAT_FACE_BITS = 160
@@ -54,7 +55,7 @@ class Axis(NamedTuple):
 
     @property
     def runs(self) -> float:
-        return count_rolls(len(self.faces.table), self.places or 1)
+        return count_rolls(len(self.faces.table), self.places) if self.places > 1 else len(self.faces.table)
 
     @property
     def bits(self) -> float:
@@ -157,6 +158,8 @@ class Expansion:
         return room + added
 
     def _listed(self, axis: Axis) -> list[tuple[Any, Any]]:
+        if axis.count_of_dice == 1 and len(axis.faces.table) <= _FEW_FACES:
+            return self._outcomes(axis)
         size = table_bytes(axis.runs, self._bits + 64 * magnitude(axis.places))
         if size > _UNCOUNTED_BYTES:
             self._reserve(size)
@@ -164,11 +167,12 @@ class Expansion:
 
     def _cases(self, axis: Axis) -> Iterable[tuple[Any, Any]]:
         """The parameter's values with their weights, in the order that the runs take them."""
+        if len(axis.faces.table) > _FEW_FACES:
+            self._reserve(table_bytes(len(axis.faces.table), 64))
+        return self._rolls(axis) if axis.count_of_dice > 1 else self._outcomes(axis)
+
+    def _outcomes(self, axis: Axis) -> list[tuple[Any, Any]]:
         faces = axis.faces
-        if len(faces.table) > 16:
-            self._reserve(table_bytes(len(faces.table), 64))
-        if axis.count_of_dice > 1:
-            return self._rolls(axis)
         outcomes = sorted((faces.to_floats() if self._floats else faces).table.items())
         return [((outcome,), weight) for outcome, weight in outcomes] if axis.places else outcomes
 

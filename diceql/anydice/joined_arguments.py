@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
-from itertools import groupby
 
 from diceql.anydice import nodes
 from diceql.errors import brief
@@ -12,28 +11,42 @@ from diceql.errors import brief
 _LONGEST_CALL = 1000
 _COMMENT = re.compile(r"\\[^\\]*\\")
 _BRACKETED = re.compile(r"[(\[{][^()\[\]{}]*[)\]}]")
+_WORD = re.compile(r"[a-z]{2,}|[a-ce-z]")
 _OPERAND = r"[-+!#]*(?:[0-9A-Z_]|d(?![a-z]))+"
 _JOINED = re.compile(rf"(?<![a-z]){_OPERAND}(?<!d)\s+(?=[-+d])(?P<second>{_OPERAND})")
 
 
 def hint(call: nodes.Call, shapes: Iterable[nodes.Shape]) -> str | None:
     """If the call lacks only arguments to be one of `shapes`, and a space suggests where one was meant to start."""
-    outline = _outline(call.shape)
-    if len(call.span.text) > _LONGEST_CALL or not any(
-        shape.count(None) > call.arguments and _outline(shape) == outline for shape in shapes
-    ):
+    words, counts = _outline(call.shape)
+    short = {
+        gap
+        for other_words, wanted in map(_outline, shapes)
+        if other_words == words
+        for gap, count in enumerate(counts)
+        if count < wanted[gap]
+    }
+    if not short or len(call.span.text) > _LONGEST_CALL:
         return None
     text = " ".join(_COMMENT.sub(" ", call.span.text[1:-1]).split())
     flat, brackets = text, 1
     while brackets:
         flat, brackets = _BRACKETED.subn(lambda group: "_" * len(group[0]), flat)
-    if not (match := _JOINED.search(flat)):
+    match = next((m for m in _JOINED.finditer(flat) if len(_WORD.findall(flat, 0, m.start())) in short), None)
+    if not match:
         return None
     both, second = brief(text[match.start() : match.end()]), brief(text[match.start("second") : match.end()])
     apart = f"1{second}" if second.startswith("d") else f"({second})"
     return f'"{both}" was read as one argument; write {apart} to start another'
 
 
-def _outline(shape: nodes.Shape) -> list[str | None]:
-    """The shape with each run of parameters as one."""
-    return [part for part, _ in groupby(shape)]
+def _outline(shape: nodes.Shape) -> tuple[list[str], list[int]]:
+    """The words, and how many parameters stand in each gap around them."""
+    words, counts = [], [0]
+    for part in shape:
+        if part is None:
+            counts[-1] += 1
+        else:
+            words.append(part)
+            counts.append(0)
+    return words, counts

@@ -46,7 +46,7 @@ class Ledger:
         self._caches.append({})
         return self._caches[-1]
 
-    def remember(self, cache: dict[Any, Any], key: Any, value: Any, key_size: int = 1) -> None:
+    def remember(self, cache: dict[Any, Any], key: Any, value: Any, key_size: float = 1) -> None:
         cache[key] = value
         self._cached += _CACHE_ENTRY_BYTES * key_size
         if self._cached > self.budget.memory / 4:

@@ -272,12 +272,13 @@ class Machine:
             return body
         runs: dict[Any, tuple[Value, int]] = self._calls[family]
         rolls_of = itemgetter(*[axis.slot for axis in axes])
+        key_size = 0.4 + (len(places) + sum(places)) / 15  # the family holds all of the key but the rolls
 
         def first_run(rolls: Any) -> Pending:
             deepest_outside, self._deepest = self._deepest, 0
             result: Value = (yield from body.run()) if body.suspends else body.run()
             if self._calls.get(family) is runs:
-                ledger.remember(runs, rolls, (result, self._deepest), routine.key_size + sum(places) // 32)
+                ledger.remember(runs, rolls, (result, self._deepest), key_size)
             else:  # memory ran short, and the caches were emptied
                 runs.clear()
             self._deepest = max(self._deepest, deepest_outside)

@@ -18,7 +18,7 @@ Slots = list[tuple[int, Value]]
 _SAMPLES = 31
 _TIMINGS = 3  # the quickest counts: the first fills the caches, and any may be interrupted
 _TIMING_SECONDS = 1e-5  # long enough for the clock's own cost not to matter
-_MARGIN = 0.5
+_MARGIN = 0.7
 
 
 def any_roll(faces: Sequence[int], places: int, random: Random) -> tuple[int, ...]:

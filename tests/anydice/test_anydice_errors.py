@@ -41,6 +41,7 @@ ERRORS = [
     ("output 1 + d(10^15)", LimitError, "d(10^15)", "smaller dice, shorter loops"),
     ("output 1 + 10^99999", LimitError, "10^99999", "20,000"),
     ("function: f R:s { result: R } output 1 + [f 40d40]", LimitError, "[f 40d40]", "rolls"),
+    ("function: f R:s { result: R } output [f 40d40]", LimitError, "[f 40d40]", "30d(d10 >= 8)"),
 ]
 
 
@@ -61,6 +62,32 @@ def test_unfinished(program):
     with pytest.raises(ParseError) as caught:
         diceql.parse(program, dialect="anydice")
     assert caught.value.unfinished
+
+
+@pytest.mark.parametrize(
+    ("call", "joined", "apart"),
+    [
+        ("[f d4 d6]", "d4 d6", "1d6"),
+        ("[f N dN]", "N dN", "1dN"),
+        ("[f 2d4 \\ and \\ d{1, 2}]", "2d4 d{1, 2}", "1d{1, 2}"),
+        ("[f (N -1) d6 + 1]", "(N -1) d6", "1d6"),
+        ("[f [absolute N] -2]", "[absolute N] -2", "(-2)"),
+        ("[f 1 +d6]", "1 +d6", "(+d6)"),
+        ("[add d4 d6 and d8]", "d4 d6", "1d6"),
+        ("[add 1 and d4 d6]", None, None),
+        ("[f 4d6]", None, None),
+        ("[f 1 - 2]", None, None),
+        ("[f (4 d6)]", None, None),
+        ("[g d4 d6]", None, None),
+    ],
+)
+def test_arguments_that_were_read_as_one(call, joined, apart):
+    with pytest.raises(EvaluationError, match="no function") as caught:
+        diceql.run(f"N: 2 function: f A B {{ }} function: add A B and C {{ }} output {call}", dialect="anydice")
+    if joined:
+        assert caught.value.hint == f'"{joined}" was read as one argument; write {apart} to start another'
+    else:
+        assert "one argument" not in caught.value.hint
 
 
 def test_code_that_never_runs_has_no_errors():

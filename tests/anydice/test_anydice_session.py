@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import diceql
+from diceql.anydice import scope
 
 
 def session(**options):
@@ -72,6 +73,30 @@ def test_rolls_draw_from_each_output():
 
     assert rolls() == rolls()
     assert {(roll.label, roll.value) for roll in rolls()} == {*(("output 1", n) for n in (2, 3, 4)), ("none", None)}
+
+
+def test_a_loop_of_rolls_works_the_program_out_once(monkeypatch):
+    machines, machine = [], scope.Machine
+    monkeypatch.setattr(scope, "Machine", lambda *arguments: machines.append(1) or machine(*arguments))
+    assert len(list(session().rolls("X: 2d6 output X", times=20))) == 20
+    assert len(machines) == 1
+
+
+def test_a_roll_leaves_nothing_behind_to_escape_later_limits():
+    program = diceql.parse("output d50000", "anydice")
+    session().roll(program)
+    assert not scope._LAST_ROLLS
+    with pytest.raises(diceql.LimitError):
+        session().roll(program, limits=diceql.Limits(memory_mb=1))
+
+
+def test_limits_that_change_in_a_loop_of_rolls_apply():
+    own = session()
+    rolls = own.rolls("output d50000", times=2)
+    next(rolls)
+    own.limits = diceql.Limits(memory_mb=1)
+    with pytest.raises(diceql.LimitError):
+        next(rolls)
 
 
 def test_a_parsed_program_can_be_pickled_and_shared_among_threads():
