@@ -11,7 +11,7 @@ from itertools import accumulate
 from numbers import Number
 from typing import TYPE_CHECKING, Any
 
-from diceql.errors import EvaluationError
+from diceql.errors import EvaluationError, brief
 from diceql.kernels import bigint, moments, order
 from diceql.kernels.weights import CUT, TRIMMED, Weights, as_counts
 from diceql.limits import Budget
@@ -198,37 +198,37 @@ class Distribution:
         return _restored, (state, self._notes, self._estimate, self._text_order)
 
     def __add__(self, other: Distribution | Outcome) -> Distribution:
-        return _operate(self, "+", other)
+        return _operate("a + b", a=self, b=other)
 
     def __radd__(self, other: Outcome) -> Distribution:
-        return _operate(other, "+", self)
+        return _operate("a + b", a=other, b=self)
 
     def __sub__(self, other: Distribution | Outcome) -> Distribution:
-        return _operate(self, "-", other)
+        return _operate("a - b", a=self, b=other)
 
     def __rsub__(self, other: Outcome) -> Distribution:
-        return _operate(other, "-", self)
+        return _operate("a - b", a=other, b=self)
 
     def __mul__(self, other: Distribution | Outcome) -> Distribution:
-        return _operate(self, "*", other)
+        return _operate("a * b", a=self, b=other)
 
     def __rmul__(self, other: Outcome) -> Distribution:
-        return _operate(other, "*", self)
+        return _operate("a * b", a=other, b=self)
 
     def __truediv__(self, other: Distribution | Outcome) -> Distribution:
-        return _operate(self, "/", other)
+        return _operate("a / b", a=self, b=other)
 
     def __rtruediv__(self, other: Outcome) -> Distribution:
-        return _operate(other, "/", self)
+        return _operate("a / b", a=other, b=self)
 
     def __floordiv__(self, other: Distribution | Outcome) -> Distribution:
-        return _operate(self, "//", other)
+        return _operate("a // b", a=self, b=other)
 
     def __rfloordiv__(self, other: Outcome) -> Distribution:
-        return _operate(other, "//", self)
+        return _operate("a // b", a=other, b=self)
 
     def __neg__(self) -> Distribution:
-        return _operate(-1, "*", self)
+        return _operate("-a", a=self)
 
     def __repr__(self) -> str:
         kind = "exact" if self.exact else "not exact"
@@ -312,10 +312,10 @@ def _asked(outcome: Any) -> Any:
     """An argument as an outcome. A float counts as the decimal that it prints as."""
     if isinstance(outcome, tuple):
         return tuple(map(_asked, outcome))
-    if isinstance(outcome, float):
-        return Fraction(str(outcome)) if math.isfinite(outcome) else outcome
-    if not isinstance(outcome, int | str | Number):
-        raise EvaluationError(f"an outcome is a number, truth, text or tuple, not {type(outcome).__name__}")
+    if isinstance(outcome, float) and math.isfinite(outcome):
+        return Fraction(str(outcome))
+    if not isinstance(outcome, str | Number) or isinstance(outcome, complex) or outcome != outcome:
+        raise EvaluationError(f"an outcome is a real number, truth, text or tuple, not {brief(repr(outcome))}")
     return outcome
 
 
@@ -333,12 +333,10 @@ def _float_if_it_fits(number: Fraction) -> float | Fraction:
     return number if number and abs(near) < sys.float_info.min else near
 
 
-def _operate(left: Any, operator: str, right: Any) -> Distribution:
+def _operate(program: str, **sides: Any) -> Distribution:
     from diceql.session import evaluate
 
-    if not all(isinstance(side, Distribution | int | float | Fraction | tuple) for side in (left, right)):
+    if not all(isinstance(side, Distribution | int | float | Fraction | tuple) for side in sides.values()):
         return NotImplemented  # type: ignore[no-any-return]
-    approximate = any(isinstance(side, Distribution) and side.approximate for side in (left, right))
-    return evaluate(
-        f"a {operator} b", variables={"a": left, "b": right}, precision="approx" if approximate else "exact"
-    )
+    approximate = any(isinstance(side, Distribution) and side.approximate for side in sides.values())
+    return evaluate(program, variables=sides, precision="approx" if approximate else "exact")

@@ -67,6 +67,12 @@ def _checked(limits: Limits | None) -> Limits:
     return limits or _DEFAULT_LIMITS
 
 
+def checked_variables(variables: Variables) -> Variables:
+    if not isinstance(variables, Mapping):
+        raise EvaluationError("variables must be a mapping from names to values", hint='write variables={"n": 4}')
+    return variables
+
+
 def _parse(text: str, dialect: str, budget: Budget, file: str = "") -> Program:
     if not isinstance(text, str):
         raise EvaluationError(f"a program is text, not {type(text).__name__}")
@@ -166,6 +172,8 @@ class Session:
 
     def rolls(self, program: str | Program, times: int = 1, seed: int | None = None) -> Iterator[Roll]:
         """A roll of each of the program's results, `times` over. The limits hold for each time separately."""
+        if not isinstance(times, int) or times < 0:
+            raise EvaluationError("the number of times is a whole number from 0 up")
         parsed, scope, _ = self._begin(program, None, None, None)
         generator, after = _generator(seed, shared=False), scope
         for _ in range(times):
@@ -217,11 +225,7 @@ class Session:
 
     def _scope(self, dialect: str, variables: Variables | None, budget: Budget) -> Scope:
         scope: Scope = self._scopes.get(dialect) or _front_end(_one_of("dialect", dialect, DIALECTS)).EMPTY_SCOPE
-        if variables is None:
-            return scope
-        if not isinstance(variables, Mapping):
-            raise EvaluationError("variables must be a mapping from names to values", hint='write variables={"n": 4}')
-        return scope.with_variables(variables, budget)
+        return scope if variables is None else scope.with_variables(checked_variables(variables), budget)
 
 
 def parse(text: str, dialect: str = "diceql", limits: Limits | None = None, file: str = "") -> Program:

@@ -75,6 +75,22 @@ def test_a_count_modulo_any_number(die, modulus):
     assert diceql.evaluate(f"ways(30000, {die}, mod={modulus}) - ways(30000, {die}) % {modulus}").value == 0
 
 
+@pytest.mark.parametrize(("ask", "sixes"), [("mean", 22), ("mean", 25), ("P", 78)])
+def test_an_estimate_of_a_rare_event_has_its_digits(ask, sixes):
+    assert float(diceql.evaluate(f"{ask}(d6! > {6 * sixes})").value * 6**sixes) == pytest.approx(1, rel=1e-10)
+
+
+@pytest.mark.parametrize("text", ["mean(2^(d2! // 2) / 10^12)", "variance(10^9 + 2^(d2! // 4))"])
+def test_a_figure_without_a_value_is_refused_at_any_scale(text):
+    with pytest.raises(diceql.EvaluationError, match="no value"):
+        diceql.evaluate(text)
+
+
+def test_rerolled_and_compounded_dice_each_explode_on_their_own_highest_face():
+    text = "count(explode(pool(reroll(d2, 2, depth=1), explode(d2, 2, depth=1, compound=true)), depth=1))"
+    assert {roll.value for roll in diceql.Session().rolls(text, 300, seed=1)} == {2, 3, 4}
+
+
 def test_a_tail_of_a_large_sum_is_that_of_its_table():
     assert diceql.evaluate("P(1000d6 >= 3550)").value == diceql.evaluate("1000d6").at_least(3550)
 

@@ -44,8 +44,9 @@ def test_a_standard_deviation_outside_the_range_of_floats_is_kept():
 def test_a_float_argument_counts_as_its_decimal():
     tenths = diceql.evaluate("d10 / 10")
     assert (tenths.weight(0.1), tenths.at_least(0.1), tenths.at_most(0.3)) == (1, 1, Fraction(3, 10))
-    with pytest.raises(diceql.EvaluationError):
-        tenths.probability([1])
+    for wrong in ([1], math.nan, 1j):
+        with pytest.raises(diceql.EvaluationError):
+            tenths.at_least(wrong)
 
 
 def test_a_trimmed_end_keeps_its_verdict_possible():
@@ -54,6 +55,7 @@ def test_a_trimmed_end_keeps_its_verdict_possible():
 
 def test_distributions_combine_as_independent_rolls():
     die = diceql.evaluate("d6")
+    assert -diceql.evaluate("(d2, 1)") == diceql.evaluate("(-d2, -1)")
     assert 1 + die - die * 2 // 3 == diceql.evaluate("1 + d6 - d6 * 2 // 3")
 
 

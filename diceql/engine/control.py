@@ -9,7 +9,7 @@ from diceql.engine import lifted
 from diceql.engine.demand import Demand
 from diceql.engine.expressions import Constant, Interval, Named, condition, fixed, total_of
 from diceql.engine.machine import Env, Machine, Node, Steps
-from diceql.engine.tests import Among
+from diceql.engine.predicates import Among
 from diceql.engine.values import comparable, describe
 from diceql.errors import EvaluationError, Span
 from diceql.kernels.weights import Weights

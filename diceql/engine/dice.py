@@ -14,7 +14,7 @@ from diceql.engine.linear import Linear
 from diceql.engine.machine import EMPTY, Env, Machine, Node, Steps, Way
 from diceql.engine.pools import operations
 from diceql.engine.pools.trees import Pool
-from diceql.engine.tests import Comparison
+from diceql.engine.predicates import Comparison
 from diceql.engine.values import comparable, holds_estimate, number, refuse_estimate, whole
 from diceql.errors import DiceError, EvaluationError, Span, brief
 from diceql.kernels import sums
@@ -22,8 +22,8 @@ from diceql.kernels.sums import Uniform
 from diceql.kernels.weights import Weights
 
 
-def whole_fixed(machine: Machine, node: Node, env: Env, what: str, least: int | None = None, hint: str = "") -> Steps:
-    value = yield from fixed(machine, node, env, what, hint)
+def whole_fixed(machine: Machine, node: Node, env: Env, what: str, least: int | None = None) -> Steps:
+    value = yield from fixed(machine, node, env, what)
     try:
         return whole(value, what, least)
     except EvaluationError as error:

@@ -14,8 +14,8 @@ from diceql.engine.linear import Linear
 from diceql.engine.machine import Env, Interrupt, Machine, Node, Steps, Way, uncounted
 from diceql.engine.pools import concrete, operations, planner, trees
 from diceql.engine.pools.trees import Batch, Chains, Deal, Members, Pool, Select, Statistic
+from diceql.engine.predicates import Test
 from diceql.engine.recursion import Recursion, TooShallow, memory_of, postponed
-from diceql.engine.tests import Test
 from diceql.engine.values import holds_estimate, refuse_estimate, whole, zero_like
 from diceql.errors import EvaluationError, LimitError, Span
 from diceql.kernels import renewal, sums

@@ -9,7 +9,7 @@ from diceql.engine import lifted, operators
 from diceql.engine.machine import EMPTY, Env, Machine, Node, Steps
 from diceql.engine.pools import operations, trees
 from diceql.engine.pools.trees import Pool
-from diceql.engine.tests import Among, Closure, Comparison
+from diceql.engine.predicates import Among, Closure, Comparison
 from diceql.engine.values import FALSE, TRUE, Estimate, Truth, comparable, describe, make_tuple, number, truth
 from diceql.errors import DiceError, EvaluationError, Span
 from diceql.kernels.weights import Weights

@@ -11,7 +11,7 @@ from diceql.engine import lifted, operators
 from diceql.engine.machine import Steps, Way
 from diceql.engine.pools import planner
 from diceql.engine.pools.trees import Chains, highest_first
-from diceql.engine.tests import Comparison, Test, verdicts
+from diceql.engine.predicates import Comparison, Test, verdicts
 from diceql.errors import EvaluationError
 from diceql.kernels import rethrows, sums
 from diceql.kernels.combine import mixed
@@ -33,6 +33,7 @@ class Rerolled(NamedTuple):
     die: Any
     test: Test
     depth: int | None
+    kind: str = "rerolled"  # or it would equal a Compounded, as tuples do
 
 
 class Compounded(NamedTuple):

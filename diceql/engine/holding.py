@@ -19,7 +19,7 @@ from diceql.engine.expressions import condition
 from diceql.engine.machine import Env, Interrupt, Steps
 from diceql.engine.pools import concrete, operations, planner, trees
 from diceql.engine.pools.trees import Members, Pool, Rolled, Statistic
-from diceql.engine.tests import bound
+from diceql.engine.predicates import bound
 from diceql.errors import DiceError, EvaluationError
 from diceql.kernels.combine import conditioned
 from diceql.kernels.weights import CUT, TINY, Table, Weights, certain

@@ -22,7 +22,7 @@ from diceql.limits import Budget
 if TYPE_CHECKING:
     from diceql.engine.control import Function, Invoke, Let
     from diceql.engine.pools.trees import Pool
-    from diceql.engine.tests import Test
+    from diceql.engine.predicates import Test
 
 Steps = Generator[Any, Any, Any]
 _FRAME_BYTES = 700

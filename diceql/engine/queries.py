@@ -18,7 +18,7 @@ from diceql.errors import Span
 from diceql.limits import Budget, magnitude
 from diceql.outcomes import spell
 from diceql.syntax import tree
-from diceql.syntax.parser import one_line
+from diceql.syntax.parser import source_line
 
 RESULT_BYTES = 1500
 _RESULT_SECONDS = 2e-5
@@ -57,7 +57,7 @@ def items(
         bindings = tuple(zip(names, map(to_python, env.values), strict=True)) if loops else ()
         for place, (expression, label) in enumerate(query.candidates):
             written = str(label.value) if label else ""
-            text = _label(written, dict(bindings), meanings, budget) if label else one_line(expression.span, budget)
+            text = _label(written, dict(bindings), meanings, budget) if label else source_line(expression.span, budget)
             budget.keep("this many results", 2 * len(text))
             unshown = tuple(name for name in names if f"{{{name}}}" not in written) if loops else ()
             yield Item(nodes[place], env, expression.span, text, label is not None, place, bindings, unshown)
@@ -72,7 +72,7 @@ def _label(text: str, held: dict[str, Any], meanings: Mapping[str, Meaning], bud
         elif found[1] in meanings:
             node = meanings[found[1]].node
             value = deep_enough(budget, lambda evaluator: evaluator.run(total_of(evaluator, node, EMPTY), node))
-            value = one_line(node.span, budget) if lifted.is_random(value) else to_python(value)
+            value = source_line(node.span, budget) if lifted.is_random(value) else to_python(value)
         else:
             return found[0]
         shown = value if isinstance(value, str) else spell(value)

@@ -18,7 +18,7 @@ from diceql.engine.machine import EMPTY, Env, Machine, Node, Steps, Way, request
 from diceql.engine.pools import concrete, operations
 from diceql.engine.pools.operations import thrown_pool
 from diceql.engine.pools.trees import Members, Pool
-from diceql.engine.tests import Closure, Test, bound, verdicts
+from diceql.engine.predicates import Closure, Test, bound, verdicts
 from diceql.engine.trace import Handful, Throw
 from diceql.engine.values import holds_estimate, refuse_estimate, whole, zero_like
 from diceql.errors import DiceError, LimitError, Span

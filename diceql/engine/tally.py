@@ -13,7 +13,7 @@ from diceql.engine.expressions import Arrow, Constant, Held, Product, Sum
 from diceql.engine.machine import Env, Machine, Node, Steps
 from diceql.engine.pools import operations, trees
 from diceql.engine.pools.trees import Pool
-from diceql.engine.tests import Among, Comparison
+from diceql.engine.predicates import Among, Comparison
 from diceql.engine.values import is_number
 from diceql.errors import Span
 

@@ -11,7 +11,7 @@ from diceql.errors import Span, brief, printable
 from diceql.limits import Budget
 from diceql.outcomes import spell
 from diceql.results import RolledDie
-from diceql.syntax.parser import one_line
+from diceql.syntax.parser import source_line
 
 
 class Throw:
@@ -97,7 +97,7 @@ def report(
             pieces += text[position:end], f" ({listing})"
             position = end
         return tuple(dice), printable(f"{''.join(pieces)}{text[position : expression.end]} = {result}")
-    lines = [f"{prefix}{one_line(expression, budget)} = {result}"]
+    lines = [f"{prefix}{source_line(expression, budget)} = {result}"]
     for handful, listing in zip(handfuls, listings, strict=True):
         budget.tick()
         tag = f"[{brief(handful.tag)}]" if handful.tag and handful.label else ""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from fractions import Fraction
 from numbers import Integral, Rational
 from typing import Any, Literal, NamedTuple
@@ -15,7 +14,7 @@ from diceql.isolated.workspace import Workspace
 from diceql.limits import MAX_NESTING, Limits
 from diceql.precision import Precision
 from diceql.results import Program
-from diceql.session import Session, Variables, parse
+from diceql.session import Session, Variables, checked_variables, parse
 
 Method = Literal["run", "evaluate", "roll", "definitions"]
 
@@ -88,9 +87,7 @@ def _perform(workspace: Workspace, call: Call) -> Any:
 
 
 def _plain_variables(variables: Variables) -> dict[str, Any]:
-    if not isinstance(variables, Mapping):
-        raise EvaluationError("variables must be a mapping from names to values", hint='write variables={"n": 4}')
-    return {_plain(name, name): _plain(value, name) for name, value in variables.items()}
+    return {_plain(name, name): _plain(value, name) for name, value in checked_variables(variables).items()}
 
 
 def _plain(value: Any, name: object, depth: int = 0) -> Any:

@@ -135,12 +135,11 @@ def _series_coefficient(denominator: list[Any], index: int, modulus: int | None,
 
 def sequences_of_length(faces: Faces, total: int, lengths: range, budget: Budget) -> int:
     """The ordered sequences that make `total` with a number of throws in `lengths`. Faces may be any ints."""
-    low, high = min(faces), max(faces)
-    lengths = possible_lengths(low, high, total, lengths)
+    low = min(faces)
+    lengths = possible_lengths(low, max(faces), total, lengths)
     if not lengths:
         return 0
-    step = polynomials.common_step(faces, low) or 1
-    places = max(total - length * low for length in (lengths[0], lengths[-1])) // step + 1
+    step, places = _places(faces, total, lengths)
     bits = magnitude(lengths[-1]) * math.log2(sum(faces.values()))
     if len(faces) == 1:
         return sum(bigint.power(faces[low], length, budget) for batch in budget.paced(lengths) for length in batch)
@@ -155,6 +154,13 @@ def sequences_of_length(faces: Faces, total: int, lengths: range, budget: Budget
         ways += 0 if rest else int(sums[place])
         sums = sums.mul_low(die, places) if length != lengths[-1] else sums
     return ways
+
+
+def _places(faces: Faces, total: int, lengths: range) -> tuple[int, int]:
+    """The step between faces, and how many such steps lie between the least sum and `total`."""
+    low = min(faces)
+    step = polynomials.common_step(faces, low) or 1
+    return step, max(total - length * low for length in (lengths[0], lengths[-1])) // step + 1
 
 
 def possible_lengths(low: int, high: int, total: int, lengths: range) -> range:
@@ -203,8 +209,7 @@ def multisets_of_length(faces: Faces, total: int, lengths: range, budget: Budget
     lengths = possible_lengths(low, max(faces), total, lengths)
     if not lengths:
         return 0
-    step = polynomials.common_step(faces, low) or 1
-    places = max(total - length * low for length in (lengths[0], lengths[-1])) // step + 1
+    step, places = _places(faces, total, lengths)
     cells = magnitude(places) * magnitude(lengths[-1] + 1)
     require_table(cells / 3, 64, budget, seconds=cells * magnitude(sum(faces.values())) * 1e-8)
     ways = [[1] + [0] * (places - 1)] + [[0] * places for _ in range(lengths[-1])]

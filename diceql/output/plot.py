@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 KINDS = ("svg", "png", "pdf")
 
+_NAME_WIDTH = 26
 _MOST_CHARTS = 24
 _WIDTH, _HEIGHT, _DOTS_PER_INCH = 8.0, 4.5, 150
 _MOST_MARKERS, _MOST_TICKS = 60, 52
@@ -157,11 +158,11 @@ def _draw(chart: Chart, axes: Axes) -> None:
         )
 
 
-def _folded_name(name: str, lines: int, width: int = 26) -> str:
+def _folded_name(name: str, lines: int) -> str:
     """Shortened in the middle, since the names in a sweep differ at their ends."""
-    if len(name) > lines * width:
-        name = f"{name[: lines * width - 13]}…{name[-12:]}"
-    return textwrap.fill(name, width)
+    if len(name) > lines * _NAME_WIDTH:
+        name = f"{name[: lines * _NAME_WIDTH - 13]}…{name[-12:]}"
+    return textwrap.fill(name, _NAME_WIDTH)
 
 
 def _draw_series(chart: Chart, place: int, color: str, axes: Axes) -> Any:

@@ -35,11 +35,6 @@ class UnreadableFileError(DiceError):
     """The path names nothing that can be read."""
 
 
-def read_program(path: str | os.PathLike[str], limits: Limits | None = None, dialect: str | None = None) -> Program:
-    """The parsed file. Without a `dialect`, its extension decides. The path `-` is standard input."""
-    return parse_source(read_source(path), limits, dialect)
-
-
 def parse_source(source: Source, limits: Limits | None = None, dialect: str | None = None) -> Program:
     return parse(source.text, dialect or dialect_of(source.name), limits, source.name)
 

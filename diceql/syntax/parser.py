@@ -39,7 +39,7 @@ def anydice_hint(source: Source) -> str:
     return _ANYDICE_HINT if re.search(_ANYDICE, source.text[:20_000]) else ""
 
 
-def one_line(span: Span, budget: Budget) -> str:
+def source_line(span: Span, budget: Budget) -> str:
     """An expression's source without its comments and line breaks."""
     text = span.text
     if "\n" not in text and "\r" not in text:

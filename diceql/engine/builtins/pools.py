@@ -25,7 +25,7 @@ from diceql.engine.dice import countless_die
 from diceql.engine.machine import Machine, Steps, Way
 from diceql.engine.pools import operations
 from diceql.engine.pools.trees import Pool, Unique
-from diceql.engine.tests import Closure, Test
+from diceql.engine.predicates import Closure, Test
 from diceql.engine.values import whole
 from diceql.errors import EvaluationError
 from diceql.kernels.weights import Weights

@@ -17,15 +17,15 @@ from diceql.errors import DiceError, EvaluationError, brief
 from diceql.kernels import bigint, moments, order
 from diceql.kernels.combine import mapped
 from diceql.kernels.weights import CUT, TINY, TRIMMED, Weights
-from diceql.limits import magnitude
 
 if TYPE_CHECKING:
     from diceql.engine.evaluator import Evaluator
 
 _X = Parameter("x", ROLL)
 _FINEST_CUT_BITS = 200  # a rare chance is followed this far for its leading digits
+_DIGIT_BITS = 40  # an estimate's 12 digits
 _SETTLING_CUT_BITS = 900  # a mean that still depends on the cut here is taken to have no value
-_SETTLED = 1e-11
+_SETTLED = 1e-12
 _SETTLED_IN_FLOATS = 1e-6
 _FLOAT_DOUBT = 1e-18  # the chances of rare outcomes are rounded by up to this much in all
 
@@ -77,8 +77,9 @@ def _chance(evaluator: Evaluator, total: Any) -> Any:
     holds, found = weights.table.get(TRUE, 0), weights.total - weights.lost
     if weights.floats:
         return Estimate(simplest(Fraction(0 if holds == TINY else holds / found)))
-    if weights.gaps & CUT and holds < weights.lost << 36 and evaluator.cut_bits < _FINEST_CUT_BITS:
-        raise TooShallow(_FINEST_CUT_BITS - evaluator.cut_bits)
+    deepest = _FINEST_CUT_BITS + 2 * _DIGIT_BITS * (holds > 0)  # one found at the very edge needs its digits too
+    if weights.gaps & CUT and holds < weights.lost << _DIGIT_BITS and evaluator.cut_bits < deepest:
+        raise TooShallow(min(deepest - evaluator.cut_bits, 2 * _DIGIT_BITS if holds else deepest))
     chance = bigint.ratio(holds, found, evaluator.budget)
     return Estimate(chance) if weights.gaps else chance
 
@@ -105,21 +106,28 @@ def _moment(evaluator: Evaluator, total: Any, power: int) -> tuple[Fraction, boo
     return figure, not estimates and not any(_inexact(die) for die, _ in parts)
 
 
+def _bulk_share(die: Weights, power: int) -> float | None:
+    """The mean, or the variance, as a share of what the farthest outcome alone would make it; None if all are alike."""
+    centre = max(die.table, key=die.table.__getitem__) if power == 2 else 0
+    farthest = max(abs(outcome - centre) for outcome in die.table)
+    if not farthest:
+        return None
+    return sum(
+        float(abs(outcome - centre) / farthest) ** power * (weight / die.total) for outcome, weight in die.table.items()
+    )
+
+
 def _require_light_tails(evaluator: Evaluator, die: Weights, power: int) -> None:
     """Floats say little about the rarest outcomes, so these must not be large enough to move the figure."""
-    largest = max(1, *map(abs, die.table))
-    typical = sum(float(abs(outcome) / largest) ** power * chance for outcome, chance in die.table.items())
-    doubt = max(die.lost, _FLOAT_DOUBT)
-    if doubt > _SETTLED_IN_FLOATS * max(typical, float(1 / largest) ** power):
+    share = _bulk_share(die, power) if max(map(abs, die.table)) > 1 else None
+    if share is not None and max(die.lost, _FLOAT_DOUBT) > _SETTLED_IN_FLOATS * share:
         evaluator.require_exact_weights()
 
 
 def _require_settled(evaluator: Evaluator, die: Weights, power: int) -> None:
     """Large outcomes can make up for being rare: the part beyond the cut must not be able to move the figure."""
-    found = die.total - die.lost
-    largest = max(map(abs, die.table)) ** power
-    typical = max(1, sum(abs(int(outcome)) ** power * weight for outcome, weight in die.table.items()) // found)
-    if magnitude(largest * die.lost * 10**15 // (typical * die.total)) <= _SETTLED * 1e15:
+    share = _bulk_share(die, power)
+    if evaluator.cut_bits >= _FINEST_CUT_BITS if share is None else die.lost_chance <= _SETTLED * share:
         return
     if evaluator.cut_bits > _SETTLING_CUT_BITS:
         raise EvaluationError(

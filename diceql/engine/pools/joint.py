@@ -184,8 +184,7 @@ class _Table:
 
 
 def _with_size(statistics: Sequence[Statistic], keep: Keep, count: int) -> list[Statistic]:
-    skip = min(keep.skip, count)
-    take = count - skip if keep.take is None else min(keep.take, count - skip)
+    skip, take = trees.within(count, keep.skip, keep.take)
     turned = Keep(keep.inner, not keep.from_bottom, count - skip - take, take)
 
     def replaced(tree: Tree) -> Tree:

@@ -11,7 +11,7 @@ from diceql.engine.machine import Machine, Steps
 from diceql.engine.pools import concrete, trees
 from diceql.engine.pools.planner import relabelled_chains
 from diceql.engine.pools.trees import Batch, Chains, Deal, Members, Pair, Pool, Relabel, Select, Tree, Union, known_pool
-from diceql.engine.tests import Among, Closure, Comparison, Test, images, verdicts
+from diceql.engine.predicates import Among, Closure, Comparison, Test, images, verdicts
 from diceql.engine.trace import Throw
 from diceql.engine.values import ABSENT, comparable, describe, holds_estimate, is_number, rank, refuse_estimate
 from diceql.errors import EvaluationError, LimitError
@@ -61,9 +61,9 @@ def keep(machine: Machine, pool: Pool, from_bottom: bool, skip: int, take: int |
 
 def _keep_thrown(pool: Pool, throws: list[Throw], from_bottom: bool, skip: int, take: int | None, drops: bool) -> Pool:
     """The commonest thing that a roller does, so it goes by position."""
-    count = len(throws)
-    start, stop = min(skip, count), count if take is None else min(skip + take, count)
-    start, stop = (count - stop, count - start) if from_bottom else (start, stop)
+    skip, take = trees.within(len(throws), skip, take)
+    start = len(throws) - skip - take if from_bottom else skip
+    stop = start + take
     for throw in throws[:start] + throws[stop:] if drops and not pool.held else ():
         throw.drop()
     return pool.derived(Members(pool.values[start:stop]), throws[start:stop])

@@ -22,7 +22,7 @@ from diceql.engine.pools.trees import (
     Union,
     Unique,
 )
-from diceql.engine.tests import Comparison
+from diceql.engine.predicates import Comparison
 from diceql.engine.values import ABSENT, is_number
 from diceql.kernels import keeps, mixed_keeps, patterns, rethrows, sums
 from diceql.kernels.combine import mapped

@@ -9,7 +9,7 @@ import math
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, TypeAlias
 
-from diceql.engine.tests import Among, Comparison
+from diceql.engine.predicates import Among, Comparison
 from diceql.engine.values import rank, zero_like
 from diceql.kernels import bigint, sums
 from diceql.kernels.rethrows import Split
@@ -220,13 +220,18 @@ def size(tree: Tree) -> int | None:
     return total
 
 
+def within(count: int, skip: int, take: int | None) -> tuple[int, int]:
+    """How many of `count` members a keep really skips and takes."""
+    skip = min(skip, count)
+    return skip, count - skip if take is None else min(take, count - skip)
+
+
 def kept(tree: Tree, from_bottom: bool, skip: int, take: int | None) -> Tree:
     """A Keep in its one normal form: from the top wherever the size is known, and merged with a Keep beneath."""
     count = size(tree)
     if count is None:
         return Keep(tree, from_bottom, skip, take)
-    skip = min(skip, count)
-    take = count - skip if take is None else min(take, count - skip)
+    skip, take = within(count, skip, take)
     skip = count - skip - take if from_bottom else skip
     if isinstance(tree, Keep):
         return Keep(tree.inner, False, tree.skip + skip, take)
