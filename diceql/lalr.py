@@ -91,17 +91,19 @@ class Parser:
         self._states: list[dict[str, int]] = tables["states"]
         self._accept: int = tables["accept"]
         self._rules = [(origin, length, alias and builders[alias]) for origin, length, alias in tables["rules"]]
+        self._climbs: dict[tuple[int, int, str], int] = {}
         self._nesting = {kind: kinds for kinds in nesting for kind in kinds}
 
     def parse(self, tokens: Iterable[Token], budget: Budget) -> Any:
         """`tokens` ends with one of the kind END."""
-        rows, rules = self._states, self._rules
-        states, values = [0], list[Any]()
+        rows, rules, climbs, accept = self._states, self._rules, self._climbs, self._accept
+        states = [0]
+        values: list[Any] = []
         for number, token in enumerate(tokens, 1):
             if not number & 255:
                 budget.tick()
                 budget.keep("a program this long", 256 * _TOKEN_BYTES)
-            kind, state = token.kind, states[-1]
+            kind, state = token[0], states[-1]
             while True:
                 action = rows[state].get(kind)
                 if action is None:
@@ -109,22 +111,35 @@ class Parser:
                 if action >= 0:
                     break
                 origin, length, build = rules[~action]
-                if length == 1:
-                    if build:
-                        values[-1] = build(values[-1])
+                if not build:
+                    climb = (states[-2], state, kind)
+                    state = states[-1] = climbs.get(climb) or self._climb(*climb)
+                elif length == 1:
+                    values[-1] = build(values[-1])
                     state = states[-1] = rows[states[-2]][origin]
+                elif length == 0:
+                    values.append(build())
+                    states.append(state := rows[state][origin])
                 else:
-                    first = len(values) - length
-                    values[first:] = (build(*values[first:]),)
-                    state = rows[states[first]][origin]
-                    states[first + 1 :] = (state,)
-                if state == self._accept and kind == END:
+                    node = build(*values[-length:])
+                    del values[1 - length :], states[1 - length :]
+                    values[-1] = node
+                    state = states[-1] = rows[states[-2]][origin]
+                if state == accept and kind == END:
                     return values[0]
             states.append(action)
             values.append(token)
-            if len(values) > MAX_NESTING and kind in self._nesting:
+            if number > MAX_NESTING and kind in self._nesting:
                 self._check_nesting(token, values)
         raise AssertionError("the tokens stopped before their end mark")
+
+    def _climb(self, below: int, start: int, kind: str) -> int:
+        """The state after a run of rules that only pass a value up, as each operand does through every precedence."""
+        state = start
+        while (action := self._states[state].get(kind, 0)) < 0 and not self._rules[~action][2]:
+            state = self._states[below][self._rules[~action][0]]
+        self._climbs[below, start, kind] = state
+        return state
 
     def _check_nesting(self, token: Token, values: list[Any]) -> None:
         kinds = self._nesting[token.kind]

@@ -53,7 +53,7 @@ class Limits:
 
 def magnitude(number: float) -> float:
     """A count of any size as a float that is safe to use in an estimate."""
-    return float(min(abs(number), _ASTRONOMICAL))
+    return float(abs(number)) if -_ASTRONOMICAL < number < _ASTRONOMICAL else _ASTRONOMICAL
 
 
 def table_bytes(entries: float, bits: float) -> float:

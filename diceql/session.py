@@ -52,7 +52,7 @@ class Results(list[Result]):
 @lru_cache(maxsize=len(DIALECTS))
 def _front_end(dialect: str) -> Any:
     """The module with a dialect's `parse` and `EMPTY_SCOPE`, loaded on first use."""
-    return import_module("diceql.anydice" if dialect == "anydice" else "diceql.engine")
+    return import_module("diceql.anydice" if _one_of("dialect", dialect, DIALECTS) == "anydice" else "diceql.engine")
 
 
 def _one_of(what: str, value: Any, choices: tuple[str, ...]) -> Any:
@@ -224,7 +224,7 @@ class Session:
         return program, self._scope(program.dialect, variables, budget), budget
 
     def _scope(self, dialect: str, variables: Variables | None, budget: Budget) -> Scope:
-        scope: Scope = self._scopes.get(dialect) or _front_end(_one_of("dialect", dialect, DIALECTS)).EMPTY_SCOPE
+        scope: Scope = self._scopes.get(dialect) or _front_end(dialect).EMPTY_SCOPE
         return scope if variables is None else scope.with_variables(checked_variables(variables), budget)
 
 

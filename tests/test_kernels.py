@@ -71,6 +71,13 @@ def test_the_best_and_worst_of_unlike_dice(a, b):
         assert mixed_keeps.kept_of_unlike([(die(a), 2), (die(b), 2)], [2], take, highest, budget()).table == expected
 
 
+def test_a_large_keep_of_coins_is_a_capped_binomial():
+    expected = Counter()
+    for heads in range(401):
+        expected[min(heads, 210)] += math.comb(400, heads)
+    assert keeps.kept_sum(die([0, 1]), 400, 0, 210, budget()).table == expected
+
+
 def test_a_middle_rank_of_many_dice_is_a_binomial_tail():
     at_least_500 = sum(math.comb(1500, k) * 2 ** (1500 - k) for k in range(500, 1501))
     ranked = order.nth_highest(die([1, 2, 3]), 1500, 500, budget())

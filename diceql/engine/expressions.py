@@ -125,15 +125,19 @@ class Sum(Operation):
     recursive_term: int | None = None  # set where one added term may continue the calling function
 
     def evaluate(self, machine: Machine, env: Env) -> Steps:
-        parts = []
-        for operand, symbol in zip(self.operands, self.symbols, strict=True):
+        parts, ints = [], True
+        for place, operand in enumerate(self.operands):
+            symbol = self.symbols[place]
             part = yield from total_of(machine, operand, env)
+            ints = ints and type(part) is int
             try:
                 parts.append(
                     part if symbol == "+" else -part if type(part) is int else lifted.negated(part, machine.budget)
                 )
             except DiceError as error:
                 raise error.at(operand.span) from None
+        if ints:
+            return sum(parts)
         if self.recursive_term is not None and (postponed := machine.postpone(parts, self.recursive_term)) is not None:
             return postponed
         if len(parts) == 1 and self.symbols[0] == "+":

@@ -85,10 +85,11 @@ class Lowering:
         wanted: Any = (expression, local, demand)
         made = 0
         while True:
-            method = _METHODS.get(type(wanted[0]))
+            part, local, demand = wanted
+            method = _METHODS.get(type(part))
             if method is None:
-                raise advice.misplaced(wanted[0])
-            node = method(self, *wanted)
+                raise advice.misplaced(part)
+            node = method(self, part, local, demand)
             made += 1
             if not made & 255:
                 try:
@@ -97,7 +98,7 @@ class Lowering:
                 except LimitError as error:
                     raise error.at(expression.span) from None
             if type(node) is GeneratorType:
-                stack.append((node, wanted[1] is not None or self._inside is not None))
+                stack.append((node, local is not None or self._inside is not None))
                 node = None
             while stack:
                 try:
@@ -154,7 +155,9 @@ class Lowering:
         return expressions.Sum(prefix.span, [operand], [prefix.operator])
 
     def _chain(self, chain: tree.Chain, local: Local | None, demand: Demand) -> Steps:
-        operands = yield from self._all(chain.operands, local)
+        operands = []
+        for operand in chain.operands:
+            operands.append((yield operand, local, TOTAL))
         if chain.operators[0] in "+-":
             return tally.summed(chain.span, operands, ("+", *chain.operators))
         if chain.operators[0] == "^":

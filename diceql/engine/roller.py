@@ -49,7 +49,9 @@ class Roller(Machine):
         self._doubted = False
 
     def total(self, result: Any) -> Any:
-        return self.read(result, "sum") if type(result) is Pool else result
+        if type(result) is not Pool:
+            return result
+        return sum(result.values) if result.ints and result.throws else self.read(result, "sum")
 
     def read(self, pool: Pool, reading: str) -> Any:
         result = concrete.READINGS[reading](pool.values, self.budget)
@@ -64,7 +66,7 @@ class Roller(Machine):
 
     def _make_room(self, count: int, bits: int = 0) -> None:
         self.throws += count
-        dice = magnitude(count)
+        dice = magnitude(count) if count > 1000 else count
         if count > 1000:
             what = f"rolling {dice:,.0f} dice" if dice < 1e15 else "rolling this many dice"
             self.budget.require(

@@ -105,7 +105,8 @@ class Scope:
     def _execute(
         self, program: Program, budget: Budget, answer: Callable[[Item, int], _T] | None
     ) -> tuple[list[_T], Scope]:
-        scope, answers, defined = self, [], list[Definition]()
+        scope, answers = self, []
+        defined: list[Definition] = []
         for number, statement in enumerate(program.statements):
             where = statement.span
             try:
@@ -145,6 +146,7 @@ class Scope:
     def _items(self, query: tree.Query, budget: Budget) -> Iterable[Item]:
         if query.loops or len(query.span.source.text) > SHORT_PROGRAM:
             return queries.items(query, self._names, self._functions, budget)
-        return self._resolved.get(query.span) or self._resolved.offer(
-            query.span, list(queries.items(query, self._names, self._functions, budget))
+        key = (query.span.source.text, query.span.source.name, query.span.start)
+        return self._resolved.get(key) or self._resolved.offer(
+            key, [*queries.items(query, self._names, self._functions, budget)]
         )

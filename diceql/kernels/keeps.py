@@ -11,6 +11,8 @@ from diceql.kernels.combine import add_shifted
 from diceql.kernels.weights import CUT, Table, Weights, repeated, require_table, spread
 from diceql.limits import Budget, magnitude
 
+_NATIVE_PRODUCT = 60_000  # bits times bits: from here flint's integers multiply faster than Python's
+
 
 def kept_sum(die: Weights, count: int, skip: int, take: int, budget: Budget) -> Weights:
     """Of `count` dice sorted highest first, the sum of the `take` that follow the first `skip`."""
@@ -80,6 +82,9 @@ def _highest_of_even(weights: list[int], count: int, take: int, budget: Budget) 
     ways = [_ways_by_dice_above(1, face, count, take, budget) for face in range(sides)]
     places = take * (sides - 1) + 1
     total, signed = [0] * places, [(-1) ** i * math.comb(take, i) for i in range(take + 1)]
+    if count * math.log2(sides) * take > _NATIVE_PRODUCT:
+        fmpz = bigint.flint().fmpz
+        ways, signed = [list(map(fmpz, row)) for row in ways], list(map(fmpz, signed))
     for above in range(take - 1, -1, -1):
         total = [0, *accumulate(total[:-1])]
         signed = list(accumulate(signed[:-1]))  # the coefficients of (1 - x)^above
@@ -89,7 +94,7 @@ def _highest_of_even(weights: list[int], count: int, take: int, budget: Budget) 
             for place, factor in zip(range(take * face, places, higher or 1), signed, strict=False):
                 total[place] += way * factor
     scale = bigint.power(each, count, budget)
-    return total if scale == 1 else [weight * scale for weight in total]
+    return list(map(int, total)) if scale == 1 else [int(weight) * scale for weight in total]
 
 
 def _highest_of_cut(die: Weights, weights: list[int], count: int, take: int, step: int, budget: Budget) -> Weights:
@@ -98,15 +103,17 @@ def _highest_of_cut(die: Weights, weights: list[int], count: int, take: int, ste
     usual = next(face for face, passed in enumerate(accumulate(weights)) if 10 * passed >= 9 * sum(weights))
     places = 2 * take * usual + 2 * len(weights)
     while True:
-        total = _highest_of_any(weights, count, take, budget, places)
+        total = _highest_of_any(weights, count, take, budget, places, whole.total - 2 * whole.lost)
         lost = whole.total - sum(total)
         if lost <= 2 * whole.lost:
             return Weights(spread(min(die.table) * take, step, total, budget), whole.total, None, lost, die.gaps)
         places *= 2
 
 
-def _highest_of_any(weights: list[int], count: int, take: int, budget: Budget, places: int | None = None) -> list[int]:
-    """The first `places` weights, or all of them."""
+def _highest_of_any(
+    weights: list[int], count: int, take: int, budget: Budget, places: int | None = None, enough: int = 0
+) -> list[int]:
+    """The first `places` weights, or all of them. With `enough`, it stops once they add up to that."""
     length = take * len(weights) if places is None else min(places, take * len(weights))
     polynomials.require_product(length, magnitude(count) * math.log2(sum(weights)), budget)
     total, below = polynomials.native([]), 0
@@ -119,6 +126,8 @@ def _highest_of_any(weights: list[int], count: int, take: int, budget: Budget, p
                 part = part.mul_low(higher, max(0, length - take * face - above)) + way
             total += part.left_shift(take * face)
             below += weight
+            if enough and total(1) >= enough:
+                break
     return polynomials.coefficients(total.truncate(length))
 
 

@@ -74,8 +74,10 @@ def sweep(start: Token, loops: list[tree.Loop], _colon: Token, candidates: list[
 
 
 def query(candidates: list[tree.Candidate]) -> tree.Query:
-    last = candidates[-1].label or candidates[-1].expression
-    return tree.Query(candidates[0].expression.span.through(last.span), (), tuple(candidates))
+    span, last = candidates[0].expression.span, candidates[-1]
+    if last.label or len(candidates) > 1:
+        span = span.through((last.label or last.expression).span)
+    return tree.Query(span, (), tuple(candidates))
 
 
 def loop(variable: Token, _in: Token, values: Node) -> tree.Loop:
@@ -182,7 +184,7 @@ def countless_dice(die: Any, modifiers: list[tree.Modifier]) -> tree.Dice:
 
 
 def counted_dice(count: Node | None, die: Any, modifiers: list[tree.Modifier]) -> tree.Dice:
-    span = (count or die).span.through((modifiers[-1] if modifiers else die).span)
+    span = (die if count is None else count).span.through((modifiers[-1] if modifiers else die).span)
     if isinstance(count, tree.Group) and isinstance(die, tree.NumberedDie):
         refusals.check_one_sided(count, die)
     for each in modifiers:
@@ -229,8 +231,8 @@ def modifier(token: Token) -> tree.Modifier:
     written, comparison, number = token.value
     if number is None:
         return tree.Modifier(token.span, written, comparison, None)
-    digits = token.span.text.lstrip("!abcdefghijklmnopqrstuvwxyz<>=≤≥")
-    where = Span(token.span.source, token.span.end - len(digits), token.span.end)
+    source, start, end = token.span
+    where = Span(source, end - len(source.text[start:end].lstrip("!abcdefghijklmnopqrstuvwxyz<>=≤≥")), end)
     return tree.Modifier(token.span, written, comparison, tree.Literal(where, number))
 
 

@@ -91,16 +91,17 @@ class Lexer:
     def run(self) -> list[Token]:
         position = self._line_start = int(self.text.startswith("\ufeff"))
         match, text, steps = _TOKEN.match, self.text, 0
-        while True:
+        while position < len(text):
             found: Any = match(text, position)
             kind = found.lastgroup
             if kind == "end":
-                return self._separated()
+                break
             position = _READERS[kind](self, *found.span(kind))
             steps += 1
             if not steps & 255:
                 self.budget.tick()
                 self.budget.keep("a program this long", 256 * _TOKEN_BYTES)
+        return self._separated()
 
     def span(self, start: int, end: int) -> Span:
         return Span(self.source, start, end)
@@ -108,7 +109,7 @@ class Lexer:
     def _add(self, kind: str, value: Any, start: int, end: int) -> int:
         if self._line_start is not None:
             if not self._open:
-                self._lines.append((len(self.tokens), len(self.text[self._line_start : start].expandtabs())))
+                self._lines.append((len(self.tokens), start and len(self.text[self._line_start : start].expandtabs())))
             self._line_start = None
         self.tokens.append(_new(Token, (kind, value, _new(Span, (self.source, start, end)))))
         return end
@@ -144,13 +145,13 @@ class Lexer:
     def _modifiers(self, position: int, begins: int) -> int:
         """Read the modifiers that touch dice which began at `begins`."""
         text = self.text
-        while found := _MODIFIER.match(text, position):
+        while text[position : position + 1] not in " )" and (found := _MODIFIER.match(text, position)):
             if text[begins] == "{" and text.startswith("!=", position):
                 return position
-            name, number = found["name"] or found["plain"], found["number"] or found["amount"]
-            comparison = found["comparison"] or "=="
+            testing, written, tested, plain, amount = found.groups()
+            name, number, comparison = testing or plain, tested or amount, written or "=="
             if number is None:
-                refusals.check_bare_modifier(self.span(begins, position), name, found["comparison"], found.end(), text)
+                refusals.check_bare_modifier(self.span(begins, position), name, written, found.end(), text)
             name = "kh" if name == "k" else name
             comparison = _SPELLINGS.get(comparison, comparison)
             if number == "(":
@@ -274,7 +275,7 @@ class Lexer:
             if tokens and tokens[-1].kind == "SEPARATOR" and not self._open:
                 tokens.pop()
         end = self.tokens[-1].span.end if self.tokens else 0
-        return [*tokens, Token(END, None, self.span(end, end))]
+        return [*tokens, _new(Token, (END, None, _new(Span, (self.source, end, end))))]
 
     def _place(self, token: Token, placed: list[Token], indentation: int | None, margin: int) -> None:
         between = not placed or placed[-1].kind == "SEPARATOR"
