@@ -106,9 +106,11 @@ class Modifier(NamedTuple):
 
 def modified(machine: Machine, pool: Pool, modifiers: Sequence[Modifier], env: Env) -> Steps:
     for span, name, comparison, node in modifiers:
-        value = None if node is None else (yield from fixed(machine, node, env, "a modifier's number"))
+        value = node and node.literal
+        if node and value is None:
+            value = yield from fixed(machine, node, env, "a modifier's number")
         try:
-            test = None if node is None else Comparison(comparison, comparable(value))
+            test = Comparison(comparison, comparable(value)) if node and name[0] in "r!" else None
             if name in ("ro", "rr") and test:
                 pool = yield machine.reroll(pool, test, 1 if name == "ro" else None)
             elif name.startswith("!"):
@@ -130,14 +132,18 @@ class Dice(Node):
     def __init__(
         self, span: Span, count: Node | None, die: Node, modifiers: Sequence[Modifier], demand: Demand
     ) -> None:
-        super().__init__(span, (count, die, *[modifier.number for modifier in modifiers]))
+        super().__init__(span, (count, die))
+        for modifier in modifiers:
+            self.include(modifier.number)
         self.count, self.die, self.modifiers, self.demand = count, die, modifiers, demand
         self.choosing = die.uses | (count.uses if count else 0)  # the slots that decide which dice these are
 
     def evaluate(self, machine: Machine, env: Env) -> Steps:
         if self.note:
             machine.note(self.note)
-        count = 1 if self.count is None else (yield from total_of(machine, self.count, env))
+        count: Any = self.count.literal if self.count else 1
+        if self.count and count is None:
+            count = yield from total_of(machine, self.count, env)
         if type(count) is not int or count < 0:
             try:
                 count = lifted.apply(lambda value: whole(value, "a number of dice", 0), count, machine.budget)

@@ -18,8 +18,8 @@ _FAILED = object()  # a chain of comparisons that is already false
 
 
 def total_of(machine: Machine, node: Node, env: Env) -> Steps:
-    if type(node) is Constant and type(node.value) is int:
-        return node.value
+    if node.literal is not None:
+        return node.literal
     result = env.values[node.slot] if type(node) is Held else (yield node, env)
     if type(result) is int:
         return result
@@ -31,8 +31,8 @@ def total_of(machine: Machine, node: Node, env: Env) -> Steps:
 
 def fixed(machine: Machine, node: Node, env: Env, what: str, hint: str = "") -> Steps:
     """The value of an expression that may read held values but must roll no dice."""
-    if type(node) is Constant and type(node.value) is int:
-        return node.value
+    if node.literal is not None:
+        return node.literal
     throws = machine.throws
     value = machine.total((yield node, env))
     if lifted.is_random(value) or machine.throws != throws:
@@ -44,7 +44,7 @@ def fixed(machine: Machine, node: Node, env: Env, what: str, hint: str = "") -> 
 
 class Constant(Node):
     def __init__(self, span: Span, value: Any) -> None:
-        self.span, self.value = span, value
+        self.span, self.value, self.literal = span, value, value if type(value) is int else None
 
     def evaluate(self, machine: Machine, env: Env) -> Any:
         return machine.sample(self.value) if type(self.value) is Weights else self.value
@@ -128,7 +128,9 @@ class Sum(Operation):
         parts, ints = [], True
         for place, operand in enumerate(self.operands):
             symbol = self.symbols[place]
-            part = yield from total_of(machine, operand, env)
+            part: Any = operand.literal
+            if part is None:
+                part = yield from total_of(machine, operand, env)
             ints = ints and type(part) is int
             try:
                 parts.append(

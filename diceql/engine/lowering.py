@@ -63,6 +63,8 @@ class Lowering:
 
     def resolve(self, expression: tree.Node, local: Local | None, demand: Demand) -> Node:
         node = self._drive(expression, local, demand)
+        if not (self._unresolved or self._shareable):
+            return node
         functions = []
         while self._unresolved:
             definition = self._unresolved.pop()
@@ -157,7 +159,9 @@ class Lowering:
     def _chain(self, chain: tree.Chain, local: Local | None, demand: Demand) -> Steps:
         operands = []
         for operand in chain.operands:
-            operands.append((yield operand, local, TOTAL))
+            operands.append(_whole(operand) or (yield operand, local, TOTAL))
+        if chain.operators[0] in "+-" and local is None:
+            return expressions.Sum(chain.span, operands, ("+", *chain.operators))
         if chain.operators[0] in "+-":
             return tally.summed(chain.span, operands, ("+", *chain.operators))
         if chain.operators[0] == "^":
@@ -180,11 +184,13 @@ class Lowering:
     def _modifiers(self, modifiers: Sequence[tree.Modifier], local: Local | None) -> Steps:
         lowered = []
         for span, name, comparison, number in modifiers:
-            lowered.append(dice.Modifier(span, name, comparison, number and (yield number, local, TOTAL)))
+            lowered.append(
+                dice.Modifier(span, name, comparison, number and (_whole(number) or (yield number, local, TOTAL)))
+            )
         return lowered
 
     def _dice(self, written: tree.Dice, local: Local | None, demand: Demand) -> Steps:
-        count = None if written.dice is None else (yield written.dice, local, TOTAL)
+        count = written.dice and (_whole(written.dice) or (yield written.dice, local, TOTAL))
         faces = written.die
         die: Node
         if isinstance(faces, tree.NumberedDie):
@@ -296,6 +302,11 @@ class Lowering:
                 keys.append((yield from self._key(item, local)))
             return expressions.SetTest(test.span, keys)
         return expressions.ValueTest(test.span, [(yield test, local, POOL)])
+
+
+def _whole(part: tree.Node) -> Any:
+    """The node of a written whole number, the commonest part of all, without a turn of the loop; else None."""
+    return expressions.Constant(*part) if type(part) is tree.Literal and type(part.value) is int else None
 
 
 def _with_pattern(

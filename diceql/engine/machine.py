@@ -51,15 +51,19 @@ class Node:
     span: Span
     uses = 0  # a bit for each slot that it reads
     calls = _NO_CALLS  # the users' functions that it calls directly
+    literal: int | None = None  # its value if it is a written whole number, which saves a turn of the loop
     shared = False  # it reads no slot and may be met often, so its result is worth remembering
 
     def __init__(self, span: Span, parts: Iterable[Node | None] = ()) -> None:
         self.span = span
         for part in parts:
-            if part is not None:
-                self.uses |= part.uses
-                if part.calls:
-                    self.calls |= part.calls
+            if part is not None and (part.uses or part.calls):
+                self.include(part)
+
+    def include(self, part: Node | None) -> None:
+        if part is not None:
+            self.uses |= part.uses
+            self.calls = self.calls | part.calls if part.calls else self.calls
 
     def evaluate(self, machine: Machine, env: Env) -> Any:
         raise NotImplementedError

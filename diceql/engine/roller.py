@@ -33,6 +33,7 @@ if TYPE_CHECKING:
 _THROW_BYTES = 700  # with its line in the trace and its record in Roll.dice
 _LONG_CHAIN = 2000  # a loop this long is worth a moment to see whether it can end at all
 _DICE_A_DRAW = 16
+_SPARE_BITS = 16
 _VALUE = attrgetter("value")
 _DEEP_CALLS = 20_000
 _DOUBT_SECONDS = 0.3
@@ -85,14 +86,22 @@ class Roller(Machine):
         self._make_room(count, high.bit_length())
         for done in range(0, count, _DICE_A_DRAW):  # the system's randomness costs by the call, not by the bit
             self.budget.tick()
-            dice = min(_DICE_A_DRAW, count - done)
-            drawn = self._random.randrange(sides**dice)
+            dice = count - done if count - done < _DICE_A_DRAW else _DICE_A_DRAW
+            drawn = self._below(sides**dice)
             for _ in range(dice):
                 throws.append(Throw(low + drawn % sides, die))
                 drawn //= sides
         self.handfuls.append(Handful(span, label, throws))
         ordered = sorted(throws, key=_VALUE, reverse=True)
         return Pool(Members(tuple(map(_VALUE, ordered))), low, True, True, ordered)
+
+    def _below(self, bound: int) -> int:
+        """As randrange, which is rejected up to half the time; with spare bits, one draw nearly always serves."""
+        bits = bound.bit_length() + _SPARE_BITS
+        fair = (1 << bits) // bound * bound
+        while (drawn := self._random.getrandbits(bits)) >= fair:
+            pass
+        return drawn % bound
 
     def _dice_one_by_one(self, die: Any, count: int, span: Span, label: Span | None) -> Steps:
         self._make_room(count, die.high.bit_length() + die.low.bit_length() if type(die) is Uniform else 0)

@@ -9,6 +9,8 @@ from diceql.lalr import Token
 from diceql.syntax import refusals, tree
 from diceql.syntax.tree import Node
 
+_new = tuple.__new__  # for the nodes of everyday rolls: twice as fast as calling a NamedTuple
+
 
 class _TrailingComma(list[Node]):
     """Items that end with a comma, which makes `(5,)` a tuple."""
@@ -77,7 +79,7 @@ def query(candidates: list[tree.Candidate]) -> tree.Query:
     span, last = candidates[0].expression.span, candidates[-1]
     if last.label or len(candidates) > 1:
         span = span.through((last.label or last.expression).span)
-    return tree.Query(span, (), tuple(candidates))
+    return _new(tree.Query, (span, (), tuple(candidates)))
 
 
 def loop(variable: Token, _in: Token, values: Node) -> tree.Loop:
@@ -91,7 +93,7 @@ def loop(variable: Token, _in: Token, values: Node) -> tree.Loop:
 
 
 def candidate(expression: Node, _as: Token | None = None, label: Token | None = None) -> tree.Candidate:
-    return tree.Candidate(expression, literal(label) if label else None)
+    return _new(tree.Candidate, (expression, literal(label) if label else None))
 
 
 def let(start: Token, bindings: list[tree.Binding], _in: Token, body: Node) -> tree.Let:
@@ -139,7 +141,7 @@ def extend_chain(parts: list[Any], operator: Token, right: Node) -> list[Any]:
 
 
 def chain(parts: list[Any]) -> tree.Chain:
-    return tree.Chain(parts[0].span.through(parts[-1].span), tuple(parts[::2]), tuple(parts[1::2]))
+    return _new(tree.Chain, (parts[0].span.through(parts[-1].span), tuple(parts[::2]), tuple(parts[1::2])))
 
 
 def power(base: Node, operator: Token, exponent: Node) -> tree.Chain:
@@ -151,7 +153,7 @@ def prefix(operator: Token, operand: Node) -> tree.Prefix:
 
 
 def literal(token: Token) -> tree.Literal:
-    return tree.Literal(token.span, token.value)
+    return _new(tree.Literal, (token.span, token.value))
 
 
 def name(token: Token) -> tree.Name:
@@ -192,7 +194,7 @@ def counted_dice(count: Node | None, die: Any, modifiers: list[tree.Modifier]) -
             refusals.check_bare_drop(span, count, each)
     if len(modifiers) > 1:
         refusals.check_modifiers(span, modifiers)
-    return tree.Dice(span, count, die, tuple(modifiers))
+    return _new(tree.Dice, (span, count, die, tuple(modifiers)))
 
 
 def braces(opener: Token, items: list[Node], closer: Token, modifiers: list[tree.Modifier]) -> tree.Braces:
@@ -209,7 +211,7 @@ def braces(opener: Token, items: list[Node], closer: Token, modifiers: list[tree
 def numbered_die(token: Token) -> tree.NumberedDie | tree.RangeDie:
     low, high = token.value
     if isinstance(high, int) and high >= low:
-        return tree.NumberedDie(token.span, low, high)
+        return _new(tree.NumberedDie, (token.span, low, high))
     return tree.RangeDie(token.span, None, tree.Literal(token.span, high))  # refused like a computed size
 
 
@@ -232,8 +234,8 @@ def modifier(token: Token) -> tree.Modifier:
     if number is None:
         return tree.Modifier(token.span, written, comparison, None)
     source, start, end = token.span
-    where = Span(source, end - len(source.text[start:end].lstrip("!abcdefghijklmnopqrstuvwxyz<>=≤≥")), end)
-    return tree.Modifier(token.span, written, comparison, tree.Literal(where, number))
+    where = _new(Span, (source, end - len(source.text[start:end].lstrip("!abcdefghijklmnopqrstuvwxyz<>=≤≥")), end))
+    return _new(tree.Modifier, (token.span, written, comparison, _new(tree.Literal, (where, number))))
 
 
 def computed_modifier(opener: Token, number: Node, closer: Token) -> tree.Modifier:

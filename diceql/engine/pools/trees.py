@@ -222,8 +222,8 @@ def size(tree: Tree) -> int | None:
 
 def within(count: int, skip: int, take: int | None) -> tuple[int, int]:
     """How many of `count` members a keep really skips and takes."""
-    skip = min(skip, count)
-    return skip, count - skip if take is None else min(take, count - skip)
+    left = count - skip if skip < count else 0
+    return count - left, left if take is None or take > left else take
 
 
 def kept(tree: Tree, from_bottom: bool, skip: int, take: int | None) -> Tree:
