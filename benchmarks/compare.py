@@ -9,6 +9,9 @@ from benchmarks.model import Family, Growth, Job, Measurement, Rival, Row, Workl
 from benchmarks.pool import Workers
 from benchmarks.workloads import evaluation
 
+ROUNDS = 4
+QUICK_SECONDS = 0.001
+
 
 def compare(workload: Workload, workers: Workers) -> Row:
     def measure(job: Job) -> Measurement:
@@ -18,9 +21,15 @@ def compare(workload: Workload, workers: Workers) -> Row:
     ours = measure(workload.ours)
     if not ours.done:
         return Row(workload.name, ours, [], "", "", [f"diceql gave no answer ({ours.error or ours.status})"])
+    jobs = [workload.ours, *(Job(library, code) for library, code in workload.peers.items())]
+    found = [ours, *map(measure, jobs[1:])]
+    if len(found) > 1 and all(each.done and each.seconds < QUICK_SECONDS for each in found):
+        for _ in range(ROUNDS - 1):  # a machine's speed drifts, so the sides take turns
+            found = [_faster(best, measure(job)) for best, job in zip(found, jobs, strict=True)]
+    ours = found[0]
     rivals = [
-        rival(library, code, measure(Job(library, code)), ours, workload.ratios.get(library))
-        for library, code in workload.peers.items()
+        rival(job.library, job.code, theirs, ours, workload.ratios.get(job.library))
+        for job, theirs in zip(jobs[1:], found[1:], strict=True)
     ]
     others = {each.library: each.measurement for each in rivals}
     if workload.check:
@@ -44,6 +53,10 @@ def compare(workload: Workload, workers: Workers) -> Row:
             misses.append(f"peaks at {units.megabytes(ours.process_mb)}, over {units.megabytes(workload.most_mb)}")
     agreement = "DIFFER" if differing else "unchecked" if not answered else "close" if workload.tolerance else "equal"
     return Row(workload.name, ours, rivals, ", ".join(targets), agreement, misses)
+
+
+def _faster(best: Measurement, again: Measurement) -> Measurement:
+    return replace(best, seconds=min(best.seconds, again.seconds)) if again.done else again
 
 
 def rival(library: str, code: str, theirs: Measurement, ours: Measurement, least_ratio: float | None) -> Rival:

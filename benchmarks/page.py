@@ -8,7 +8,7 @@ import re
 from pathlib import Path
 from string import Template
 
-from benchmarks import chart, tables, units, worker
+from benchmarks import chart, compare, tables, units, worker
 from benchmarks.environments import ROOT
 from benchmarks.model import Report
 from benchmarks.workloads import ROLLS
@@ -31,6 +31,7 @@ def publish(report: Report, folder: Path = ROOT / "docs") -> None:
         versions=", ".join(f"{package} {version}" for package, version in report.versions.items()),
         timeout=units.duration(report.timeout),
         most_runs=worker.MOST_RUNS,
+        rounds=compare.ROUNDS,
         plenty=units.duration(worker.PLENTY_SECONDS),
         rolls=f"{ROLLS:,}",
         idioms=_idioms(report),
