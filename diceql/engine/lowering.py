@@ -160,8 +160,6 @@ class Lowering:
         operands = []
         for operand in chain.operands:
             operands.append(_whole(operand) or (yield operand, local, TOTAL))
-        if chain.operators[0] in "+-" and local is None:
-            return expressions.Sum(chain.span, operands, ("+", *chain.operators))
         if chain.operators[0] in "+-":
             return tally.summed(chain.span, operands, ("+", *chain.operators))
         if chain.operators[0] == "^":
