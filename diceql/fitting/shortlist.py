@@ -75,8 +75,8 @@ class Guide:
             found = found[_lowest(low.ravel()[found], wanted)]
             row, column = np.divmod(found, max(1, last - first))
             fresh = (row + start <= column + first) | (left is not right)
-            scores = np.append(scores, low.ravel()[found][fresh])
-            places = np.append(places, np.array([row + start, column + first])[:, fresh], axis=1)
+            scores = np.concatenate((scores, low.ravel()[found][fresh]))
+            places = np.hstack((places, np.array([row + start, column + first])[:, fresh]))
             if len(scores) >= wanted:
                 kept = _lowest(scores, wanted)
                 scores, places, bar = scores[kept], places[:, kept], scores[kept].max()

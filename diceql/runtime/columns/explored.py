@@ -95,8 +95,8 @@ class Explored:
         edges = Matrix(graph.starts, graph.targets, graph.weights, len(graph))
         before, bits = edges.reached_from(np.array([start])), np.log2(np.maximum(edges.row_sums(graph.weights), 1))
         reached = before >= 0
-        before = np.append(np.where(reached, before, len(graph)), len(graph))
-        so_far = np.append(bits, 0)[before]
+        before = np.concatenate((np.where(reached, before, len(graph)), [len(graph)]))
+        so_far = np.concatenate((bits, [0]))[before]
         while (before < len(graph)).any():  # each pass doubles how far back the sums go
             so_far, before = so_far + so_far[before], before[before]
         ending, own = graph.kinds[graph.targets] == Kind.END, reached[edges.rows]

@@ -39,7 +39,7 @@ class Layout:
         self.first: Indices = np.arange(self.size)
         if len(self.choosers):
             rows = np.where(graph.kinds >= Kind.MAX, edges, 1)
-            starts, self.first = np.append(stretches(starts[:-1], rows), starts[-1]), offsets(rows)[:-1]
+            starts, self.first = np.concatenate((stretches(starts[:-1], rows), starts[-1:])), offsets(rows)[:-1]
         self.options = stretches(self.first[self.choosers], self.counts)  # their rows
         self.groups = offsets(self.counts)[:-1]  # where each chooser starts among the options
         self.owners = np.repeat(self.choosers, self.counts)

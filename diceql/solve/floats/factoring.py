@@ -40,7 +40,7 @@ def finishing_order(matrix: _Csr, root: int) -> Indices:
     met, parents = depth_first_order(matrix, root)
     count, places = len(met), np.full(len(parents), -1, np.int32)
     places[met] = np.arange(count)
-    above, starts, ones = places[parents[met[1:]]], np.append(0, np.arange(count)), np.ones(count)
+    above, starts, ones = places[parents[met[1:]]], np.arange(-1, count).clip(0), np.ones(count)
     depths = substitute(sparse.csr_array((ones[1:], above, starts), (count, count)), ones.copy())
     below = sparse.csr_array((ones[1:], (count - 1 - above, np.arange(count - 1)[::-1])), (count, count))
     order = np.empty_like(met)

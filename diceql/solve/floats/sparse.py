@@ -126,7 +126,8 @@ class Matrix:
             from scipy.sparse.csgraph import breadth_first_order
 
             columns = np.concatenate((self.columns, roots), dtype=np.int32)
-            rooted = Matrix(np.append(self.starts, len(columns)), columns, np.zeros(len(columns)), size + 1)
+            starts = np.concatenate((self.starts, [len(columns)]))
+            rooted = Matrix(starts, columns, np.zeros(len(columns)), size + 1)
             return breadth_first_order(rooted._scipy, size)[1][:size]
         onward, before, found = self._onward(), [-1] * size, roots.tolist()
         for root in found:

@@ -89,7 +89,7 @@ class States:
             wanted = np.flatnonzero(marked)
         elif len(wanted) > 1:
             wanted.sort()
-            wanted = wanted[np.append(True, wanted[1:] != wanted[:-1])]
+            wanted = wanted[np.concatenate(([True], wanted[1:] != wanted[:-1]))]
         self.taken.all[wanted] = True
         return wanted
 
