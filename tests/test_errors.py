@@ -20,7 +20,7 @@ from diceql import EvaluationError, LimitError, ParseError
         ("3d+1", ParseError, "d", "3d6+1"),
         ("2d20 kl1", ParseError, "kl1", "2d20kl1"),
         ("2d6[fire]ro1", ParseError, "ro1", "2d6ro1[fire]"),
-        ("d6ro1ro2", ParseError, "ro2", "ro<=2"),
+        ("d6ro1ro2", ParseError, "ro2", "reroll(d6, {1, 2}, depth=1)"),
         ("4D6KH3", ParseError, "KH3", "4D6kh3"),
         ("(4d6)kh3", ParseError, "kh3", "highest"),
         ("1d8 plus poison", ParseError, "plus", "#"),

@@ -9,7 +9,7 @@ from diceql.base.suggestions import nearest as closest_name
 from diceql.core import nodes
 from diceql.core.signatures import Parameter, Signature
 from diceql.errors import EvaluationError, brief
-from diceql.syntax import tree
+from diceql.syntax import commas, tree
 from diceql.syntax.parser import anydice_hint
 
 _OTHER_NAMES = {  # what other tools and languages call it
@@ -29,6 +29,15 @@ _OTHER_NAMES = {  # what other tools and languages call it
     "worst": "lowest",
     "ceiling": "ceil",
     "percentile": "quantile",
+    "int": "trunc",
+}
+_NO_FUNCTIONS = {  # the built-in whose name is nearest to these does something else
+    **dict.fromkeys(["sqrt", "log", "ln", "exp"], "there are no roots or logarithms; a power is whole, as in d6^2"),
+    **dict.fromkeys(["pow", "power"], "a power has an operator, as in d6^2"),
+    "mod": "a remainder has an operator, as in d6 % 2",
+    "mode": "the likeliest outcome has no function; it is the longest bar of the roll's table",
+    **dict.fromkeys(["roll", "rand", "random"], "dice need no function, as in 3d6 or d[0..9]"),
+    **dict.fromkeys(["any", "all"], "count the dice that pass, as in count(3d6, >=5) >= 1"),
 }
 _PLACES: dict[type, tuple[str, str]] = {
     tree.Range: (
@@ -79,7 +88,9 @@ def unknown_name(name: tree.Name, known: Sequence[str], functions: Sequence[str]
 def unknown_function(name: tree.Name, known: Sequence[str], is_value: bool) -> EvaluationError:
     written = brief(name.name)
     if is_value:
-        hint = f'{written} is a value; write "*" to multiply'
+        hint = f'{written} is a value; write "*" to multiply, or use at for a place, as in at({written}, 1)'
+    elif name.name.lower() in _NO_FUNCTIONS:
+        hint = _NO_FUNCTIONS[name.name.lower()]
     elif nearest := _OTHER_NAMES.get(name.name.lower()) or _nearest(name.name, known):
         hint = f'did you mean "{nearest}"?'
     else:
@@ -153,7 +164,7 @@ def matched_arguments(call: tree.Call, called: Signature) -> list[tuple[Paramete
                 raise EvaluationError(
                     f'{name} has no "{brief(key)}="',
                     argument.name.span,
-                    f'did you mean "{nearest}="?' if nearest else usage,
+                    f'did you mean "{nearest}="?' if nearest else f'{usage}, or write "==" to compare',
                 )
             if key in given:
                 raise EvaluationError(f'"{brief(key)}" is given twice', argument.span, usage)
@@ -165,6 +176,7 @@ def matched_arguments(call: tree.Call, called: Signature) -> list[tuple[Paramete
         elif repeats:
             extra.append((parameters[-1], argument))
         else:
+            commas.check(call.arguments, too_many=usage)
             raise EvaluationError(
                 f"{name} takes at most {len(places)} argument{'s' * (len(places) != 1)} without a name",
                 argument.span,

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from diceql.base.lalr import END, Token
+from diceql.base.text import composed
 from diceql.errors import LimitError, ParseError, Source, Span, brief
 from diceql.limits import Budget
 from diceql.syntax import foreign, tree
@@ -25,8 +26,15 @@ _STARTS_A_VALUE = frozenset({"DICE", "NUMBER", "OPEN"})
 _MAX_BRACKETS = 30
 _OPERATIONS = "the operations are k, p, rr, ro, ra, e, mi and ma, each with a selector, as in kh3, pl1, ro<3 or e6"
 _INSTEAD = {
-    r"!": "to explode write e and a face, as in 3d6e6",
-    r"d[hl]?[0-9]": "to drop write p, as in 4d6pl1",
+    r"!|x(?![0-9])": "to explode write e and the die's highest face, as in 3d6e6",
+    r"x[0-9]": 'write "*" to multiply, or e and a face to explode, as in 3d6e6',
+    r"dh": "to drop the highest write ph, as in 4d6ph1",
+    r"dl": "to drop the lowest write pl, as in 4d6pl1",
+    r"d[0-9]": "to drop the lowest write pl, as in 4d6pl1; a number of dice can't be rolled",
+    r"d": "a die has a number of sides, as in 3d6; a Fate die is 1d3 - 2",
+    r"=": 'write "==" to compare',
+    r"\^|\*\*": "the operators are + - * / // % and the comparisons",
+    r"\*": 'put dice or a number after "*"',
     r"r[<>0-9]": "write ro to reroll once, or rr to reroll until it doesn't match, as in 2d6ro1",
     r"[kp][hl]|m(?:in|ax)": "an operation ends with its number, as in 2d20kh1 or 4d6mi2",
     r"[A-Z]": "dice and operations are written in lower case",
@@ -62,7 +70,7 @@ def read(source: Source, budget: Budget) -> tuple[list[Token], str]:
             value = source.text[start + 1 : end - 1]
             if control_character(value) is not None:
                 raise ParseError("a tag can't hold control characters", Span(source, start, end), "remove them")
-            value = value.strip()
+            value = composed(value.strip(), budget)
         tokens.append(_new(Token, (kind, value, _new(Span, (source, start, end)))))
         position, last = end, kind
         if not len(tokens) & 255:
@@ -73,7 +81,7 @@ def read(source: Source, budget: Budget) -> tuple[list[Token], str]:
         rest = Span(source, start, len(text.rstrip()))
         if depth or last not in _ENDS_A_VALUE or start == position or _NOTATION.fullmatch(text, start):
             raise _stray(rest, last, touching=start == position)
-        comment = rest.text
+        comment = composed(rest.text, budget)
     tokens.append(_new(Token, (END, None, _new(Span, (source, position, position)))))
     return tokens, comment
 
@@ -107,7 +115,11 @@ def _stray(rest: Span, last: str, touching: bool) -> ParseError:
     word = rest._replace(end=rest.start + len(rest.text.split()[0]))
     shown = f'"{brief(word.text)}"'
     if last not in _ENDS_A_VALUE:
-        hint = foreign.chat_command_hint(rest.source.text) or "write dice in lower case, as in 1d20 + 5, then any words"
+        hint = foreign.chat_command_hint(rest.source.text) or (
+            "write dice in lower case, as in 1d20 + 5"
+            if re.match("D[0-9%]", word.text)
+            else "this dialect has no names or functions, and words come after the roll"
+        )
         return ParseError(f"dice or a number belong here, not {shown}", word, hint)
     if not touching and _NOTATION.fullmatch(rest.text):
         hint = 'an operation touches its dice, as in 4d6kh3; two values need an operator, such as "+"'

@@ -10,7 +10,7 @@ from diceql.d20 import lexer
 from diceql.errors import LimitError, ParseError, Source, Span, brief
 from diceql.limits import MAX_NESTING, Budget
 from diceql.results import Program
-from diceql.syntax import builders, tree
+from diceql.syntax import builders, commas, tree
 from diceql.syntax.sums import read_sum
 
 
@@ -38,6 +38,7 @@ def _brackets(opener: Token, items: list[tree.Node], closer: Token) -> tree.Node
     for each in modifiers:
         if each.name not in ("k", "p"):
             raise ParseError("brackets take only k and p", each.span, "put it on the dice inside")
+    commas.check(items)
     if len(items) != 1 or isinstance(items, builders.TrailingComma):
         return tree.Braces(span, tuple(items), modifiers)
     if modifiers and not isinstance(tree.unbracketed(items[0]), tree.Dice | tree.Braces):
@@ -75,10 +76,12 @@ def parse(source: Source, budget: Budget) -> Program:
 def _explained(fault: Unexpected, tokens: list[Token]) -> ParseError:
     token = fault.token
     if token.kind != END:
-        hint = (
-            "a set goes in brackets, as in (1d4, 1d6)" if token.kind == "COMMA" else "remove it, or add what it needs"
-        )
-        return ParseError(f'"{brief(token.span.text)}" doesn\'t belong here', token.span, hint)
+        is_comma = token.kind == "COMMA"
+        hint = "a set goes in brackets, as in (1d4, 1d6)" if is_comma else "remove it, or add what it needs"
+        number = is_comma and commas.outside_lists(token.span._replace(end=token.span.start), hint)
+        return number or ParseError(f'"{brief(token.span.text)}" doesn\'t belong here', token.span, hint)
+    if tokens[-2].value == "%":
+        return ParseError('"%" gives a remainder', tokens[-2].span, "a percentage is a product, as in 2d6 * 50 / 100")
     if tokens[-2].kind in ("ADD", "MULTIPLY", "COMPARE"):
         return ParseError(
             f'something is missing after "{tokens[-2].value}"', tokens[-2].span, "finish it, or remove it"

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from typing import NamedTuple, TypeVar
 
 from diceql.base.lalr import Token
 from diceql.errors import ParseError, Span, brief
-from diceql.syntax import refusals, tree
+from diceql.syntax import commas, refusals, square_brackets, tree
+from diceql.syntax.quoting import quoted
 from diceql.syntax.tree import Node
 
 _new = tuple.__new__  # for the nodes of everyday rolls: twice as fast as calling a NamedTuple
@@ -192,9 +194,10 @@ def field(inner: Node, place: Token) -> tree.Field:
 
 def tagged(inner: Node, tag: Token) -> tree.Tagged:
     if isinstance(inner, tree.Name):
-        raise ParseError(
-            "a tag follows dice, a number or a bracket", tag.span, f"write ({brief(inner.name)}){brief(tag.span.text)}"
-        )
+        if re.fullmatch(r"\w+(?: *[-+*/] *\w+)*", tag.value):
+            raise square_brackets.place(inner.name, tag.value, tag.span)
+        hint = f"write ({brief(inner.name)}){quoted(tag.span.text)}"
+        raise ParseError("a tag follows dice, a number or a bracket", tag.span, hint)
     return tree.Tagged(inner.span.through(tag.span), inner, tag.value)
 
 
@@ -205,10 +208,13 @@ def brackets(opener: Token, items: list[Node], closer: Token) -> Node:
     named = isinstance(items[0], tree.Keyed) and isinstance(items[0].key, tree.Name)
     if len(items) == 1 and not named and not isinstance(items, TrailingComma):
         return tree.Group(span, items[0])
+    commas.check(items)
     return tree.Tuple(span, tuple(items))
 
 
 def call(function: Token, _open: Token, items: list[Node], closer: Token) -> tree.Call:
+    if len(items) > 1:
+        commas.check(items, function.value)
     return tree.Call(function.span.through(closer.span), name(function), tuple(items))
 
 
@@ -220,9 +226,9 @@ def counted_dice(count: Node | None, die: tree.Die, modifiers: list[tree.Modifie
     span = (die if count is None else count).span.through((modifiers[-1] if modifiers else die).span)
     if isinstance(count, tree.Group) and isinstance(die, tree.NumberedDie):
         refusals.check_one_sided(count, die)
-    for each in modifiers:
+    for place, each in enumerate(modifiers):
         if each.name == "d":
-            refusals.check_bare_drop(span, count, each)
+            refusals.check_bare_drop(span, count, modifiers, place)
     if len(modifiers) > 1:
         refusals.check_modifiers(span, modifiers)
     return _new(tree.Dice, (span, count, die, tuple(modifiers)))
@@ -230,12 +236,13 @@ def counted_dice(count: Node | None, die: tree.Die, modifiers: list[tree.Modifie
 
 def braces(opener: Token, items: list[Node], closer: Token, modifiers: list[tree.Modifier]) -> tree.Braces:
     span = opener.span.through((modifiers[-1] if modifiers else closer).span)
+    commas.check(items)
     if modifiers:
         refusals.check_braces(span, items, modifiers)
         refusals.check_modifiers(span, modifiers)
-        for each in modifiers:
+        for place, each in enumerate(modifiers):
             if each.name == "d":
-                refusals.check_bare_drop(span, tree.Literal(span, len(items)), each)
+                refusals.check_bare_drop(span, tree.Literal(span, len(items)), modifiers, place)
     return tree.Braces(span, tuple(items), tuple(modifiers))
 
 
@@ -257,6 +264,7 @@ def range_die(opener: Token, faces: tree.Range, closer: Token) -> tree.RangeDie:
 
 
 def listed_die(opener: Token, faces: list[Node], closer: Token) -> tree.ListedDie:
+    commas.check(faces)
     return tree.ListedDie(opener.span.through(closer.span), tuple(faces))
 
 

@@ -3,175 +3,162 @@
 from __future__ import annotations
 
 import re
-from typing import NamedTuple
+from collections.abc import Sequence
 
-from diceql.errors import ParseError, Span, brief
+from diceql.base.lalr import Token
+from diceql.errors import ParseError, Source, Span, brief
+from diceql.syntax import modifiers
+from diceql.syntax.modifiers import Step
+from diceql.syntax.quoting import operand, quoted, unused
+from diceql.syntax.sums import read_sum
 
-_OURS = ("ro", "rr", "min", "max", "k", "kh", "kl", "dl", "dh", "d")
+ORDER = "the order is reroll, explode, clamp, keep"
 _ALL_MODIFIERS = "the modifiers are ro, rr, !, !!, !p, min, max, kh, kl, dl and dh"
 # The patterns are compiled when a refusal needs them, which keeps that out of start-up.
 _TEST = r"([<>]=?|=|[≤≥])?([0-9]{0,9})"
 _MODIFIER = r"((?:xo?|r)(?=k|d[hl0-9])|[^\W\d_]{1,20})" + _TEST
-_KEEP = r"(k[hl]?|d[hl]|d(?=[0-9]))([0-9]{0,9})(?![\w<>=])"
-_KEEPERS = {
-    "k": "highest",
-    "kh": "highest",
-    "kl": "lowest",
-    "d": "drop_lowest",
-    "dl": "drop_lowest",
-    "dh": "drop_highest",
-}
-_SUCCESSES_AND_FAILURES = rf"([0-9]*[dD][\w%!]+|\{{[^{{}}]*\}}){_TEST}f{_TEST}"
+_FACTOR = r"x([0-9]{1,9}(?:,[0-9]{3})*+(?:\.[0-9]+|d[0-9]+)?+|\([^()]*\))(?![\w!])"
 _ONE_GROUPED = r"\{\s*([0-9]*[dD][\w%!]+)\s*([-+*/][-+*/0-9 ]*)?\}"
-_SIGNS = {"=": "", "≤": "<=", "≥": ">="}
-_SAME_AS = {  # words that one tool has, and so have one meaning
-    "pl": "{dice}dl{number}",
-    "ph": "{dice}dh{number}",
-    "mi": "{dice}min{number}",
-    "ma": "{dice}max{number}",
-    "even": "count({dice}, x -> x % 2 == 0)",
-    "odd": "count({dice}, x -> x % 2 == 1)",
-    "sf": "map({dice}, x -> if x {comparison} {number} then -x else x)",
-    "mt": "sets({dice}, {number})",
-    **dict.fromkeys(["s", "sa", "sd"], "{dice} for the total, or sorted({dice}) for the dice in order"),
-}
 
 
-class _Test(NamedTuple):
-    """The faces that a modifier names. Its `sign` is "" for one face."""
-
-    sign: str
-    number: str
-
-    def __str__(self) -> str:
-        return self.sign + self.number
-
-    def inclusive(self) -> str:
-        """As Roll20 reads it, in the form that our modifiers take."""
-        return f"{self.sign[0]}={self.number}" if self.sign else self.number
-
-    def strict(self) -> str:
-        """As the other tools read it, in the form that our modifiers take."""
-        if self.sign not in ("<", ">"):
-            return str(self)
-        end = int(self.number) + (1 if self.sign == ">" else -1)
-        return f"{self.sign}={end if end >= 0 else f'({end})'}"
+def offer(dice: str, steps: Sequence[Step], purpose: str = "") -> str:
+    """A hint with one spelling of the steps, or one for each reading where tools differ; "" if there is none."""
+    strict, inclusive = readings(dice, steps)
+    if purpose or strict == inclusive or not all(step.name in (*modifiers.RANKS, "r") for step in steps):
+        return strict and with_order(f"write {strict}{purpose}", steps)
+    if not modifiers.in_order(steps):  # Foundry goes from left to right, and Roll20 in our order
+        return inclusive and with_order(f"write {inclusive} to roll it as Roll20 does", steps)
+    return strict and inclusive and f"write {strict} to roll it as Foundry does, or {inclusive} as Roll20 does"
 
 
-def _test(sign: str | None, number: str) -> _Test:
-    return _Test(_SIGNS.get(sign, sign) if sign and number else "", number)
+def readings(dice: str, steps: Sequence[Step]) -> tuple[str, str]:
+    """The spellings of what Foundry and Roll20 take the steps for."""
+    strict, inclusive = [step.strict() for step in steps], [step.inclusive() for step in steps]
+    return modifiers.spelled(dice, strict), modifiers.spelled(dice, inclusive)
 
 
-def modifier(dice: Span, text: str) -> ParseError:
-    """For the letters that touch these dice."""
-    found = re.compile(_MODIFIER).match(text, dice.end)
-    where = Span(dice.source, dice.end, found.end() if found else dice.end + 1)
-    written = brief(dice.text)
-    if re.match(r"\w*[ \t]*=(?![=0-9])", text[dice.end : dice.end + 60]) and not written[0].isdigit():
-        return ParseError("a name can't start the way dice do", dice.through(where), "choose another name")
-    word, test = (found[1], _test(found[2], found[3])) if found else ("", _Test("", ""))
-    faces = re.match(r"([<>]=?|=)([0-9]{1,9})", text[where.end :][:12])
-    if word in ("r", "x", "xo") and test.number and not test.sign and faces:
-        depth = test.number if word == "x" else "1"
-        call = f"{'reroll' if word == 'r' else 'explode'}({written}, {_test(faces[1], faces[2])}, depth={depth})"
-        hint = f"no modifier caps a whole pool; depth caps each die, as in {call}"
-        return ParseError(
-            f'in Foundry "{where.text}" here caps the extra throws of the whole pool at {test}', where, hint
-        )
+def with_order(hint: str, steps: Sequence[Step]) -> str:
+    return hint if modifiers.in_order(steps) else f"{hint}; {ORDER}"
+
+
+def may_show(dice: Span, number: str) -> bool:
+    sides = re.search(r"[dD]([0-9]{1,9})$", dice.text)
+    return number.isdigit() and not (sides and int(number) > int(sides[1]))
+
+
+def modifier(tokens: Sequence[Token], text: str) -> ParseError:
+    """For the letters that touch the dice which the tokens end with."""
+    whole, dice = operand(tokens)
+    assert dice
+    found = re.compile(_MODIFIER).match(text, whole.end)
+    where = Span(whole.source, whole.end, found.end() if found else whole.end + 1)
+    if re.match(r"\w*[ \t]*=(?![=0-9])", text[whole.end : whole.end + 60]) and not whole.text[0].isdigit():
+        return ParseError("a name can't start the way dice do", whole.through(where), "choose another name")
+    word, sign, number = found.groups() if found else ("", "", "")
+    steps = modifiers.read(dice.text, modifiers.after(dice))
+    factor = re.compile(_FACTOR).match(text, whole.end, whole.end + 60)
+    faces = re.match(r"(?:[<>]=?|=)([0-9]{1,9})", text[where.end : where.end + 12])
+    if word in ("r", "x", "xo") and number and not sign and faces and may_show(dice, faces[1]):
+        message = f'in Foundry "{where.text}" here caps the extra throws of the whole pool at {number}'
+        return ParseError(message, where, _capping(dice, where, word, number))
     if word == "r":
         message = '"r" rerolls once in some dice tools and without end in others'
-        return ParseError(message, where, _rerolling(written, test, where))
+        return ParseError(message, where, _rerolling(dice.text, steps))
     if word in ("cs", "cf", "f", "t"):
-        hint = f"write {_counting(written, word, test, re.compile(_MODIFIER).match(text, where.end))} to count dice"
+        hint = offer(dice.text, steps, " to count dice") or "count dice with a test, as in count(5d10, >=7)"
         return ParseError(f'"{word}" counts dice in some dice tools and only marks them in others', where, hint)
-    if word == "x" and test.number and not test.sign:
-        hint, sides = f"write {written} * {test} to multiply", re.search(r"[dD]([0-9]{1,9})$", written)
-        if not sides or int(test.number) <= int(sides[1]):
-            hint += f", or {written}!{test}{keep_after(where)} to explode on {test}"
+    if factor:
+        hint = f"write {quoted(whole.text)} * {brief(factor[1].replace(',', ''))} to multiply"
+        if may_show(dice, factor[1]) and modifiers.in_order(steps) and (exploding := readings(dice.text, steps)[0]):
+            hint += f", or {exploding} to explode on {number}"
         return ParseError('"x" multiplies in rule books and explodes in some dice tools', where, hint)
     if word in ("e", "x", "ie", "xo"):
-        hint = f"write {_exploding(written, test, where)} to explode once"
-        if test.number and not test.sign and word != "xo":
-            hint += f"; for {test} or more, {_exploding(written, _Test('>=', test.number), where)}"
-        return ParseError(f'"{word}" explodes once in some dice tools and without end in others', where, hint)
-    if word.lower() in _OURS and word not in _OURS:
-        return ParseError("modifiers are written in lower case", where, f"write {written}{where.text.lower()}")
-    return ParseError(f'"{brief(where.text)}" is not a modifier', where, _translation(written, word, test))
+        message = f'"{word}" explodes once in some dice tools and without end in others'
+        return ParseError(message, where, _exploding(dice.text, steps, word in ("e", "ie")))
+    if word.lower() in (*modifiers.RANKS, "k") and not word.islower():
+        hint = offer(dice.text, modifiers.read(dice.text, modifiers.after(dice).lower()))
+        return ParseError("modifiers are written in lower case", where, hint or _ALL_MODIFIERS)
+    return ParseError(f'"{brief(where.text)}" is not a modifier', where, _translation(whole, dice, word, steps))
 
 
-def keep_after(modifier: Span) -> str:
-    """The keep or drop that follows, which a hint must not lose."""
-    found = re.compile(_KEEP).match(modifier.source.text, modifier.end)
-    return found[0] if found else ""
+def _capping(dice: Span, cap: Span, word: str, number: str) -> str:
+    uncapped = modifiers.after(dice)[: cap.start - dice.end] + ("r" if word == "r" else "xo") + modifiers.after(cap)
+    steps = [step._replace(depth=number if word == "x" else "1") for step in modifiers.read(dice.text, uncapped)]
+    call = readings(dice.text, steps)[0] if modifiers.in_order(steps) else ""
+    return f"no modifier caps a whole pool; each die can have a cap, as in {call or 'explode(3d6, depth=2)'}"
 
 
-def _then_kept(call: str, modifier: Span) -> str:
-    found = re.compile(_KEEP).match(modifier.source.text, modifier.end)
-    return f"{_KEEPERS[found[1]]}({call}, {found[2] or 1})" if found else call
+def _rerolling(dice: str, steps: Sequence[Step]) -> str:
+    once, endless = readings(dice, steps)
+    if not endless:
+        return "ro rerolls once, as in 2d6ro1, and rr until the die doesn't match, as in 2d6rr1"
+    roll20 = f"{endless} to reroll until it doesn't match, as Roll20 does"
+    if not modifiers.in_order(steps) or sum(step.rank == 0 for step in steps) > 1:
+        return with_order(f"write {roll20}", steps)
+    return f"write {once} to reroll once, as Foundry does, or {roll20}"
 
 
-def _rerolling(dice: str, test: _Test, where: Span) -> str:
-    if faces := re.match(r"(?:r[0-9]{1,9}){2,9}", where.source.text[where.start :][:100]):
-        call = f"reroll({dice}, {{{faces[0][1:].replace('r', ', ')}}})"
-        kept = _then_kept(call, where._replace(end=where.start + faces.end()))
-        return f"write {kept} to reroll until none matches, as Roll20 does"
-    test, keep = test if test.number else _Test("", "1"), keep_after(where)
-    if early := re.search(r"(?<=[0-9%F])(?:k[hl]?|d[hl])[0-9]*$", dice):  # Roll20 rerolls first, wherever it is written
-        return f"write {dice[: early.start()]}rr{test.inclusive()}{early[0]} to reroll and then keep, as Roll20 does"
-    return (
-        f"write {dice}ro{test.strict()}{keep} to reroll once, as Foundry does, "
-        f"or {dice}rr{test.inclusive()}{keep} to reroll until it doesn't match, as Roll20 does"
-    )
+def _exploding(dice: str, steps: Sequence[Step], or_more: bool) -> str:
+    """In some bots a bare number is the least face that explodes."""
+
+    def both(sign: str) -> str:
+        endless, once = (
+            readings(dice, [_as_explosion(step, name, sign) if step.rank == 1 else step for step in steps])[0]
+            for name in ("!", "xo")
+        )
+        return endless and once and f"{endless} to explode, or {once} to explode once"
+
+    if not (hint := both("")):
+        return "an explosion is an exclamation mark, as in 3d6! or 3d6!>=5, or has a depth, as in explode(3d6, depth=1)"
+    least = next(step for step in steps if step.rank == 1)
+    if or_more and least.number and not least.sign:
+        hint += f"; for {least.number} or more, {both('>=')}"
+    return with_order(f"write {hint}", steps)
 
 
-def _exploding(dice: str, test: _Test, where: Span) -> str:
-    once = _then_kept(f"explode({dice}, {f'{test}, ' if test.number else ''}depth=1)", where)
-    return f"{dice}!{test.strict()}{keep_after(where)} to explode, or {once}"
+def _as_explosion(step: Step, name: str, sign: str) -> Step:
+    return step._replace(name=name, sign=step.sign or (sign if step.number else ""))
 
 
-def _counting(dice: str, word: str, test: _Test, following: re.Match[str] | None) -> str:
-    if word == "t" and test.number and not test.sign:
-        test = _Test(">=", test.number)
-    if following and following[1] in ("df", "f") and following[3] and test.number:
-        return _net_successes(dice, str(test), str(_test(following[2], following[3])))
-    return f"count({dice}, {test if test.number else '1' if word == 'cf' else '>=5'})"
-
-
-def _net_successes(dice: str, successes: str, failures: str) -> str:
-    return f"let p = {dice} in count(p, {successes}) - count(p, {failures})"
-
-
-def _translation(dice: str, word: str, test: _Test) -> str:
-    if word in ("p", "d") and test.number:
-        kept = {"": "!=", "<": ">=", "<=": ">", ">": "<=", ">=": "<"}[test.sign]
-        return f"write filter({dice}, {kept}{test.number}) to drop the dice that match"
-    if word == "ms" and test.number:
-        return "write " + (f"{test.number} - {dice}" if "<" in test.sign else f"{dice} - {test.number}")
+def _translation(whole: Span, dice: Span, word: str, steps: Sequence[Step]) -> str:
     if word == "ra":
         return 'this is the d20 package\'s notation: use --dialect d20, or dialect="d20" in Python'
-    if word in _SAME_AS:
-        number = test.number or ("2" if word == "mt" else "1")
-        return "write " + _SAME_AS[word].format(dice=dice, number=number, comparison=test.sign or "==")
-    return _ALL_MODIFIERS + "; other words need a space before them"
+    if re.match(r"s[ad]?(?![\w!])", modifiers.after(whole)):
+        return f"write {quoted(whole.text)} for the total, or sorted({quoted(whole.text)}) for the dice in order"
+    if hint := offer(dice.text, steps):
+        return hint
+    if word.startswith(tuple(modifiers.RANKS)) and word[0] != "d":
+        return _ALL_MODIFIERS + "; a name after one goes in brackets, as in 5d10kh(k)"
+    return _ALL_MODIFIERS + "; other words go in a tag, as in 2d6[fire]"
 
 
-def failures_hint(word: Span) -> str:
-    """For the `f1` of Roll20's `5d10>7f1`."""
-    start = max(0, word.start - 80)
-    for found in re.compile(_SUCCESSES_AND_FAILURES).finditer(word.source.text[start : word.end + 12]):
-        if start + found.end(3) == word.start and found[3] and found[5]:
-            tests = (_test(*found.group(sign, sign + 1)).inclusive() for sign in (2, 4))
-            pool = brief(found[1], 80)
-            if alone := re.compile(_ONE_GROUPED).fullmatch(pool):  # a group of one does its arithmetic on each die
-                pool = f"map({alone[1]}, x -> x{alone[2]})" if alone[2] else alone[1]
-            return "to count successes less failures, write " + _net_successes(pool, *tests)
-    return "to count successes less failures, write something like " + _net_successes("5d10", ">=7", "1")
+def failures_hint(before: Sequence[Token], word: Span) -> str:
+    """For the `f1` of Roll20's `5d10>7f1`, with the tokens before it."""
+    failures = re.match(r"f([<>]=?|=)?([0-9]{1,9})(?![\w.])", word.source.text[word.start : word.start + 20])
+    if not (failures and len(before) > 2 and before[-2].kind == "COMPARE" and before[-2].value[0] in "<>="):
+        return "successes less failures take two counts, as in " + modifiers.net_successes("5d10", ">=7", "1")
+    tests = [(before[-2].value, before[-1].span.text), failures.groups("")]
+    pool = quoted(operand(before[:-2])[0].text)
+    if alone := re.compile(_ONE_GROUPED).fullmatch(pool):  # a group of one does its arithmetic on each die
+        pool = f"map({alone[1]}, x -> x{alone[2]})" if alone[2] else alone[1]
+    inclusive = (Step("f", sign.strip("="), brief(number)).inclusive().test for sign, number in tests)
+    return "to count successes less failures, write " + modifiers.net_successes(pool, *inclusive)
 
 
-def percentage(number: Span) -> ParseError:
-    written = brief(number.text)
-    hint = f"for {written} percent write {written}/100, as in 2d6 * {written}/100; a remainder looks like 7 % 3"
-    return ParseError('"%" gives a remainder, not a percentage', number._replace(end=number.end + 1), hint)
+def percentage(tokens: Sequence[Token], text: str) -> ParseError:
+    """For a `%` after the number that the tokens end with."""
+    number, before = tokens[-1].span, tokens[-2] if len(tokens) > 2 else None
+    written, percentile = brief(number.text), r"1?[dD](?:100|%)"
+    left = operand(tokens[:-2])[0].text if before and before.kind == "COMPARE" else ""
+    right = re.match(rf"% *[<>=]=? *{percentile}(?![0-9])", text[number.end : number.end + 20])
+    if right or re.fullmatch(percentile, left):
+        hint = f'a d100 already counts in percent: leave out the "%", and compare it with {written}'
+    elif before and before.kind == "ADD" and not text.startswith("% of ", number.end):
+        hint = f"to change a roll by {written} percent multiply it, as in 2d6 * (1 {before.value} {written}/100)"
+    else:
+        hint = f"for {written} percent write {written}/100, as in 2d6 * {written}/100"
+    message = '"%" gives a remainder, not a percentage'
+    return ParseError(message, number._replace(end=number.end + 1), hint + "; a remainder looks like 7 % 3")
 
 
 def placeholder(mark: Span) -> ParseError | None:
@@ -181,21 +168,30 @@ def placeholder(mark: Span) -> ParseError | None:
     )
     if not found or not found.lastindex:
         return None
-    name = brief(re.sub(r"\W+", "_", found[found.lastindex]).strip("_")) or "n"
+    name = re.sub(r"\W+", "_", found[found.lastindex]).strip("_")
+    if len(name) > 40 or not re.match(r"(?![dD](?:[0-9]|[fF]?$))[^\W\d]", name):
+        name = unused("n", mark.source.text[:2000])
     hint = f"write {name}, and give it a value: {name} = 3 in the program, or -D {name}=3 on the command line"
     return ParseError("there is no character sheet or prompt here", mark._replace(end=mark.start + found.end()), hint)
 
 
 def inline_roll(opener: Span) -> ParseError:
     """For Roll20's `[[1d4]]d6`."""
-    found = re.match(r"\[\[(?:/\w+ )?(.*)\]\]\S*", opener.source.text[opener.start :][:200])
-    spelled = (
-        f"({found[1]}){found[0][found.end(1) + 2 :]}".replace("[[", "(").replace("]]", ")") if found else "(1d4)d6"
-    )
-    hint = f"use round brackets: {brief(spelled, 80)}"
+    found = re.match(r"\[\[(?:/\w+ )?([^\[\]]*)\]\](d[0-9]+(?![\w!]))?", opener.source.text[opener.start :][:200])
+    plain = found and _is_plain(found[1])
+    hint = f"write ({found[1].strip()}){found[2] or ''}" if found and plain else "use round ones, as in (1d4)d6"
+    if opener.source.text[opener.start - 1 : opener.start] in ("d", "D"):
+        hint = "roll the size first, as in let s = 2d4 in 3d(s)"
     return ParseError("an inline roll needs no double brackets here", opener._replace(end=opener.start + 2), hint)
 
 
 def chat_command_hint(text: str) -> str:
     found = re.match(r"\s*([/!.](?:r|roll|gmroll|gmr|gr))[ \t]+(\S.*)", text[:200])
-    return f'leave out the chat command "{found[1]}": write {brief(found[2], 80)}' if found else ""
+    if not found:
+        return ""
+    return f'leave out the chat command "{found[1]}"' + f": write {quoted(found[2])}" * _is_plain(found[2])
+
+
+def _is_plain(text: str) -> bool:
+    """Whether every tool and dialect reads it alike."""
+    return not re.search("[<>]", text) and bool(read_sum(Source(text), dict.fromkeys(["kh", "kl"], ("kh", "=="))))

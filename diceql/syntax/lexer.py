@@ -8,34 +8,29 @@ from collections.abc import Callable
 from fractions import Fraction
 
 from diceql.base.lalr import END, Token
+from diceql.base.text import composed
 from diceql.errors import ParseError, Source, Span, brief
 from diceql.kernels import bigint
 from diceql.limits import Budget
-from diceql.syntax import foreign, refusals
+from diceql.syntax import foreign, refusals, square_brackets
+from diceql.syntax.quoting import COUNTS, OPENERS
 
 KEYWORDS = frozenset(
     {"let", "in", "given", "if", "then", "else", "and", "or", "not", "true", "false", "def", "for", "vs", "as"}
 )
-OPENERS = {
-    "OPEN": ")",
-    "DIE_SIZE": ")",
-    "MODIFIER_OPEN": ")",
-    "OPEN_BRACE": "}",
-    "DIE_FACES": "}",
-    "DIE_RANGE": "]",
-}
 
 _LOOKALIKES = {
     "-": "\u2010\u2011\u2012\u2013\u2212\ufe63",
     "*": "×\u2217\u22c5\u2715",
     "/": "÷\u2044\u2215",
+    ";": "\u037e",
     "≤": "\u2266\u2a7d",
     "≥": "\u2267\u2a7e",
     " ": "\xa0\u202f\u205f\u3000" + "".join(map(chr, range(0x2000, 0x200B))),
 }
 _PASTED = {ord(pasted): sign for sign, lookalikes in _LOOKALIKES.items() for pasted in lookalikes}
 _PASTED |= {ord(sign) + 0xFEE0: sign for sign in "!%()*+,-/:;<=>"}  # the full-width forms
-_SPELLINGS = {"≤": "<=", "≥": ">=", "≠": "!=", "**": "^"}
+_SPELLINGS = {"≤": "<=", "≥": ">=", "≠": "!=", "=\u0338": "!=", "**": "^"}
 _OPERATORS = {
     **dict.fromkeys(["==", "!=", "<", "<=", ">", ">="], "COMPARE"),
     **dict.fromkeys(["*", "/", "//", "%"], "MULTIPLY"),
@@ -47,20 +42,20 @@ _OPERATORS = {
     "..": "DOTS",
     ",": "COMMA",
     ":": "COLON",
+    **dict.fromkeys(["|", "||"], "BAR"),  # no rule takes it: the tokens around it say what was meant
 }
 _CLOSERS = {")": "CLOSE", "}": "CLOSE_BRACE", "]": "CLOSE_SQUARE"}
 _DIE_OPENERS = {"(": "DIE_SIZE", "[": "DIE_RANGE", "{": "DIE_FACES"}
-_COUNTS = frozenset({"NUMBER", "NAME", "CLOSE", "FIELD"})
 _RECORDS = frozenset({"NAME", "FIELD", *_CLOSERS.values()})
-_OPERANDS = _COUNTS | {"TEXT", "TRUTH", "TAG", "DIE", "MODIFIER", "CLOSE_BRACE", "CLOSE_SQUARE"}
+_OPERANDS = COUNTS | {"TEXT", "TRUTH", "TAG", "DIE", "MODIFIER", "CLOSE_BRACE", "CLOSE_SQUARE"}
 
 _NUMBER = r"[0-9]++(?:_[0-9]++)*+(?:\.[0-9]++(?:_[0-9]++)*+)?"
-_FATE = r"[dD][fF](?:(?:ro|rr|min|max)(?:[0-9]+|(?=[(<>≤≥]))|(?:kh|kl|k|dl|dh)[0-9]*|d[0-9]+)*+(?!\w)"
+_FATE = r"[dD][fF](?:(?:ro|rr|min|max)(?:[0-9]+|(?=[(<>≤≥]))|(?:kh|kl|k|dl|dh)[0-9]*|d[0-9]+)*+(?![\w\u0300-\u036f])"
 _TOKEN = re.compile(
     rf"""[ \t]*+(?:
       (?P<fraction>[0-9]{{0,9}}+[¼-¾⅐-⅞]) | (?P<number>{_NUMBER})
     | (?P<die>[dD](?:{_NUMBER}|[%(\[{{])|(?={_FATE})..|(?<=[0-9])[dD][fF])
-    | (?P<operator>\*\*|//|->|\.\.|[=!<>]=|[-+*/%^<>=,:≤≥≠])
+    | (?P<operator>\*\*|//|->|\.\.|[=!<>]=|=\u0338|\|\||[-+*/%^<>=,:≤≥≠|])
     | (?P<field>\.(?=[^\W0-9]))
     | (?P<opener>[({{]) | (?P<closer>[)}}\]])
     | (?P<word>[A-Za-z_][A-Za-z0-9_]*+)
@@ -73,7 +68,7 @@ _MODIFIER = re.compile(
     rf"|(?P<plain>min|max|kh|kl|k|dl|dh|d)(?P<amount>{_NUMBER}|\()?"
 )
 # Few programs need these, so they are compiled on first use.
-_PERCENT = r"(?<=[0-9])%[ \t]*+(?:[*/)},;<>=]|of +[\w(]|\Z)"  # no remainder goes on so
+_PERCENT = r"(?<=[0-9])%[ \t]*+(?:[*/)},;<>=]|of +[\w(]|(?:and|or|then|else|in|vs|as)\b|\Z)"  # no remainder goes on so
 _TEXT = r'"((?:[^"\\\r\n]++|\\.)*+)"|["“”]((?:[^"“”\\\r\n]++|\\.)*+)["“”]'
 _TAG = r"\[([^\[\]\r\n]*+)\]"
 _CONTROL = "[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
@@ -148,25 +143,20 @@ class Lexer:
         return self._add("NUMBER", int(self.text[start : end - 1] or 0) + Fraction(int(top), int(bottom)), start, end)
 
     def _die(self, start: int, end: int) -> int:
-        begins = start
-        if self.tokens and self.tokens[-1].kind in _COUNTS:
-            count = self.tokens[-1]
-            if self._line_start is None:
-                begins = start if count.kind == "CLOSE" else count.span.start
-            elif self._open:
-                raise refusals.count_on_another_line(self.span(start, end))
+        if self._line_start is not None and self._open and self.tokens[-1].kind in COUNTS:
+            raise refusals.count_on_another_line(self.span(start, end))
         size = self.text[start + 1 : end]
         if self.text.startswith("[[", start + 1):
             raise foreign.inline_roll(self.span(start + 1, end))
         if size in _DIE_OPENERS:
             self._add(_DIE_OPENERS[size], None, start, end)
-            self._open.append((self.tokens[-1], begins))
+            self._open.append((self.tokens[-1], start))
             return end
         faces = (1, 100) if size == "%" else (-1, 1) if size in "fF" else (1, number_value(size, self.budget))
-        return self._modifiers(self._add("DIE", faces, start, end), begins)
+        return self._modifiers(self._add("DIE", faces, start, end), start)
 
     def _modifiers(self, position: int, begins: int) -> int:
-        """Read the modifiers that touch dice which began at `begins`."""
+        """Read the modifiers that touch a die or braces which began at `begins`."""
         text = self.text
         while text[position : position + 1] not in " )" and (found := _MODIFIER.match(text, position)):
             if text[begins] == "{" and text.startswith("!=", position):
@@ -174,7 +164,7 @@ class Lexer:
             testing, written, tested, plain, amount = found.groups()
             name, number, comparison = testing or plain, tested or amount, written or "=="
             if number is None:
-                refusals.check_bare_modifier(self.span(begins, position), name, written, found.end(), text)
+                refusals.check_bare_modifier(self.tokens, name, found.end(), text)
             name = "kh" if name == "k" else name
             comparison = _SPELLINGS.get(comparison, comparison)
             if number == "(":
@@ -185,7 +175,7 @@ class Lexer:
             position = self._add("MODIFIER", (name, comparison, value), position, found.end())
             self.budget.tick()
         if text[position : position + 1] not in " )":
-            refusals.check_after_dice(self.span(begins, position), text)
+            refusals.check_after_dice(self.tokens, text)
         return position
 
     def _operator(self, start: int, end: int) -> int:
@@ -195,7 +185,7 @@ class Lexer:
         if kind == "ADD" and not (self.tokens and self.tokens[-1].kind in _OPERANDS):
             kind = "SIGN"
         elif spelling == "%" and re.compile(_PERCENT).match(self.text, start) and self.tokens[-1].kind == "NUMBER":
-            raise foreign.percentage(self.tokens[-1].span)
+            raise foreign.percentage(self.tokens, self.text)
         return self._add(kind, spelling, start, end)
 
     def _opener(self, start: int, end: int) -> int:
@@ -221,7 +211,7 @@ class Lexer:
         if not (self.tokens and self.tokens[-1].kind in _RECORDS and self.tokens[-1].span.end == start):
             raise refusals.detached_field(self.span(start, end))
         end = self._word_end(end)
-        return self._add("FIELD", unicodedata.normalize("NFC", self.text[start + 1 : end]), start, end)
+        return self._add("FIELD", composed(self.text[start + 1 : end], self.budget), start, end)
 
     def _word_end(self, end: int) -> int:
         text = self.text
@@ -246,7 +236,7 @@ class Lexer:
             return self._add(word.upper(), word, start, end)
         if word in ("d", "D"):
             raise refusals.die_without_size(self.span(start, end), self.tokens[-1] if self.tokens else None)
-        return self._add("NAME", unicodedata.normalize("NFC", word), start, end)
+        return self._add("NAME", composed(word, self.budget), start, end)
 
     def _other(self, start: int, end: int) -> int:
         if self.text[start].isidentifier():
@@ -262,7 +252,7 @@ class Lexer:
 
     def _comment(self, start: int, end: int) -> int:
         if start and self.text[start - 1] not in " \t\r\n\ufeff":
-            hint = "put a space before it for a comment; for several rolls write repeat(3, d20)"
+            hint = "put a space before it for a comment; for several rolls use repeat, as in repeat(3, d20)"
             raise ParseError('"#" starts a comment only after a space', self.span(start, start + 1), hint)
         self.comments.append(self.span(start, end))
         return end
@@ -278,19 +268,14 @@ class Lexer:
             if escape[1] not in '"\\':
                 where = self.span(start + 1 + escape.start(), start + 1 + escape.end())
                 raise ParseError(f"text has no escape {brief(escape[0])}", where, 'the escapes are \\" and \\\\')
-        return self._add("TEXT", re.sub(r"\\(.)", r"\1", written), start, found.end())
+        return self._add("TEXT", composed(re.sub(r"\\(.)", r"\1", written), self.budget), start, found.end())
 
     def _tag(self, start: int, end: int) -> int:
-        if self.text.startswith("[[", start):
-            raise foreign.inline_roll(self.span(start, end))
         found = re.compile(_TAG).match(self.source.text, start)
-        if not found:
-            raise ParseError('this tag has no closing "]"', self.span(start, end), "a tag looks like 2d6[fire]")
-        if not found[1][:1].isalpha():
-            hint = "a tag looks like 2d6[fire]; a range of faces touches its d, as in d[0..5]"
-            raise ParseError("a tag starts with a letter", self.span(start, found.end()), hint)
+        if not (found and found[1][:1].isalpha()):
+            raise square_brackets.refusal(self.tokens, self.span(start, end))
         self._refuse_controls(found[1], start + 1, "a tag")
-        return self._add("TAG", found[1], start, found.end())
+        return self._add("TAG", composed(found[1], self.budget), start, found.end())
 
     def _refuse_controls(self, written: str, start: int, what: str) -> None:
         place = control_character(written)
@@ -321,8 +306,8 @@ class Lexer:
             placed.append(Token("SEPARATOR", token, self.span(end, end)))
             between = True
         if between and placed and token.kind in ("ADD", "SIGN") and (len(placed) < 2 or placed[-2].kind in _OPERANDS):
-            raise refusals.statement_starts_with_sign(token)
-        if indentation is not None and not between and token.kind.startswith("DIE") and placed[-1].kind in _COUNTS:
+            raise refusals.statement_starts_with_sign(token, placed[-1])
+        if indentation is not None and not between and token.kind.startswith("DIE") and placed[-1].kind in COUNTS:
             raise refusals.count_on_another_line(token.span)
         if not (between and token.kind == "SEPARATOR"):
             placed.append(token)

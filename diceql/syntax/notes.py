@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from fractions import Fraction
 from operator import add, mul, sub, truediv
 
 from diceql.errors import brief
 from diceql.syntax import tree
+from diceql.syntax.quoting import quoted, unused
 
 _COMPARISONS = frozenset({"==", "<", "<=", ">", ">="})
 _ARITHMETIC = {"+": add, "-": sub, "*": mul, "/": truediv}
@@ -17,7 +19,7 @@ _DIGITS = {
 }
 _LONG_CHAIN = 8
 _LARGE = 10**9
-_QUOTED = 80  # a spelling that is cut short can't be copied
+FLIPPED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 
 
 def note(node: tree.Dice | tree.Chain | tree.Call) -> str:
@@ -30,7 +32,7 @@ def note(node: tree.Dice | tree.Chain | tree.Call) -> str:
         if operator in _COMPARISONS or operator == "%":
             left, right = node.operands[place : place + 2]
             if operator != "%":
-                found = _comparison_note(left, operator, right)
+                found = _fraction_note(left, operator, right) or _comparison_note(left, operator, right)
             else:
                 found = _percent_note(left, right) or (_remainder_note(node, place) if place < _LONG_CHAIN else "")
             if found:
@@ -39,21 +41,23 @@ def note(node: tree.Dice | tree.Chain | tree.Call) -> str:
 
 
 def _quoted(node: tree.Node) -> str:
-    return brief(node.span.text, _QUOTED)
+    return quoted(node.span.text)
 
 
 def _dice_note(dice: tree.Dice) -> str:
     modifiers = dice.modifiers
-    if len(modifiers) > 1 and modifiers[-1].name[0] in "kd" and any(each.name == "!" for each in modifiers):
-        written = brief(dice.span.text)
-        compound = written.replace("!", "!!", 1)
-        return f"in {written} the extra dice are kept or dropped separately; {compound} adds each chain up first"
+    for modifier in modifiers:
+        if modifier.name == "!" and modifiers[-1].name[0] in "kd":
+            written, place = dice.span.text, modifier.span.start - dice.span.start
+            compound = quoted(f"{written[:place]}!{written[place:]}")
+            return (
+                f"in {_quoted(dice)} the extra dice are kept or dropped separately; {compound} adds each chain up first"
+            )
     for modifier in modifiers:
         if modifier.name[0] in "!r" and _matches_no_face(dice.die, modifier):
-            total = "; to test the total, put spaces around the comparison" * (modifier.comparison != "==")
-            return (
-                f'in {brief(dice.span.text)} no face matches "{brief(modifier.span.text)}", so it does nothing{total}'
-            )
+            compares = modifier.name[0] == "!" and modifier.comparison != "==" and modifier is modifiers[-1]
+            total = "; to test the total, put spaces around the comparison" * compares
+            return f'in {_quoted(dice)} no face matches "{brief(modifier.span.text)}", so it does nothing{total}'
     if isinstance(dice.die, tree.NumberedDie) and dice.die.high in _DIGITS:
         return f"d{dice.die.high} has {dice.die.high} sides; for {_DIGITS[dice.die.high]}"
     return ""
@@ -86,9 +90,10 @@ def _remainder_note(chain: tree.Chain, place: int) -> str:
     if not (_may_be_negative(left) or _may_be_negative(right)):
         return ""
     top, bottom = _quoted(left), _quoted(right)
+    a = unused("a", bottom)
     return (
         f"{top} % {bottom} takes the sign of the divisor; for the remainder of Roll20 and Foundry "
-        f"write let a = {top}, b = {bottom} in a - b * trunc(a / b)"
+        f"write let {a} = {top}, b = {bottom} in {a} - b * trunc({a} / b)"
     )
 
 
@@ -138,6 +143,53 @@ def _combined(
     return (min(corners), max(corners)) if all(abs(c.numerator) < _LARGE > c.denominator for c in corners) else None
 
 
+def _fraction_note(left: tree.Node, operator: str, right: tree.Node) -> str:
+    if share := _share(right):
+        roll = left
+    elif share := _share(left):
+        roll, operator = right, FLIPPED.get(operator, operator)
+    else:
+        return ""
+    inner = tree.unbracketed(roll)
+    if isinstance(inner, tree.Dice) and not _has_low_faces(inner.die):
+        return chance_note(_quoted(roll) * _is_percentile(inner), operator, share)
+    if isinstance(inner, tree.Chain) and inner.operators[0] in "+-" and any(map(_is_percentile, inner.operands)):
+        return chance_note(_quoted(roll), operator, share)
+    return ""
+
+
+def _share(node: tree.Node) -> Fraction | None:
+    """The value of a written number between 0 and 1."""
+    _, start, end = node.span
+    if type(node) is tree.Dice or (type(node) is tree.Literal and type(node.value) is int) or end - start > 40:
+        return None
+    ends = _ends(node) if re.search("[./÷¼-¾⅐-⅞]", node.span.text) else None
+    return ends[0] if ends and 0 < ends[0] == ends[1] < 1 else None
+
+
+def _is_percentile(node: tree.Node) -> bool:
+    return isinstance(node, tree.Dice) and isinstance(node.die, tree.NumberedDie) and node.die.high == 100
+
+
+def _has_low_faces(die: tree.Die) -> bool:
+    """Whether a fraction of 1 may be meant to tell some of its faces from the others."""
+    if isinstance(die, tree.RangeDie):
+        ends = [end and _ends(end) for end in (die.low, die.high)]
+        return not (ends[1] and ends[1][0] in (99, 100) and (die.low is None or (ends[0] and ends[0][0] >= 0)))
+    return not isinstance(die, tree.NumberedDie) or die.low < 1
+
+
+def chance_note(percentile: str, operator: str, share: Fraction) -> str:
+    """For dice that are compared with a chance, as in `d100 <= 0.6`. `percentile` is their text if they roll a d100."""
+    sides = next(each for each in (100, 1000, share.denominator) if (share * each).denominator == 1)
+    die = percentile if percentile and sides == 100 else f"d{sides}"
+    sign = {"<": "<=", ">=": ">"}.get(operator, operator)  # so that just that share of the faces lies on the low side
+    return (
+        "dice that roll whole numbers are compared with a fraction of 1; "
+        f"to draw the line at {float(share * 100):.4g} percent write {die} {sign} {share * sides}"
+    )
+
+
 def _comparison_note(left: tree.Node, operator: str, right: tree.Node) -> str:
     """Other tools bind a comparison to the dice that it touches, and test each of them."""
     dice, number = _edge(left, -1), _edge(right, 0)
@@ -151,7 +203,7 @@ def _comparison_note(left: tree.Node, operator: str, right: tree.Node) -> str:
     if dice.span.source.text[end].isspace() and (single or isinstance(dice, tree.Dice)):
         return ""
     written, target = _quoted(dice), _quoted(number)
-    test = operator + target
+    test, space = operator + target, " " * written.endswith(("!", "!p"))  # or it would be the explosion's test
     inclusive = f"{operator}={target}" if operator in "<>" else test
     if dice.modifiers and dice.modifiers[-1].span.text == "k":
         return (
@@ -164,13 +216,14 @@ def _comparison_note(left: tree.Node, operator: str, right: tree.Node) -> str:
         return ""
     if single:
         return (
-            f"{written}{test} leaves {target} out, as {written} {operator} {target} does; "
-            f"to include it, as Roll20 does, write {written}{inclusive}"
+            f"{written}{space}{test} leaves {target} out, as {written} {operator} {target} does; "
+            f"to include it, as Roll20 does, write {written}{space}{inclusive}"
         )
     counting = _counting(dice, operator, target)
+    tested = written + space + test
     if isinstance(dice, tree.Braces) and len(dice.items) == 1 and written in counting:
-        return f"{written}{test} tests the total; to test each die of a pool, write count(pool, {inclusive})"
-    told = f"{written}{test} tests the total; to count dice write {counting}"
+        return f"{tested} tests the total; count tests each die of a pool, as in count(3d6, {inclusive})"
+    told = f"{tested} tests the total; to count dice write {counting}"
     if inclusive == test:
         return told
     return f"{told}, or {_counting(dice, operator + '=', target)} to include {target} as Roll20 does"
@@ -200,12 +253,13 @@ def _counting(dice: tree.Dice | tree.Braces, operator: str, target: str) -> str:
         inner = list(_dice_in(item))
         if len(inner) == 1 and inner[0] is not item:
             text, (_, start, end) = item.span.source.text, inner[0].span
-            each = brief(f"{text[item.span.start : start]}x{text[end : item.span.end]}", _QUOTED)
-            return f"count({_quoted(inner[0])}, x -> {each} {operator} {target})"
+            x = unused("x", item.span.text)
+            each = quoted(f"{text[item.span.start : start]}{x}{text[end : item.span.end]}")
+            return f"count({_quoted(inner[0])}, {x} -> {each} {operator} {target})"
         if len(inner) == 1:
             pool = _quoted(item)
         elif isinstance(item, tree.Chain) and set(item.operators) == {"+"} and len(inner) == len(item.operands):
-            pool = f"pool({brief(', '.join(each.span.text for each in inner), _QUOTED)})"
+            pool = f"pool({quoted(', '.join(each.span.text for each in inner))})"
     return f"count({pool}, {operator}{target})"
 
 

@@ -5,11 +5,13 @@ from __future__ import annotations
 import re
 
 from diceql.base.lalr import Parser, Unexpected
+from diceql.base.text import composed
 from diceql.errors import LimitError, ParseError, Source, Span
 from diceql.limits import MAX_NESTING, Budget
 from diceql.results import Program
 from diceql.syntax import builders, foreign
-from diceql.syntax.lexer import OPENERS, Lexer
+from diceql.syntax.lexer import Lexer
+from diceql.syntax.quoting import OPENERS
 from diceql.syntax.sums import read_sum
 
 _NESTING = dict.fromkeys([tuple(OPENERS), ("IF",), ("SIGN", "NOT", "POWER")], MAX_NESTING)
@@ -43,7 +45,12 @@ def parse(source: Source, budget: Budget) -> Program:
 
 def anydice_hint(source: Source) -> str:
     """A pointer to the other dialect, if the text looks like it."""
-    return _ANYDICE_HINT if re.search(_ANYDICE, source.text[:20_000]) else ""
+    text = source.text[:20_000]
+    found = re.search(_ANYDICE, text)
+    if not found or re.search(r"\boutput[ \t]*=(?!=)|\bdef output\b", text):
+        return ""
+    before = text[: found.start()]  # within brackets, a line that starts with "HP:" is a record's place or a row
+    return "" if sum(map(before.count, "({")) > sum(map(before.count, ")}")) else _ANYDICE_HINT
 
 
 def comment_after(statement: Span) -> str:
@@ -55,11 +62,11 @@ def source_line(span: Span, budget: Budget) -> str:
     """An expression's source without its comments and line breaks."""
     text = span.text
     if "\n" not in text and "\r" not in text:
-        return text
+        return composed(text, budget)
     lexer, pieces, position = Lexer(Source(f"({text})"), budget), [], 0
     lexer.run()
     for comment in lexer.comments:
         pieces.append(text[position : comment.start - 1])
         position = comment.end - 1
     lines = ("".join(pieces) + text[position:]).replace("\r", "\n").split("\n")
-    return " ".join(filter(None, (line.strip(" \t") for line in lines)))
+    return composed(" ".join(filter(None, (line.strip(" \t") for line in lines))), budget)

@@ -8,28 +8,29 @@ from collections.abc import Sequence
 
 from diceql.base.lalr import Token
 from diceql.errors import ParseError, Span, brief
-from diceql.syntax import foreign, tree
+from diceql.syntax import foreign, modifiers, tree
+from diceql.syntax.modifiers import KINDS, RANKS, Step
+from diceql.syntax.quoting import operand, quoted
 
-_KINDS = ("reroll", "explode", "clamp", "keep")
-_KIND_OF = {
-    **dict.fromkeys(["ro", "rr"], "reroll"),
-    **dict.fromkeys(["!", "!!", "!p"], "explode"),
-    **dict.fromkeys(["min", "max"], "clamp"),
-    **dict.fromkeys(["kh", "kl", "dl", "dh", "d"], "keep"),
-}
-_COMPANIONS = ({"min", "max"}, {"dl", "dh"}, {"d", "dh"})
 _STRAY_HINTS = {
     "!": 'an explosion touches its dice, as in 3d6!; the opposite of a condition is "not"',
-    "&": 'write "and"',
-    "|": 'write "or"',
-    "'": 'text goes in double quotes, as in "hit"',
-    ".": "a decimal has digits on both sides of its dot, as in 0.5; a range is 1..6; a record's place is r.hp",
-    "?": "write if condition then a else b",
-    "@": "the k-th highest die is nth(4d6, k)",
-    "\\": 'a comment starts with "#"',
+    **dict.fromkeys("&∧", 'write "and"'),
+    "∨": 'write "or"',
+    "¬": 'write "not"',
+    **dict.fromkeys("'‘’", 'text goes in double quotes, as in "hit"'),
+    ".": "a decimal has digits on both sides of its one dot, as in 0.5; a range is 1..6; a record's place is r.hp",
+    "?": "a choice has words, as in if d20 >= 15 then d8 else 0",
+    "@": "nth picks a die by its rank, as in nth(4d6, 2) for the second highest",
+    "\\": 'a comment starts with "#", and an indented line goes on with the one before',
     "—": 'write "-" to subtract',
+    **dict.fromkeys("·•", 'write "*" to multiply'),
+    "→": 'an arrow is "->"',
 }
-_COMPARISON = re.compile(r"(?P<operator>[<>=]=?|[≤≥])[ \t]*(?P<number>[0-9]{1,9}|\w{0,30})")
+_OPERATORS = "the operators are + - * / // % ^ == != < <= > >=, and the words and, or and not"
+_LOOSE_TEST = (  # what may have been meant as the test of a modifier
+    rf"([<>=]=?|[≤≥])?[ \t]*(?:({modifiers.NUMBER})(?!d[0-9%({{]|\.)"
+    r"|(-[0-9]{1,9}|(?![dD][0-9%({]|(?:and|or|vs|as|in|then|else|given)\b)[^\W\d]\w{0,30})(?![\w(.]))?"
+)
 
 
 def _after(dice: Span, length: int) -> Span:
@@ -43,7 +44,10 @@ def stray_character(span: Span) -> ParseError:
     if character.isdigit():
         return ParseError(f'"{character}" is not an ASCII digit', span, "write digits as 0 to 9, and a power as x^2")
     shown = f'"{character}"' if character.isprintable() else f"U+{ord(character):04X} {unicodedata.name(character, '')}"
-    return ParseError(f"{shown.strip()} has no meaning here", span, _STRAY_HINTS.get(character, "remove it"))
+    hint = _STRAY_HINTS.get(character, _OPERATORS if character.isprintable() else "remove it")
+    if re.fullmatch(r"[0-9]['’][0-9]{3}", span.source.text[max(0, span.start - 1) : span.end + 3]):
+        hint = "leave it out, or group digits as in 1_000"
+    return ParseError(f"{shown.strip()} has no meaning here", span, hint)
 
 
 def detached_field(dot: Span) -> ParseError:
@@ -57,141 +61,150 @@ def count_on_another_line(die: Span) -> ParseError:
     )
 
 
-def statement_starts_with_sign(sign: Token) -> ParseError:
+def statement_starts_with_sign(sign: Token, separator: Token) -> ParseError:
+    joining = 'remove the ";" to go on' if separator.value == ";" else "indent it to go on with the line before"
     return ParseError(
         f'a statement that starts with "{sign.value}" could be a new result, or the last one going on',
         sign.span,
-        "indent it to go on with the line before, or put it in brackets for a new result",
+        f"{joining}, or put it in brackets for a new result",
     )
 
 
 def die_without_size(d: Span, before: Token | None) -> ParseError:
-    rest = d.source.text[d.end : d.end + 12]
+    rest = d.source.text[d.end : d.end + 40]
     count = brief(before.span.text) if before and before.kind == "NUMBER" else ""
     if not count and re.match(r"\s*(=(?!=)|[,):]|->|in\b)", rest):
         return ParseError(f'"{d.text}" is reserved for dice', d, "choose another name")
-    if size := re.match(r" +([0-9]+|[(\[{%])", rest):
-        return ParseError('a size touches its "d"', d, f"remove the space: {count}d{size[1]}")
-    if name := re.match(r" +([^\W\d]\w*)", d.source.text[d.end : d.end + 40]):
-        hint = f"write the number of sides, as in {count}d6, or a named size in brackets: {count}d({name[1]})"
-        return ParseError("these dice have no size", d, hint)
-    added = re.match(r"[-+][0-9]+", rest)
-    return ParseError(
-        "these dice have no size", d, f"write the number of sides, as in {count}d6{added[0] if added else ''}"
-    )
+    if re.match(r" +[0-9(\[{%]", rest):
+        return ParseError('a size touches its "d"', d, "remove the space after it")
+    added = re.match(r"[-+][0-9]+(?![\w.])", rest)
+    hint = f"write the number of sides, as in {count}d6{added[0] if added else ''}"
+    if (name := re.compile(_LOOSE_TEST).match(rest)) and name[3] and name[3][0] != "-":
+        hint += f", or a named size in brackets: {count}d({name[3]})"
+    return ParseError("these dice have no size", d, hint)
 
 
-def check_bare_modifier(dice: Span, name: str, comparison: str | None, end: int, text: str) -> None:
+def check_bare_modifier(tokens: Sequence[Token], name: str, end: int, text: str) -> None:
     """Refuse a modifier with no number, unless it has a default and nothing doubtful touches it."""
-    written, start = brief(dice.text), dice.end + len(name)
-    if name.startswith("!") or name in ("ro", "rr"):
-        touching = _COMPARISON.match(text, start)
-        if touching:
-            raise _touching_comparison(dice, name, touching["operator"], touching["number"])
+    start = tokens[-1].span.end + len(name)
+    if name[0] in "!r" and text.startswith(("<", ">", "=", "≤", "≥"), start):
+        raise _loose_number(tokens, name, text)
     following = text[end : end + 1]
     if following.isalpha() and not (name.startswith("!") or text.startswith(("dl", "dh", "k", "m", "r"), end)):
-        raise foreign.modifier(dice, text)
+        raise foreign.modifier(tokens, text)
     if name == "d" and re.match(r"[<>]=?[0-9]", text[end : end + 3]):
-        raise foreign.modifier(dice, text)
-    if name == "d":
-        raise ParseError(
-            'a bare "d" needs the number of dice to drop', _after(dice, 1), f"write {written}dl1 to drop one"
+        raise foreign.modifier(tokens, text)
+    if name in ("d", "ro", "rr", "min", "max"):
+        raise _loose_number(tokens, name, text)
+
+
+def _loose_number(tokens: Sequence[Token], name: str, text: str) -> ParseError:
+    """For a modifier whose number is missing, stands apart, or follows a comparison that tools read differently."""
+    whole, dice = operand(tokens)
+    found = re.compile(_LOOSE_TEST).match(text, whole.end + len(name))
+    assert dice and found  # all of the pattern is optional
+    sign, bare = (found[1] or "").replace("≤", "<=").replace("≥", ">="), found[2] or found[3] or ""
+    where, tested = _after(whole, len(name) + len(sign and found[1])), sign if name[0] in "!r" else ""
+    own = "dl" + (found[2] or "1") if name == "d" else name + tested + (found[2] or f"({bare})")
+    run = f"{text[dice.end : whole.end]}{own}{text[found.end() : found.end() + 200]}"
+    steps = modifiers.read(dice.text, run) if bare or name == "d" else []
+    strict, inclusive = foreign.readings(dice.text, steps)
+    if name[0] != "!" and (tested not in ("<", ">") or not strict):
+        example = f"as in 4d6{'dl' if name == 'd' else name}2; an expression goes in brackets"
+        message = (
+            'a bare "d" needs the number of dice to drop' if name == "d" else f'"{name}" needs a number that touches it'
         )
-    if name in ("ro", "rr", "min", "max"):
-        negative = re.match(r"-[0-9]{1,9}", text[end : end + 10])
-        number = f"({negative[0]})" if negative else "1"
-        hint = f"write {written}{name}{comparison or ''}{number}; an expression goes in brackets"
-        raise ParseError(f'"{name}" needs a number that touches it', _after(dice, len(name)), hint)
+        return ParseError(message, where, foreign.offer(dice.text, steps) or f"put it right after, {example}")
+    message, offers = "this could explode the dice or compare their total", []
+    if sign in ("<", ">"):
+        message = f'"{sign}" includes the number in some dice tools and not in others'
+        offers += [f"{strict} to leave {bare} out", f"{inclusive} to include it"] * bool(strict)
+    elif strict:
+        offers.append(f"{strict} to explode on {bare if sign[0] == '=' else 'those faces'}")
+    if name[0] == "!" and bare and not re.match(r"[\w!]", text[found.end() : found.end() + 1]):
+        written = quoted(whole.text)
+        offers += [f"{written}{name[:-1]} != {bare} to test for a difference"] * (sign == "=" and name[-1] == "!")
+        exploding = modifiers.read(dice.text, text[dice.end : whole.end] + name)
+        if modifiers.in_order(exploding) and (exploded := foreign.readings(dice.text, exploding)[0]):
+            offers.append(f"{exploded} {'==' if sign == '=' else sign} {bare} to test the total")
+    if not offers:
+        hint = "put spaces around a comparison of the total; a test of faces touches its number, as in 3d6!>=5"
+        return ParseError(message, where, hint)
+    return ParseError(message, where, foreign.with_order("write " + ", or ".join(offers), steps))
 
 
-def _touching_comparison(dice: Span, name: str, operator: str, digits: str) -> ParseError:
-    written, where, number = brief(dice.text), _after(dice, len(name) + len(operator)), digits or "5"
-    explodes, operator = name.startswith("!"), operator.replace("≤", "<=").replace("≥", ">=")
-    literal = number.isascii() and number.isdigit()
-    bare, number = number, number if literal else f"({number})"
-    if operator in ("<", ">"):
-        step = -1 if operator == "<" else 1
-        strict = int(bare) + step if literal else f"({bare} {'+' if step > 0 else '-'} 1)"
-        inclusive = f"{written}{name}{operator}="
-        keep = foreign.keep_after(_after(dice, len(name) + len(operator) + len(digits)))
-        spellings = f"{inclusive}{strict}{keep} to leave {bare} out, or {inclusive}{number}{keep} to include it"
-        total = f", or {written}{name} {operator} {bare} to test the total" if explodes else ""
-        return ParseError(
-            f'"{operator}" includes the number in some dice tools and not in others', where, f"write {spellings}{total}"
-        )
-    if not explodes:
-        touching = "" if operator[0] == "=" else operator
-        return ParseError(f'"{name}" needs a number that touches it', where, f"write {written}{name}{touching}{number}")
-    if operator[0] == "=":
-        differs = f"{written}{name[:-1]} != {bare} or " if name.endswith("!") else ""
-        hint = f"write {written}{name}{number} to explode on {bare}, or {differs}{written}{name} == {bare} to compare"
-    else:
-        total = f"{written}{name} {operator} {bare}"
-        hint = f"write {written}{name}{operator}{number} to explode on those faces, or {total} to test the total"
-    return ParseError("this could explode the dice or compare their total", where, hint)
-
-
-def check_after_dice(dice: Span, text: str) -> None:
+def check_after_dice(tokens: Sequence[Token], text: str) -> None:
     """Refuse whatever touches dice and is neither a modifier nor an operator."""
-    if re.match(r"-[LH](?!\w)", text[dice.end : dice.end + 3]):
-        letter, written = text[dice.end + 1], brief(dice.text)
-        hint = f"write {written}d{letter.lower()}1 to drop a die, or {written} - {letter} to subtract a name"
-        raise ParseError(f'"-{letter}" drops a die in some dice tools and not in others', _after(dice, 2), hint)
-    if text[dice.end].isalpha() or text[dice.end] == "_":
-        raise foreign.modifier(dice, text)
+    end = tokens[-1].span.end
+    if text[end] == "-" and re.match(r"[LH](?!\w)", text[end + 1 : end + 3]):
+        letter, (whole, dice) = text[end + 1], operand(tokens)
+        assert dice
+        dropping = foreign.offer(dice.text, modifiers.read(dice.text, modifiers.after(dice)), " to drop a die")
+        hint = f'{dropping or "dl and dh drop dice"}; to subtract a name, put spaces around the "-"'
+        raise ParseError(f'"-{letter}" drops a die in some dice tools and not in others', _after(whole, 2), hint)
+    if text[end].isalpha() or text[end] == "_":
+        raise foreign.modifier(tokens, text)
 
 
-def check_modifiers(whole: Span, modifiers: Sequence[tree.Modifier]) -> None:
+def _steps(written: Sequence[tree.Modifier]) -> list[Step]:
+    return [
+        Step("dl" if name == "d" else name, comparison.replace("==", ""), quoted(number.span.text) if number else "")
+        for _, name, comparison, number in written[:20]
+    ]
+
+
+def _before(whole: Span, modifier: tree.Modifier) -> str:
+    return whole.source.text[whole.start : modifier.span.start]
+
+
+def check_modifiers(whole: Span, written: Sequence[tree.Modifier]) -> None:
     """Each kind at most once, and in the one order that leaves no doubt."""
-    base = brief(whole.source.text[whole.start : modifiers[0].span.start])
-    for index, modifier in enumerate(modifiers):
-        kind = _KIND_OF[modifier.name]
-        for earlier in modifiers[:index]:
-            if _KINDS.index(_KIND_OF[earlier.name]) > _KINDS.index(kind):
-                raise _out_of_order(base, modifiers[: index + 1], earlier)
-            if _KIND_OF[earlier.name] == kind and {earlier.name, modifier.name} not in _COMPANIONS:
-                raise _repeated(whole, base, earlier, modifier)
+    for index, later in enumerate(written):
+        for earlier in written[:index]:
+            if not modifiers.go_together(earlier.name, later.name):
+                explain = _repeated if RANKS[earlier.name] == RANKS[later.name] else _out_of_order
+                raise explain(_before(whole, written[0]), _steps(written), earlier, later)
 
 
-def _out_of_order(base: str, modifiers: Sequence[tree.Modifier], earlier: tree.Modifier) -> ParseError:
-    late = modifiers[-1]
-    ordered = [brief(m.span.text) for m in sorted(modifiers, key=lambda m: _KINDS.index(_KIND_OF[m.name]))]
-    hint = f"the order is reroll, explode, clamp, keep: write {base}{''.join(ordered)}"
-    if late.name == "!":
-        compound = "".join("!" + text if text.startswith("!") else text for text in ordered)
-        hint += f", or {base}{compound} to add each chain up first"
-    if _KIND_OF[earlier.name] == "keep":
+def _out_of_order(dice: str, steps: Sequence[Step], earlier: tree.Modifier, late: tree.Modifier) -> ParseError:
+    hint = foreign.ORDER
+    if ordered := modifiers.spelled(dice, steps):
+        hint += f": write {ordered}"
+        if late.name == "!":
+            compound = [step._replace(name="!!") if step.name == "!" else step for step in steps]
+            hint += f", or {modifiers.spelled(dice, compound)} to add each chain up first"
+    if RANKS[earlier.name] == 3 and RANKS[late.name] < 2:
         hint += "; to change only the kept dice, use map"
     message = f'dice tools apply "{brief(earlier.span.text)}" and "{brief(late.span.text)}" in different orders'
     return ParseError(message, late.span, hint)
 
 
-def _repeated(whole: Span, base: str, earlier: tree.Modifier, again: tree.Modifier) -> ParseError:
-    kind = _KIND_OF[again.name]
-    if kind == "keep":
-        function = {"kh": "highest", "kl": "lowest", "dh": "drop_highest"}.get(again.name, "drop_lowest")
-        number = brief(again.number.span.text) if again.number else "1"
-        before = brief(whole.source.text[whole.start : again.span.start])
-        hint = f"write {function}({before}{'' if number == '1' else ', ' + number})"
-    elif kind == "clamp":
-        hint = "keep only the stricter one"
-    else:
-        example = f"{base}{earlier.name}{'<=2' if kind == 'reroll' else '>=5'}"
-        faces = [each.number.span.text for each in (earlier, again) if each.number and each.comparison == "=="]
-        listed = brief(", ".join(faces)) if len(faces) == 2 else "1, 3"
-        option = {"ro": ", depth=1", "!!": ", compound=true"}.get(earlier.name, "")
-        hint = f"cover several faces with one test, as in {example}, or use {kind}({base}, {{{listed}}}{option})"
+def _repeated(dice: str, steps: Sequence[Step], earlier: tree.Modifier, again: tree.Modifier) -> ParseError:
+    kind, purpose = KINDS[RANKS[again.name]], " to apply them in turn"
+    if kind == "reroll" and earlier.name != again.name:
+        purpose = " to have the second reroll throw the die that the first one makes"
+    elif kind in ("reroll", "explode"):
+        purpose = f" to {kind} on any of those faces"
+    hint = foreign.offer(dice, steps, purpose) or "leave one out, or list the faces, as in explode(3d6, {1, 6})"
     return ParseError(f"dice take one {kind} modifier, since tools combine two in different ways", again.span, hint)
 
 
-def check_bare_drop(whole: Span, count: tree.Node | None, drop: tree.Modifier) -> None:
+def check_bare_drop(whole: Span, count: tree.Node | None, written: Sequence[tree.Modifier], place: int) -> None:
     """`4d6d1` drops a die, but in `1d4d6` the writer more likely meant dice of dice."""
+    drop = written[place]
     literals = [node.value for node in (count, drop.number) if isinstance(node, tree.Literal)]
     numbers = [value for value in literals if not isinstance(value, str)]
     if len(numbers) == 2 and numbers[0] > numbers[1]:
         return
-    before, after = brief(whole.source.text[whole.start : drop.span.start]), brief(drop.span.text[1:])
-    hint = f"write ({before})d{after} to roll that many dice, or {before}dl{after} to drop the lowest"
+    dice, steps = _before(whole, written[0]), _steps(written)
+    counting = modifiers.spelled(dice, steps[:place]) if place else quoted(dice)
+    nested, rest = f"({counting}){quoted(drop.span.text)}", _steps(written[place + 1 :])
+    offers = {
+        "roll that many dice": counting and (modifiers.spelled(nested, rest) if rest else nested),
+        "drop the lowest": modifiers.in_order(steps) and modifiers.spelled(dice, steps),
+    }
+    spellings = ", or ".join(f"{spelling} to {purpose}" for purpose, spelling in offers.items() if spelling)
+    hint = f"write {spellings}" if spellings else "a rolled count goes in brackets, as in (1d4)d6, and dl drops dice"
     raise ParseError('this "d" could drop dice or roll dice of dice', drop.span, hint)
 
 
@@ -199,26 +212,31 @@ def check_one_sided(count: tree.Node, die: tree.NumberedDie) -> None:
     inner = tree.unbracketed(count)
     parts = inner.operands if isinstance(inner, tree.Chain) else (inner,)
     if die.high == die.low == 1 and any(isinstance(part, tree.Dice) for part in parts):
-        written = brief(inner.span.text)
-        hint = f"write {written}dl1 to drop the lowest, or ({written})d(1) for one-sided dice"
+        dropping = "dl1 goes on the dice inside, as in 4d6dl1"
+        if isinstance(inner, tree.Dice):
+            dice = _before(inner.span, inner.modifiers[0]) if inner.modifiers else inner.span.text
+            dropping = foreign.offer(dice, [*_steps(inner.modifiers), Step("dl", "", "1")], " to drop the lowest")
+        hint = f"{dropping}; for one-sided dice write ({quoted(inner.span.text)})d(1)"
         raise ParseError('this "d1" could drop a die or roll one-sided dice', die.span, hint)
 
 
-def check_braces(whole: Span, items: Sequence[tree.Node], modifiers: Sequence[tree.Modifier]) -> None:
-    for modifier in modifiers:
-        if _KIND_OF[modifier.name] != "keep":
+def check_braces(whole: Span, items: Sequence[tree.Node], written: Sequence[tree.Modifier]) -> None:
+    for modifier in written:
+        if KINDS[RANKS[modifier.name]] != "keep":
             hint = "put the modifier on each item's dice, as in {d8!, d6!}kh1"
             raise ParseError("braces take only the keep and drop modifiers", modifier.span, hint)
     if len(items) == 1:
-        inner = items[0]
-        parts = inner.operands if isinstance(inner, tree.Chain) and set(inner.operators) == {"+"} else (inner,)
-        last = modifiers[-1]
-        function = {"kh": "highest", "kl": "lowest", "dh": "drop_highest"}.get(last.name, "drop_lowest")
-        number = brief(last.number.span.text) if last.number else "1"
-        pool = brief(", ".join(part.span.text for part in parts[:20] if not isinstance(part, tree.Literal)))
-        added = "".join(f" + {brief(part.span.text)}" for part in parts[:20] if isinstance(part, tree.Literal))
-        kept = f"{function}(pool({pool}){'' if number == '1' else ', ' + number})"
-        hint = f"write {kept}{added} to choose among single dice"
-        raise ParseError(
-            "a keep on one item picks its best dice in some tools and its one total in others", whole, hint
-        )
+        message = "a keep on one item picks its best dice in some tools and its one total in others"
+        raise ParseError(message, whole, _keeping_single_dice(items[0], _steps(written)))
+
+
+def _keeping_single_dice(item: tree.Node, steps: Sequence[Step]) -> str:
+    terms = [("+", item)]
+    if isinstance(item, tree.Chain) and item.operators[0] in "+-":
+        terms = list(zip(("+", *item.operators), item.operands, strict=True))
+    pooled = [term.span.text for sign, term in terms if sign == "+" and type(tree.unbracketed(term)) is tree.Dice]
+    added = [f" {sign} {term.span.text}" for sign, term in terms if type(term) is tree.Literal]
+    if not pooled or len(added) > 9 or len(pooled) + len(added) < len(terms):
+        return "to choose among single dice, put them in a pool, as in highest(pool(2d6, 2d8), 2)"
+    kept = modifiers.called(f"pool({quoted(', '.join(pooled))})", steps)
+    return f"write {' '.join([kept, *map(brief, added)])} to choose among single dice"

@@ -6,14 +6,16 @@ import re
 
 from diceql.base.lalr import END, Token, Unexpected
 from diceql.errors import ParseError, Span, brief
-from diceql.syntax import foreign
-from diceql.syntax.lexer import KEYWORDS, OPENERS
+from diceql.syntax import commas, conditions, foreign, modifiers, square_brackets
+from diceql.syntax.lexer import KEYWORDS
+from diceql.syntax.quoting import OPENERS, operand, quoted
 
 _VALUE_STARTS = frozenset(
     {"NUMBER", "NAME", "TEXT", "TRUTH", "OPEN", "OPEN_BRACE", "DIE", "DIE_SIZE", "DIE_RANGE", "DIE_FACES"}
 )
-_IN_WORDS = r"(?i)(keep|drop) +(?:the +)?(high|low)\w* *([0-9]*)"
-_MODIFIER_WORD = re.compile(r"(kh|kl|k|dl|dh|ro|rr|min|max|r)[0-9]+\w*|kh|kl|dl|dh|ro|rr|d[0-9]")
+_IN_WORDS = r"(?i)(keep|drop) +(?:the +)?(high|low)\w*+ *+([0-9]{0,9}+)(?![\w.]| *(?:one|two|three|four|five|six)\b)"
+_MODIFIER_WORD = r"(kh|kl|k|dl|dh|ro|rr|min|max|r)[0-9]+\w*|kh|kl|dl|dh|ro|rr"
+_SWAPPED = {"=>": ">=", "=<": "<=", "<>": "!=", "===": "==", "!==": "!="}
 _NEEDS = {  # an open keyword: the word that it waits for, and its whole form
     "IF": ("then", "if condition then a else b"),
     "ELSE_IF": ("then", "if condition then a else b"),
@@ -23,12 +25,15 @@ _NEEDS = {  # an open keyword: the word that it waits for, and its whole form
     "FOR": (":", "for n in 1..6: n d6"),
     "DEF": ("=", "def double(x) = 2 * x"),
 }
+_RANGE_OR_FACES = "a range has two dots, as in d[0..5]; a list of faces goes in braces, as in d{1, 3, 5}"
 _SATISFIES = {"then": "THEN", "else": "ELSE", "in": "IN", ":": "COLON", "=": "ASSIGN"}
 _MISPLACED = {
     "ASSIGN": 'write "==" to compare; "=" names a roll at the start of a statement',
     "ARROW": "an arrow is only an argument of a built-in, as in map(3d6, x -> 2 * x); to name a function use def",
     "DOTS": "a range stands in a die, a test, a table row or a for, as in d[1..6]",
-    "COMMA": 'put a tuple in brackets, as in (d6, d8); write "vs" to compare rolls, and 1000 with no comma',
+    "COMMA": 'put a tuple in brackets, as in (d6, d8); write "vs" to compare rolls',
+    "IN": 'a test asks whether a value is among others, as in count(d6, {1, 6}) == 1; "in" belongs to a let or a for',
+    "IF": "the condition comes first, as in if d20 >= 15 then d8 else 0",
     "TAG": "a tag follows dice, a number or a bracket, as in 2d6[fire]",
     "VS": '"vs" stands between whole results, outside any brackets or definition',
     "AS": '"as" labels a whole result, as in 3d6 as "bell"',
@@ -38,17 +43,26 @@ _MISPLACED = {
 
 
 def explain(fault: Unexpected, tokens: list[Token]) -> ParseError:
+    place = next(index for index, each in enumerate(tokens) if each is fault.token)
+    error = _explained(fault, tokens, place)
+    reach = 4 if _awaited_kind(fault, "LET", "FOR") else 1  # after a comma, these read on until "=" or "in" is missing
+    comma = next((each for each in range(max(1, place + 1 - reach), place + 1) if tokens[each].kind == "COMMA"), 0)
+    return (comma and commas.outside_lists(tokens[comma - 1].span, error.hint)) or error
+
+
+def _explained(fault: Unexpected, tokens: list[Token], place: int) -> ParseError:
     token = fault.token
-    place = next(index for index, each in enumerate(tokens) if each is token)
     before, after = tokens[place - 1] if place else None, tokens[place + 1 : place + 2]
     opened = [value for value in fault.stack if isinstance(value, Token)]
     if token.span.text in KEYWORDS and after and after[0].kind == "ASSIGN":
         return _reserved(token)
+    if error := _other_language(fault, tokens, place):
+        return error
     if token.kind == "DEF" and after and after[0].kind == "COLON":
         return _reserved(token)
     naming = place < 2 or tokens[place - 2].kind in ("SEPARATOR", "LET", "COMMA")
     if before and token.kind == "ASSIGN" and naming and (before.span.text in KEYWORDS or before.kind == "DIE"):
-        return _reserved(before)
+        return _reserved(before, ', or write "==" to compare' * (before.kind == "DIE"))
     if before and token.kind == "ASSIGN" and before.kind == "MODIFIER" and tokens[place - 2].span.text.lower() == "df":
         return _reserved(before._replace(span=tokens[place - 2].span.through(before.span)))
     if _names_a_reserved_word(token, before, after, opened):
@@ -59,15 +73,18 @@ def explain(fault: Unexpected, tokens: list[Token]) -> ParseError:
         return _stops_early(fault, before, opened)
     shown = f'"{brief(token.span.text)}"' if token.kind != "TEXT" else brief(token.span.text)
     if before and before.kind == "AS":
-        return ParseError("a label is text in double quotes", token.span, f'write as "{brief(token.span.text)}"')
+        return ParseError("a label is text in double quotes", token.span, 'as in 3d6 as "bell"')
     if token.kind in ("IF", "LET", "NOT") and "NUMBER" in fault.expected:
-        return ParseError(
-            f"{shown} needs brackets after an operator", token.span, f"write ({token.value} ...) in brackets"
-        )
+        return ParseError(f"{shown} needs brackets after an operator", token.span, "put brackets around all of it")
     if before and token.kind in _VALUE_STARTS and "ADD" in fault.expected:
-        return _side_by_side(before, token, shown, opened)
-    if token.kind in _MISPLACED and ("NUMBER" not in fault.expected or token.kind in ("FOR", "DEF", "TAG")):
-        return _misplaced(token, before, shown, opened)
+        return _side_by_side(tokens[:place], token, shown, opened)
+    awaits_in = token.kind in ("IN", "IF") and any(each.kind in ("LET", "FOR") for each in opened)
+    if (
+        token.kind in _MISPLACED
+        and not awaits_in
+        and ("NUMBER" not in fault.expected or token.kind in ("FOR", "DEF", "TAG"))
+    ):
+        return _misplaced(token, tokens[:place], shown, opened)
     if awaited := _awaited(opened):
         word, form = _NEEDS[awaited.kind]
         if "NUMBER" not in fault.expected:
@@ -78,14 +95,36 @@ def explain(fault: Unexpected, tokens: list[Token]) -> ParseError:
         hint = "indent the line to go on with the one before" if before else "start with a roll, such as 3d6"
         return ParseError(f"a statement can't start with {shown}", token.span, hint)
     if "NUMBER" in fault.expected:
-        return ParseError(
-            f"a roll or a number is missing before {shown}", token.span, _missing_value_hint(before, token)
-        )
+        hint = f'put one after "{brief(before.span.text)}"'
+        return ParseError(f"a roll or a number is missing before {shown}", token.span, hint)
     if opened and opened[-1].kind == "DIE_RANGE":
-        return ParseError(
-            "square brackets after d hold a range", token.span, "write d[0..5], or list faces as d{1, 3, 5}"
-        )
+        return ParseError("square brackets after d hold a range", token.span, _RANGE_OR_FACES)
     return ParseError(f"{shown} doesn't belong here", token.span, "remove it, or check the brackets before it")
+
+
+def _other_language(fault: Unexpected, tokens: list[Token], place: int) -> ParseError | None:
+    """For the habits of mathematics and of other languages."""
+    token, text = tokens[place], tokens[place].span.source.text
+    if token.kind == "BAR" or (token.kind == "GIVEN" and not _awaited_kind(fault, "IF", "ELSE_IF", "THEN")):
+        return conditions.refusal(tokens, place, "NUMBER" in fault.expected)
+    if token.kind == "TAG" and "NUMBER" in fault.expected:
+        return square_brackets.refusal(tokens[:place], token.span)
+    start = tokens[place - 1].span.start if place else 0
+    for wrong, right in _SWAPPED.items():
+        if at := [each for each in (start, token.span.start) if text.startswith(wrong, each)]:
+            where = Span(token.span.source, at[0], at[0] + len(wrong))
+            hint = f'write "{right}" to compare' + ', or "->" for an arrow' * (wrong == "=>")
+            return ParseError(f'"{wrong}" is not an operator', where, hint)
+    if token.kind == "ASSIGN" and place and tokens[place - 1].kind in ("ADD", "MULTIPLY"):
+        return ParseError('"=" doesn\'t belong here', token.span, "a name is given anew in full, as in x = x + 1")
+    if text.startswith(("//", "/*"), token.span.start) and "NUMBER" in fault.expected:
+        return ParseError(f'"{token.value}" has nothing before it to divide', token.span, 'a comment starts with "#"')
+    return None
+
+
+def _awaited_kind(fault: Unexpected, *kinds: str) -> bool:
+    awaited = _awaited([value for value in fault.stack if isinstance(value, Token)])
+    return awaited is not None and awaited.kind in kinds
 
 
 def _names_a_reserved_word(token: Token, before: Token | None, after: list[Token], opened: list[Token]) -> bool:
@@ -107,26 +146,22 @@ def _row_hint(token: Token, before: Token | None, opened: list[Token]) -> str:
     return ""
 
 
-def _reserved(word: Token) -> ParseError:
-    return ParseError(f'"{brief(word.span.text)}" is reserved and can\'t be a name', word.span, "choose another name")
+def _reserved(word: Token, otherwise: str = "") -> ParseError:
+    message = f'"{brief(word.span.text)}" is reserved and can\'t be a name'
+    return ParseError(message, word.span, "choose another name" + otherwise)
 
 
-def _missing_value_hint(before: Token, token: Token) -> str:
-    pair = before.span.text + token.span.text
-    if pair in ("=>", "=<", "<>", "==="):
-        return "the comparisons are ==, !=, <, <=, > and >=, and an arrow is ->"
-    return f'put one after "{brief(before.span.text)}"'
-
-
-def _misplaced(token: Token, before: Token | None, shown: str, opened: list[Token]) -> ParseError:
-    hint = _MISPLACED[token.kind]
+def _misplaced(token: Token, before: list[Token], shown: str, opened: list[Token]) -> ParseError:
+    hint, last = _MISPLACED[token.kind], before[-1].kind if before else ""
     if opened and opened[-1].kind == "DIE_RANGE":
-        hint = "write d[0..5], or list faces as d{1, 3, 5}"
-    elif token.kind == "ASSIGN" and before and before.kind in ("DIE", "MODIFIER", "CLOSE_BRACE"):
-        written = re.search(r"([0-9]*[dD][0-9]+)=([0-9]+)", token.span.source.text[: token.span.end + 9][-40:])
-        dice, face = written.groups() if written else ("5d6", "6")
-        hint = f'write "==" to compare the total, or count the dice that match, as in count({dice}, {face})'
-    elif token.kind == "ASSIGN" and before and before.kind == "CLOSE" and not opened:
+        hint = _RANGE_OR_FACES
+    elif token.kind == "ASSIGN" and last in ("DIE", "MODIFIER", "CLOSE_BRACE"):
+        hint = 'write "==" to compare the total'
+        whole, dice = operand(before)
+        face = re.match(r" *([0-9]{1,9})(?![\w.])", modifiers.after(token.span))
+        if dice and face and foreign.may_show(dice, face[1]):
+            hint += f"; to count the dice that match write count({quoted(whole.text)}, {face[1]})"
+    elif token.kind == "ASSIGN" and last == "CLOSE" and not opened:
         hint = 'write "def" in front to define a function, or "==" to compare'
     return ParseError(f"{shown} doesn't belong here", token.span, hint)
 
@@ -163,12 +198,11 @@ def _stops_early(fault: Unexpected, before: Token, opened: list[Token]) -> Parse
     return error
 
 
-def _side_by_side(before: Token, token: Token, shown: str, opened: list[Token]) -> ParseError:
+def _side_by_side(earlier: list[Token], token: Token, shown: str, opened: list[Token]) -> ParseError:
     """Two values with nothing between them."""
-    text, written = token.span.source.text, token.span.text
-    gap = text[before.span.end : token.span.start]
-    like_modifier = token.kind in ("NAME", "DIE") and _MODIFIER_WORD.fullmatch(written) and "\n" not in gap
-    if like_modifier and (error := _detached_modifier(before, token)):
+    before, text, written = earlier[-1], token.span.source.text, token.span.text
+    gap, rest = text[before.span.end : token.span.start], text[token.span.start : token.span.start + 200]
+    if "\n" not in gap and (error := _detached_modifier(earlier, token, rest)):
         return error
     left = brief(before.span.text)
     if "\n" in gap and not any(each.kind in OPENERS for each in opened):
@@ -176,12 +210,11 @@ def _side_by_side(before: Token, token: Token, shown: str, opened: list[Token]) 
     elif before.kind == "NUMBER" and not gap and re.fullmatch(r"[dD]\w+", written):
         hint = f"write {left}d({brief(written[1:])}) for a named size, or {left} * {brief(written)} to multiply"
     elif before.kind == "NUMBER" and not gap and re.fullmatch(r"c?[fs][0-9]*", written):
-        hint = foreign.failures_hint(token.span)
-    elif before.kind == "NUMBER" and not gap and re.fullmatch(r"[eE][0-9]*", written):
-        hint = f"write a power of ten as {left} * 10^{brief(written[1:]) or 6}"
-    elif before.kind == "DIE" and (words := re.match(_IN_WORDS, token.span.source.text[token.span.start :][:40])):
-        modifier = f"{words[1][0]}{words[2][0]}".lower()
-        hint = f"write the modifier {modifier}{words[3] or 1} against the dice, as in 4d6{modifier}{words[3] or 1}"
+        hint = foreign.failures_hint(earlier, token.span)
+    elif before.kind == "NUMBER" and not gap and (power := re.match(r"[eE]\+?(-?[0-9]{1,9})(?!\w)", rest)):
+        hint = f"write ({left} * 10^{power[1]})"
+    elif before.kind == "NUMBER" and len(gap) == 1 and len(left) < 4 and re.fullmatch("[0-9]{3}", written):
+        hint = "leave the spaces out of one number, as in 1000 or 1_000; two numbers need an operator or a comma"
     elif token.kind == "OPEN" or not gap or written == "x":
         hint = 'write "*" to multiply'
     elif awaited := _awaited(opened):
@@ -195,14 +228,24 @@ def _side_by_side(before: Token, token: Token, shown: str, opened: list[Token]) 
     return ParseError(f"nothing joins {shown} to what comes before it", token.span, hint)
 
 
-def _detached_modifier(before: Token, token: Token) -> ParseError | None:
-    text, written = token.span.source.text, token.span.text
-    end = before.span.start if before.kind == "TAG" else before.span.end
-    dice = re.search(r"[\w%!<>=]*$", text[max(0, end - 30) : end].rstrip())
-    if before.kind == "CLOSE":
-        hint = "put it on the dice inside, or use highest, lowest, reroll or explode on the whole"
-        return ParseError("a modifier can't follow round brackets", token.span, hint)
-    if before.kind not in ("TAG", "DIE", "MODIFIER", "CLOSE_BRACE", "CLOSE_SQUARE") or token.kind == "DIE" or not dice:
+def _detached_modifier(earlier: list[Token], token: Token, rest: str) -> ParseError | None:
+    """For `2d20 kl1`, `4d6kh 3` and `4d6 drop lowest`."""
+    before, message = earlier[-1], "a modifier touches its dice"
+    is_modifier = token.kind == "NAME" and re.fullmatch(_MODIFIER_WORD, token.span.text)
+    if words := re.match(_IN_WORDS, rest):
+        rest, message = f"{words[1][0]}{words[2][0]}{words[3] or 1}".lower(), "a keep or a drop is a modifier"
+    elif token.kind == "NUMBER" and before.kind == "MODIFIER" and before.span.text[-1].isalpha():
+        message = "a modifier touches its number"
+    elif not is_modifier:
         return None
-    tag = brief(before.span.text) if before.kind == "TAG" else ""
-    return ParseError("a modifier touches its dice", token.span, f"write {dice[0] or '...'}{brief(written)}{tag}")
+    tag = brief(before.span.text) if before.kind == "TAG" and len(earlier) > 1 else ""
+    whole, dice = operand(earlier[:-1] if tag else earlier)
+    if not dice:
+        hint = "put it on the dice themselves, as in 4d6kh3, or use highest, lowest, reroll or explode"
+        return ParseError("a modifier follows only dice or braces", token.span, hint)
+    joined = re.sub(rf" +(?=(?:{_MODIFIER_WORD})\b)", "", whole.text[len(dice.text) :] + rest)
+    steps = modifiers.read(dice.text, joined)
+    spelling, other = foreign.readings(dice.text, steps)
+    if tag and spelling and spelling == other:
+        return ParseError(message, token.span, foreign.with_order(f"write {spelling}{tag}", steps))
+    return ParseError(message, token.span, foreign.offer(dice.text, steps) or "as in 4d6kh3[fire]")

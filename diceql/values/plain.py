@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, SupportsFloat, TypeAlias, cast, final
 from diceql.base.estimate import Bounded, Exact, bounds
 from diceql.base.estimate import Estimate as Estimate
 from diceql.base.estimate import simplest as simplest
+from diceql.base.text import composed
 from diceql.errors import EvaluationError, LimitError, brief
 from diceql.kernels import bigint
 from diceql.limits import MAX_NESTING
@@ -163,7 +164,7 @@ def from_python(value: object, depth: int = 0) -> Value:
     if isinstance(value, Estimate):
         return value
     if isinstance(value, str):
-        return str(value)
+        return composed(str(value))
     if isinstance(value, numbers.Rational):
         return bigint.ratio(int(value.numerator), int(value.denominator))
     if isinstance(value, tuple) and depth <= MAX_NESTING:

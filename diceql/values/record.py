@@ -7,6 +7,7 @@ from functools import lru_cache
 from operator import itemgetter
 from typing import ClassVar, TypeVar
 
+from diceql.base.text import composed
 from diceql.errors import EvaluationError, brief
 
 _T = TypeVar("_T")
@@ -32,6 +33,9 @@ class Record(tuple[_T, ...]):
         return not self == other
 
     def __getattr__(self, name: str) -> _T:
+        if name != composed(name):
+            place: _T = getattr(self, composed(name))
+            return place
         raise AttributeError(f"this record has no place named {name!r}; it has {', '.join(self._fields)}")
 
     def _asdict(self) -> dict[str, _T]:
@@ -49,6 +53,8 @@ class Record(tuple[_T, ...]):
 
 @lru_cache(maxsize=1024)
 def _record_class(fields: tuple[str, ...]) -> type:
+    if (normal := tuple(map(composed, fields))) != fields:
+        return _record_class(normal)
     getters = {name: property(itemgetter(place)) for place, name in enumerate(fields) if not name.startswith("_")}
     return type("Record", (Record,), {**getters, "__new__": tuple.__new__, "__slots__": (), "_fields": fields})
 

@@ -64,7 +64,7 @@ def test_what_the_package_refuses_is_refused(text):
         ("4d6 kh3", "kh3", "touches"),
         ("1d20 1d4", "1d4", "operator"),
         ("1d20 x2", "x2", "operator"),
-        ("1d20 + strength", "strength", "then any words"),
+        ("1d20 + strength", "strength", "no names"),
         ("1d6, 1d8", ",", "(1d4, 1d6)"),
         ("!r 1d20", "!r", "write 1d20"),
         ("1d6e<7", "e<7", "ra"),

@@ -111,7 +111,7 @@ HINTS = [
         "map(3d6, x -> if x < 3 then -x else x)",
         lambda: lying(3, 6, lambda d: sum(-x if x < 3 else x for x in d)),
     ),
-    ("3d6ms>10", "3d6 - 10", lambda: lying(3, 6, lambda d: sum(d) - 10)),
+    ("3d6ms>10", "(3d6 - 10)", lambda: lying(3, 6, lambda d: sum(d) - 10)),
     # JavaScript's arithmetic, which both use
     ("-7 % 3", "let a = -7, b = 3 in a - b * trunc(a / b)", lambda: {-1: 1}),
     (
@@ -139,7 +139,9 @@ def test_the_spelling_offered_rolls_what_the_other_tool_does(text, spelling, the
     assert max(abs(ours.get(outcome, 0) - wanted.get(outcome, 0)) for outcome in {*ours, *wanted}) < 1e-6
 
 
-@pytest.mark.parametrize("text", ["1d6 * 50% + 1", "2d6 + 50% - 3", "2d6+50%-3", "d100 <= 50%", "50% d6", "50% of 2d6"])
+@pytest.mark.parametrize(
+    "text", ["1d6 * 50% + 1", "2d6 + 50% - 3", "2d6+50%-3", "P(d6 > 3) <= 50%", "50% d6", "50% of 2d6"]
+)
 def test_a_percentage_is_not_taken_for_a_remainder(text):
     assert "50/100" in told(text)
 
@@ -227,7 +229,7 @@ def test_what_the_page_calls_noted_has_a_note(text):
         ("4d6 keep the highest 3", "4d6kh3"),
         ("2d sides", "2d(sides)"),
         ("5d10=7", "count(5d10, 7)"),
-        ("1d[[2d4]]", "(2d4)"),
+        ("[[2d4]]d8", "(2d4)d8"),
         ("3d6x10", "3d6 * 10 to multiply"),
     ],
 )

@@ -8,6 +8,7 @@ from collections.abc import Callable
 
 from diceql.anydice.syntax import nodes
 from diceql.anydice.values.kinds import Die, Value
+from diceql.base.text import composed
 from diceql.errors import DiceError, Span
 from diceql.kernels.bigint import to_text
 from diceql.limits import Budget
@@ -29,7 +30,7 @@ def filled(label: nodes.Text, read: Callable[[str], Value], budget: Budget) -> s
             raise error.at(Span(label.span.source, start + match.start(), start + match.end())) from None
         return text
 
-    return _VARIABLE.sub(replacement, label.text)
+    return composed(_VARIABLE.sub(replacement, label.text), budget)
 
 
 def _spelled(value: Value) -> str:

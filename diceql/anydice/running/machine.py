@@ -120,9 +120,9 @@ class Machine:
         if value is not None:
             return value
         meant = nearest(name, [known for known in self._variables() if not known.startswith("#")])
-        hint = f"did you mean {meant}?" if meant else f"set it first: {brief(name)}: 3d6"
+        hint = f"did you mean {meant}?" if meant else f"set it first, as in {brief(name)}: 3d6"
         if name == "F":
-            hint = "for Fate dice, write 4d{-1, 0, 1}"
+            hint = "Fate dice list their faces, as in 4d{-1, 0, 1}"
         raise EvaluationError(f"the variable {brief(name)} has no value here", hint=hint)
 
     # Statements outside functions

@@ -17,6 +17,7 @@ from diceql.errors import EvaluationError, brief
 
 _CALL_BYTES = 2500
 _CALL_BYTES_PER_CHARACTER = 40  # a suspended call may hold a small value for every few characters of its function
+_SYNONYMS = {"max": "highest", "best": "highest", "min": "lowest", "worst": "lowest", "abs": "absolute"}
 
 
 def _getter(slots: list[int]) -> Callable[[list[Value | None]], tuple[Value | None, ...]]:
@@ -161,7 +162,12 @@ class Library:
         functions: dict[nodes.Shape, Builtin | nodes.Function] = {**BUILTINS, **self.functions}
         known = {nodes.signature(shape): nodes.signature(shape, f.parameters) for shape, f in functions.items()}
         written = nodes.signature(call.shape)
-        meant = nearest(written, known, cutoff=0.6)
+        # The small words alone would make [max of ? and ?] as near to the lowest as to the highest.
+        shape = tuple(_SYNONYMS.get(part or "", part) for part in call.shape)
+        word = next((part for part in shape if part and part not in ("of", "and", "in")), None)
+        near = word and nearest(word, dict.fromkeys(part for each in functions for part in each if part))
+        alike = [each for each in known if not word or near in each[1:-1].split()]
+        meant = nearest(nodes.signature(shape), alike, cutoff=0.6)
         hint = f"did you mean {brief(known[meant], 80)}?" if meant else "define it first, with function: ... { ... }"
         if meant and "d" in meant[1:-1].split():
             hint = 'in a call "d" always rolls dice, so give the function a name without that word'

@@ -25,7 +25,7 @@ _TOKEN = re.compile(
 )
 _STRAY_HINTS = {
     ".": "numbers are whole, and a range has two dots: {1..6}",
-    "%": "write d100 for percentile dice, or A - A / B * B for a remainder",
+    "%": "write d100 for percentile dice, or A - A / B * B for a remainder; half of a roll is 3d6 * 50 / 100",
     ";": "statements need nothing between them",
     **dict.fromkeys("'“”‘’", 'text goes in straight double quotes: named "attack"'),
     **dict.fromkeys("−–—", "write a plain minus: -"),

@@ -30,11 +30,15 @@ _FOREIGN_WORDS = {
     "or": "write | between conditions",
     "not": "write ! before a condition",
     "return": "write result: before a function's answer",
+    "then": f"the form is: {_FORMS['IF']}",
+    **dict.fromkeys(("r", "rr"), "a die that is rerolled until it isn't 1 lists its other faces, as in 2d{2..6}"),
+    "ro": "a function rerolls once, as in function: fix R:n { if R = 1 { result: d6 } result: R }",
     "elif": "write else if",
-    "for": f"write {_FORMS['LOOP']}",
-    **dict.fromkeys(("k", "kh", "dl"), "to keep the best dice, write [highest 3 of 4d6]"),
-    **dict.fromkeys(("kl", "dh"), "to keep the worst dice, write [lowest 1 of 2d20]"),
+    "for": f"the form is: {_FORMS['LOOP']}",
+    **dict.fromkeys(("k", "kh", "dl"), "a function keeps the best dice, as in [highest 3 of 4d6]"),
+    **dict.fromkeys(("kl", "dh"), "a function keeps the worst dice, as in [lowest 1 of 2d20]"),
 }
+_KEEP = r"(?<![\w)}\]])([0-9]{1,9})(d[0-9]{1,9})([kd][hl]?)([0-9]{0,9})(?![\w!])"
 
 
 def refusal(unexpected: Unexpected) -> ParseError:
@@ -44,13 +48,18 @@ def refusal(unexpected: Unexpected) -> ParseError:
         error = _unfinished(unexpected, opened)
         error.unfinished = True
         return error
-    message, hint = _misplaced_statement(unexpected, opened) or _misspelling(unexpected) or _stray(unexpected, opened)
+    message, hint = (
+        _misplaced_statement(unexpected, opened)
+        or _other_notation(unexpected, opened)
+        or _misspelling(unexpected)
+        or _stray(unexpected, opened)
+    )
     return ParseError(message, token.span, hint)
 
 
 def with_own_hint(error: DiceError) -> DiceError:
     """The budget's usual hint offers functions that only the diceql dialect has."""
-    if "mean(...)" in error.hint:
+    if re.search(r"\b(?:mean|variance|P)\(", error.hint):
         error.hint = "use fewer or smaller dice, shorter loops or less depth, or raise the limit"
     return error
 
@@ -60,7 +69,11 @@ def _unfinished(unexpected: Unexpected, opened: list[Token]) -> ParseError:
         return ParseError(f'this "{bracket.value}" is never closed', bracket.span, f'add "{_CLOSERS[bracket.kind]}"')
     if len(opened) == 1 and opened[0].kind == "VARIABLE":
         name = brief(opened[0].value)
-        return ParseError("a name alone is not a statement", opened[0].span, f"write output {name}, or {name}: 3d6")
+        return ParseError(
+            "a name alone is not a statement",
+            opened[0].span,
+            f"write output {name} to show it, or set it, as in {name}: 3d6",
+        )
     return ParseError("the program stops in the middle of a statement", unexpected.token.span, _form(opened))
 
 
@@ -77,14 +90,39 @@ def _misplaced_statement(unexpected: Unexpected, opened: list[Token]) -> tuple[s
     return None
 
 
+def _other_notation(unexpected: Unexpected, opened: list[Token]) -> tuple[str, str] | None:
+    """For the habits of other dice tools and other languages."""
+    token, (source, start, _) = unexpected.token, unexpected.token.span
+    before, rest = source.text[max(0, start - 30) : start], source.text[start : start + 30]
+    bracket = _open_bracket(opened)
+    if token.kind == "COMMA" and before[-1:].isdigit() and re.match(r",[0-9]{3}(?![0-9])", rest):
+        return "a number can't hold a comma", "leave it out"
+    if token.kind == "COMMA" and bracket and bracket.kind != "LBRACE":
+        return '"," was not expected here', "a sequence goes in braces, as in {1, 2, 3}, and a call has no commas"
+    if token.value == "!" and re.search(r"d[0-9]+\Z", before):
+        return '"!" only means "not"', "a function explodes a die, as in 3d[explode d6]"
+    if token.kind == "LBRACKET" and re.search(r"[A-Z_]\Z", before):
+        return '"[" only starts a call', "a position comes before its sequence, as in 1@{4, 5, 6}"
+    if (token.value == "#" and "NUMBER" not in unexpected.expected) or "//" in before[-1:] + rest[:2]:
+        return f'"{token.value}" was not expected here', "comments go between backslashes, and one / divides"
+    keeps = (found for found in re.finditer(_KEEP, before + rest) if found.start(3) == len(before))
+    if (keep := next(keeps, None)) and keep[3] != "d":
+        count, number = int(keep[1]), int(keep[4] or 1)
+        end, kept = "lowest" if keep[3] in ("kl", "dh") else "highest", number if "k" in keep[3] else count - number
+        return f'"{keep[3]}" has no meaning here', f"write [{end} {max(0, kept)} of {keep[1]}{keep[2]}]"
+    return None
+
+
 def _misspelling(unexpected: Unexpected) -> tuple[str, str] | None:
     token = unexpected.token
     text, start, shown = token.span.source.text, token.span.start, brief(token.span.text)
     pair = text[max(0, start - 1) : start + 1]
+    if text[max(0, start - 2) : start + 1] == "!==":
+        return '"!==" is not an AnyDice operator', "write !="
     if pair in _FOREIGN_OPERATORS:
         return f'"{pair}" is not an AnyDice operator', f"write {_FOREIGN_OPERATORS[pair]}"
     if re.search(r"(?<![A-Z_])D[0-9]", text[max(0, start - 2) : start + 2]):
-        return '"D" is a variable, not the dice operator', "write dice with a small d: 2d6"
+        return '"D" is a variable, not the dice operator', "write dice with a small d, as in 2d6"
     if token.kind == "NUMBER" and re.fullmatch("[A-Z_][0-9]", pair):
         return "a variable's name can't have digits", "use only capital letters and _"
     if token.kind == "STRING":
@@ -107,7 +145,10 @@ def _stray(unexpected: Unexpected, opened: list[Token]) -> tuple[str, str]:
         name = brief(last.value)
         if keyword := nearest(name.lower(), KEYWORDS, cutoff=1):
             return f'"{name}" in capitals is a variable', f'write "{keyword}"'
-        return f'a ":" is missing after {name}', f"write {name}: 3d6 to set it, or output {name} to show it"
+        return (
+            f'a ":" is missing after {name}',
+            f"set it with a colon, as in {name}: 3d6, or put output before it to show it",
+        )
     if isinstance(last, Token) and last.kind in _BEFORE_VALUES and "NUMBER" in unexpected.expected:
         return f'a value is missing after "{last.value}"', "add a number, a variable, dice, a sequence or a call"
     bracket = _open_bracket(opened)

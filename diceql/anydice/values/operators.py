@@ -58,7 +58,9 @@ class Operators:
     def loop_values(self, value: Value) -> Sequence:
         if isinstance(value, tuple):
             return value
-        hint = "put the die in braces to visit its outcomes" if isinstance(value, Die) else "write a range: {1..N}"
+        hint = (
+            "put the die in braces to visit its outcomes" if isinstance(value, Die) else "write a range, as in {1..N}"
+        )
         raise EvaluationError(f'"loop" needs a sequence, and this is {kind_name(value)}', hint=hint)
 
     # Sequences

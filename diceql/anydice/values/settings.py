@@ -29,5 +29,5 @@ class Settings(NamedTuple):
                 raise EvaluationError("this is not a position order", place, 'write "highest first" or "lowest first"')
             return self._replace(lowest_first=value == "lowest first")
         if not isinstance(value, int) or value < 1:
-            raise EvaluationError(f'"{name}" must be a number from 1 up', place, f'write set "{name}" to 5')
+            raise EvaluationError(f'"{name}" must be a number from 1 up', place, f'as in set "{name}" to 5')
         return self._replace(explode_depth=value) if name == "explode depth" else self._replace(function_depth=value)

@@ -1,0 +1,61 @@
+"""Errors for square brackets that are no tag: a list, a range, or the place of a tuple."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from diceql.base.lalr import Token
+from diceql.errors import ParseError, Span
+from diceql.syntax import foreign
+from diceql.syntax.quoting import operand, quoted
+
+_BRACKETS = r"\[((?:[^\[\]]|\[[^\[\]]*\])*)\]"
+_WORDS = r"(?<![^\W\d])(?!(?:and|or|not|if|then|else|let|in)\b)[^\W\d]\w+ +(?!d[0-9]|(?:and|or|then|else|in)\b)\w"
+_INDEX = r"""[-+*/\w ]*\w|(["'])[^\W\d]\w*\1"""
+_INDEXED = frozenset({"NAME", "FIELD", "CLOSE", "DIE", "MODIFIER", "CLOSE_BRACE", "CLOSE_SQUARE"})
+_TAG = "a tag starts with a letter and follows dice, a number or a bracket, as in 2d6[fire]"
+
+
+def refusal(before: Sequence[Token], opener: Span) -> ParseError:
+    """For the brackets that open here, after these tokens."""
+    found = re.compile(_BRACKETS).match(opener.source.text, opener.start, opener.start + 2000)
+    if opener.source.text.startswith("[[", opener.start) and not (found and re.search(r"\]\s*,", found[1])):
+        return foreign.inline_roll(opener)
+    if not found:
+        return ParseError('this "[" is never closed', opener._replace(end=opener.start + 1), 'add "]"')
+    where, inside = opener._replace(end=found.end()), found[1].strip()
+    last = before[-1].kind if before else ""
+    new_line = bool(before) and "\n" in opener.source.text[before[-1].span.end : opener.start]
+    if last in _INDEXED and not new_line and re.fullmatch(_INDEX, inside) and not re.search(r"\w +\w", inside):
+        whole, dice = operand(before)
+        return place(whole.text, inside, where, bool(dice))
+    if not inside or (last in (*_INDEXED, "NUMBER", "TAG", "TEXT", "TRUTH") and not new_line):
+        return ParseError("these square brackets hold no tag", where, _TAG)
+    if inside.isalpha() or re.search(_WORDS, re.sub(r'"[^"]*"', "", inside)):
+        return ParseError("a tag doesn't belong here", where, _TAG)
+    items = quoted(inside.replace("[", "(").replace("]", ")"))
+    if re.fullmatch(r"[-\w ]+\.\.[-\w ]+", inside):
+        hint = f"write {items} for the range, or d[{items}] for a die with those faces"
+    elif last == "IN" and "FOR" in [each.kind for each in before[-3:]]:
+        hint = f"write {{{items}}}"
+    else:
+        hint = f"write ({items}) for a tuple, or {{{items}}} for a pool or for the values of a test"
+        if "," not in re.sub(r"\([^()]*\)", "", items):
+            hint = f"write ({items}), or ({items},) for a tuple of one"
+    return ParseError("square brackets don't make a list", where, hint)
+
+
+def place(value: str, index: str, where: Span, of_dice: bool = False) -> ParseError:
+    """For `value[index]`."""
+    value, index = quoted(value), quoted(index)
+    function, first = ("nth", "the highest die") if of_dice else ("at", "the first place")
+    if index[0] in "\"'":
+        hint = f"write {value}.{index[1:-1]}"
+    elif re.fullmatch(r"0+|-.*", index):
+        hint = f"the count starts at 1, as in {function}({value}, 1) for {first}"
+    else:
+        hint = f"write {function}({value}, {index}), where 1 is {first}"
+    if index[0].isalpha():
+        hint += f"; for a tag write ({value}) [{index}]"
+    return ParseError("square brackets don't pick a place", where, hint)
