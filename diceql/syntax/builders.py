@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from typing import NamedTuple, TypeVar
 
 from diceql.base.lalr import Token
 from diceql.errors import ParseError, Span, brief
 from diceql.syntax import commas, refusals, square_brackets, tree
-from diceql.syntax.quoting import quoted
 from diceql.syntax.tree import Node
 
 _new = tuple.__new__  # for the nodes of everyday rolls: twice as fast as calling a NamedTuple
@@ -193,11 +191,8 @@ def field(inner: Node, place: Token) -> tree.Field:
 
 
 def tagged(inner: Node, tag: Token) -> tree.Tagged:
-    if isinstance(inner, tree.Name):
-        if re.fullmatch(r"\w+(?: *[-+*/] *\w+)*", tag.value):
-            raise square_brackets.place(inner.name, tag.value, tag.span)
-        hint = f"write ({brief(inner.name)}){quoted(tag.span.text)}"
-        raise ParseError("a tag follows dice, a number or a bracket", tag.span, hint)
+    if not isinstance(inner, tree.Dice | tree.Literal):
+        square_brackets.check_tag(inner, tag)
     return tree.Tagged(inner.span.through(tag.span), inner, tag.value)
 
 

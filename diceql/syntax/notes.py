@@ -27,6 +27,8 @@ def note(node: tree.Dice | tree.Chain | tree.Call) -> str:
     if isinstance(node, tree.Dice):
         return _dice_note(node)
     if isinstance(node, tree.Call):
+        if len(node.arguments) == 2 and isinstance(test := node.arguments[1], tree.PartialComparison):
+            return _test_note(node, test)
         return _rounding_note(node) if node.function.name == "round" and len(node.arguments) == 1 else ""
     for place, operator in enumerate(node.operators):
         if operator in _COMPARISONS or operator == "%":
@@ -156,6 +158,14 @@ def _fraction_note(left: tree.Node, operator: str, right: tree.Node) -> str:
     if isinstance(inner, tree.Chain) and inner.operators[0] in "+-" and any(map(_is_percentile, inner.operands)):
         return chance_note(_quoted(roll), operator, share)
     return ""
+
+
+def _test_note(call: tree.Call, test: tree.PartialComparison) -> str:
+    """For `count(5d100, <=0.6)`."""
+    share = _is_percentile(call.arguments[0]) and _share(test.right)
+    if not share or (share * 100).denominator > 1:
+        return ""
+    return chance_note(f"{call.function.name}({_quoted(call.arguments[0])},", test.operator, share) + ")"
 
 
 def _share(node: tree.Node) -> Fraction | None:

@@ -122,11 +122,12 @@ def _loose_number(tokens: Sequence[Token], name: str, text: str) -> ParseError:
     elif strict:
         offers.append(f"{strict} to explode on {bare if sign[0] == '=' else 'those faces'}")
     if name[0] == "!" and bare and not re.match(r"[\w!]", text[found.end() : found.end() + 1]):
-        written = quoted(whole.text)
-        offers += [f"{written}{name[:-1]} != {bare} to test for a difference"] * (sign == "=" and name[-1] == "!")
-        exploding = modifiers.read(dice.text, text[dice.end : whole.end] + name)
-        if modifiers.in_order(exploding) and (exploded := foreign.readings(dice.text, exploding)[0]):
-            offers.append(f"{exploded} {'==' if sign == '=' else sign} {bare} to test the total")
+        totals = [(name[:-1], "!=", "for a difference")] * (sign == "=" and name[-1] == "!")
+        for explosion, operator, purpose in [*totals, (name, "==" if sign == "=" else sign, "the total")]:
+            own_steps = modifiers.read(dice.text, text[dice.end : whole.end] + explosion)
+            total = foreign.readings(dice.text, own_steps)[0] if explosion else quoted(whole.text)
+            if total and modifiers.in_order(own_steps):
+                offers.append(f"{total} {operator} {bare} to test {purpose}")
     if not offers:
         hint = "put spaces around a comparison of the total; a test of faces touches its number, as in 3d6!>=5"
         return ParseError(message, where, hint)
@@ -185,7 +186,7 @@ def _repeated(dice: str, steps: Sequence[Step], earlier: tree.Modifier, again: t
         purpose = " to have the second reroll throw the die that the first one makes"
     elif kind in ("reroll", "explode"):
         purpose = f" to {kind} on any of those faces"
-    hint = foreign.offer(dice, steps, purpose) or "leave one out, or list the faces, as in explode(3d6, {1, 6})"
+    hint = foreign.offer(dice, steps, purpose) or "leave one out, or use a call, as in explode(reroll(3d6, {1, 2}))"
     return ParseError(f"dice take one {kind} modifier, since tools combine two in different ways", again.span, hint)
 
 

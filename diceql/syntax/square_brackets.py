@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from diceql.base.lalr import Token
 from diceql.errors import ParseError, Span
-from diceql.syntax import foreign
+from diceql.syntax import foreign, tree
 from diceql.syntax.quoting import operand, quoted
 
 _BRACKETS = r"\[((?:[^\[\]]|\[[^\[\]]*\])*)\]"
@@ -29,7 +29,7 @@ def refusal(before: Sequence[Token], opener: Span) -> ParseError:
     new_line = bool(before) and "\n" in opener.source.text[before[-1].span.end : opener.start]
     if last in _INDEXED and not new_line and re.fullmatch(_INDEX, inside) and not re.search(r"\w +\w", inside):
         whole, dice = operand(before)
-        return place(whole.text, inside, where, bool(dice))
+        return _place(whole.text, inside, where, bool(dice))
     if not inside or (last in (*_INDEXED, "NUMBER", "TAG", "TEXT", "TRUTH") and not new_line):
         return ParseError("these square brackets hold no tag", where, _TAG)
     if inside.isalpha() or re.search(_WORDS, re.sub(r'"[^"]*"', "", inside)):
@@ -46,7 +46,21 @@ def refusal(before: Sequence[Token], opener: Span) -> ParseError:
     return ParseError("square brackets don't make a list", where, hint)
 
 
-def place(value: str, index: str, where: Span, of_dice: bool = False) -> ParseError:
+def check_tag(inner: tree.Node, tag: Token) -> None:
+    """Refuse a tag on a name, and one that reads as a position in what may be a tuple, as in `f(x)[i]`."""
+    is_name, written = isinstance(inner, tree.Name), inner.span.text
+    is_tuple = isinstance(inner, tree.Call) and inner.function.name in ("sorted", "set_sizes")
+    may_be_tuple = isinstance(tree.unbracketed(inner), tree.Tuple | tree.Call | tree.Field | tree.Name)
+    first = r"\w+" if is_name or is_tuple else "[a-z]"
+    doubtful = is_name or (may_be_tuple and inner.span.end == tag.span.start)
+    if doubtful and re.fullmatch(first + r"(?: *[-+*] *\w+)*", tag.value):
+        raise _place(written, tag.value, tag.span, tagged=f"({written})" if is_name else written)
+    if is_name:
+        hint = f"write ({quoted(written)}){quoted(tag.span.text)}"
+        raise ParseError("a tag follows dice, a number or a bracket", tag.span, hint)
+
+
+def _place(value: str, index: str, where: Span, of_dice: bool = False, tagged: str = "") -> ParseError:
     """For `value[index]`."""
     value, index = quoted(value), quoted(index)
     function, first = ("nth", "the highest die") if of_dice else ("at", "the first place")
@@ -56,6 +70,6 @@ def place(value: str, index: str, where: Span, of_dice: bool = False) -> ParseEr
         hint = f"the count starts at 1, as in {function}({value}, 1) for {first}"
     else:
         hint = f"write {function}({value}, {index}), where 1 is {first}"
-    if index[0].isalpha():
-        hint += f"; for a tag write ({value}) [{index}]"
+    if tagged:
+        hint += f"; for a tag write {quoted(tagged)} [{index}]"
     return ParseError("square brackets don't pick a place", where, hint)

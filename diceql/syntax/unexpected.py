@@ -247,5 +247,6 @@ def _detached_modifier(earlier: list[Token], token: Token, rest: str) -> ParseEr
     steps = modifiers.read(dice.text, joined)
     spelling, other = foreign.readings(dice.text, steps)
     if tag and spelling and spelling == other:
-        return ParseError(message, token.span, foreign.with_order(f"write {spelling}{tag}", steps))
+        space = " " * spelling.endswith(")")  # or a short tag could be taken for a position
+        return ParseError(message, token.span, foreign.with_order(f"write {spelling}{space}{tag}", steps))
     return ParseError(message, token.span, foreign.offer(dice.text, steps) or "as in 4d6kh3[fire]")

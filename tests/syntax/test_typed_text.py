@@ -126,6 +126,7 @@ def test_the_d20_dialect_refuses_them_too(text):
         ("d100 - 10 < 3/5", "d100 - 10 <= 60", "0.7"),
         ("2d100kl1 > ½", "2d100kl1 > 50", "0.25"),
         ("d[0..99] < 0.6", "d100 <= 60", "0.6"),
+        ("count(d100, <0.6)", "count(d100, <= 60)", "0.6"),
         ("d20 <= 0.125", "d1000 <= 125", "0.125"),
     ],
 )
@@ -133,7 +134,7 @@ def test_a_chance_beside_whole_dice_is_noted(text, spelling, chance):
     (note,) = diceql.evaluate(text).notes
     assert note.endswith(f"write {spelling}")
     assert diceql.roll(text).notes == (note,)
-    assert diceql.evaluate(f"P({spelling})").value == Fraction(chance)
+    assert diceql.evaluate(f"mean({spelling})").value == Fraction(chance)
 
 
 @pytest.mark.parametrize(
