@@ -99,9 +99,17 @@ def _parses(text, dialect):
 @cache
 def runs(text, dialect="diceql"):
     for frame, filling in product(_FRAMES[dialect], _FILLINGS if re.search(rf"\.\.\.|{HOLE}", text) else ["2"]):
-        if _runs_with_names(frame.replace("#", _filled(text, filling)), dialect):
+        program = frame.replace("#", _filled(text, filling))
+        if _runs_with_names(_prelude(program) * (dialect == "diceql") + program, dialect):
             return True
     return dialect == "diceql" and _runs_in_python(text)
+
+
+def _prelude(program):
+    """The names that a call sets, and the reader's own questions, such as `win()`."""
+    names = re.findall(r", ([a-z]\w*)=(?!=)", program)
+    questions = re.findall(r"\(([a-z]+)\(\)", program)
+    return "".join([*(f"{name} = 2\n" for name in names), *(f"def {name}() = d6 > 3\n" for name in questions)])
 
 
 def _runs_with_names(program, dialect, depth=0):

@@ -61,7 +61,7 @@ def test_the_hints_in_the_source():
     for written in WRITTEN:
         folder = written.file.partition("/")[0]
         found = broken(written.text, folder if folder in TRIGGERS else "diceql")
-        if folder != "shell":  # which offers commands
+        if folder in ("syntax", "d20", "anydice") or written.file == "core/advice.py":  # these rewrite the user's text
             found += re.findall(rf"(?:write|as in) {HOLE}(?!\()", written.text)
         if found and not (HOLE in written.text and is_triggered(written)):
             faults[f"{written.file}:{written.line}"] = found
