@@ -189,3 +189,13 @@ def test_unusable_history_warns_once(tmp_path, obstruct):
     history.append_string("d20")
     assert history.take_warning() == ""
     assert history.get_strings() == ["3d6", "d20"]
+
+
+@pytest.mark.parametrize("use", [TolerantHistory.load_history_strings, lambda history: history.store_string("d4")])
+def test_history_that_others_can_read_is_made_private(tmp_path, use):
+    path = tmp_path / "history"
+    path.write_text("+3d6\n")
+    path.chmod(0o664)
+    use(TolerantHistory(path))
+    assert path.stat().st_mode & 0o777 == 0o600
+    assert "+3d6" in path.read_text()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from prompt_toolkit.history import FileHistory
@@ -26,6 +27,8 @@ class TolerantHistory(FileHistory):
         self._reported = False
 
     def load_history_strings(self) -> Iterable[str]:
+        with suppress(OSError):  # it is reported when there is something to keep
+            self._make_private()
         try:
             return list(super().load_history_strings()) if self._path.is_file() else []
         except OSError as error:
@@ -41,9 +44,15 @@ class TolerantHistory(FileHistory):
             else:
                 self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
                 self._path.touch(mode=0o600)
+                self._make_private()
                 super().store_string(string.encode(errors="replace").decode())
         except OSError as error:
             self._problem = error.strerror or "it can't be written"
+
+    def _make_private(self) -> None:
+        """A file that was copied or restored may be open to others. A link to /dev/null is left alone."""
+        if self._path.is_file() and (mode := self._path.stat().st_mode) & 0o077:
+            self._path.chmod(mode & 0o700)
 
     def take_warning(self) -> str:
         """What went wrong with the file, the first time that this is asked after it did."""
