@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from itertools import chain
 from typing import TYPE_CHECKING, NamedTuple
 
+from diceql.anydice.overrides import derivations, first_assignments, in_place
 from diceql.anydice.running.machine import Machine, State
 from diceql.anydice.syntax import nodes
 from diceql.anydice.values.kinds import EMPTY, Die, Value
@@ -25,17 +26,26 @@ if TYPE_CHECKING:
 class Scope(NamedTuple):
     state: State
     history: tuple[nodes.Statement, ...]  # the statements so far, but for plain outputs
+    given: frozenset[str] = frozenset()  # the host's variables that no statement has set since
+    overrides: Mapping[str, object] = {}  # for the next program only
+    applied: Mapping[str, object] = {}  # the overrides that the history was worked out under
 
     def with_variables(self, variables: Mapping[str, object], budget: Budget) -> Scope:
         given = {_checked_name(name): _as_value(name, value, budget) for name, value in variables.items()}
         state = self.state
         return self._replace(
-            state=state._replace(variables={**state.variables, **given}, truncated=state.truncated - given.keys())
+            state=state._replace(variables={**state.variables, **given}, truncated=state.truncated - given.keys()),
+            given=self.given.union(given),
+            applied={name: value for name, value in self.applied.items() if name not in given},
         )
 
+    def with_overrides(self, overrides: Mapping[str, object], budget: Budget) -> Scope:
+        scope = self._replace(overrides=overrides)
+        self.with_variables(scope._values(), budget)  # checks them
+        return scope
+
     def run(self, program: Program, precision: Precision, budget: Budget) -> tuple[list[Result], Scope]:
-        results, state = Machine(self.state, precision, budget).run(program.statements, outputs=True)
-        return results, self._after(program, state)
+        return self._execute(program.statements, precision, True, budget)
 
     def rolls(self, program: Program, random: Random, budgets: Iterator[Budget]) -> Iterator[tuple[list[Roll], Scope]]:
         """A program works on whole distributions, so there are no single dice to show: each output is drawn from."""
@@ -45,14 +55,48 @@ class Scope(NamedTuple):
             yield [_drawn(result, random, budget) for result in results], scope
 
     def replay(self, program: Program, budget: Budget) -> Scope:
-        _, state = Machine(self.state, "auto", budget).run(program.statements, outputs=False)
-        return self._after(program, state)
+        return self._execute(program.statements, "auto", False, budget)[1]
 
     def definitions(self) -> list[Definition]:
         return [definition for statement in self.history for definition in _definition(statement)]
 
-    def _after(self, program: Program, state: State) -> Scope:
-        return Scope(state, self.history + tuple(s for s in program.statements if not isinstance(s, nodes.Output)))
+    def _execute(
+        self, block: nodes.Block, precision: Precision, outputs: bool, budget: Budget
+    ) -> tuple[list[Result], Scope]:
+        start, written, notes = self, block, list[str]()
+        if self.given or self.overrides:
+            firsts, notes = first_assignments(block, self.history, self.overrides, self.given, budget)
+            start = self._overridden(block, firsts.values(), budget)
+            swaps = {span: in_place(self.overrides[name]) for span, name in firsts.items()}
+            written = tuple(swaps.get(each.span) or each for each in block)
+            block = tuple(filter(None, (swaps.get(each.span, each) for each in block)))
+        results, state = Machine(start.state, precision, budget).run(block, outputs)
+        for place, result in enumerate(results) if notes else ():
+            noted = Distribution(weights_of(result.distribution), (*result.distribution.notes, *notes))
+            results[place] = result._replace(distribution=noted)
+        if not (made := tuple(statement for statement in written if not isinstance(statement, nodes.Output))):
+            return results, self
+        given = start.given and start.given - nodes.assigned_in(block)
+        return results, Scope(state, self.history + made, given, {}, {**start.applied, **self._values()})
+
+    def _overridden(self, block: nodes.Block, replaced: Collection[str], budget: Budget) -> Scope:
+        """With the overrides' values set, but for those that hold already."""
+        values = self._values()
+        new = {name for name, value in values.items() if not self._holds(name, value, budget)}
+        assigned = nodes.assigned_in(block)
+        for name in sorted(new):
+            for statement, follows in derivations(name, (), self.history, budget):
+                if follows and statement.name not in assigned:
+                    message = f"an earlier program worked out {brief(statement.name)} from {brief(name)}"
+                    raise EvaluationError(f"{message}, so an override can't reach it", hint="run both as one program")
+        return self.with_variables({name: values[name] for name in values if name in new or name in replaced}, budget)
+
+    def _values(self) -> dict[str, object]:
+        return {name: value for name, value in self.overrides.items() if type(value) is not Program}
+
+    def _holds(self, name: str, value: object, budget: Budget) -> bool:
+        old = self.applied.get(name)
+        return old is value or (old is not None and _as_value(name, old, budget) == _as_value(name, value, budget))
 
 
 EMPTY_SCOPE = Scope(State({}, {}, Settings(), frozenset()), ())

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import os
 from collections.abc import Callable, Iterator, Mapping
 from functools import lru_cache
@@ -10,6 +9,7 @@ from itertools import groupby
 from operator import attrgetter
 from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeVar
 
+from diceql.api.overrides import statement_texts, unmentioned
 from diceql.api.small_sums import small_sum
 from diceql.base.precision import PRECISIONS, Precision
 from diceql.base.recent import SHORT_PROGRAM, Recent
@@ -28,7 +28,6 @@ if TYPE_CHECKING:
 
 DIALECTS = ("diceql", "anydice", "d20")
 _DEFAULT_LIMITS = Limits()
-_NEW_OBJECTS = 50_000  # between garbage collections in a run; a look at the host's whole heap outlasts most answers
 _PARSED = Recent[Program]()
 _READY: Recent[Recipe | Program] = Recent()
 
@@ -37,9 +36,15 @@ _Choice = TypeVar("_Choice", bound=str)
 
 
 class Scope(Protocol):
-    """A dialect's names. Immutable: each method hands back the scope that follows, so a failure changes nothing."""
+    """A dialect's names. Immutable: each method hands back the scope that follows, so a failure changes nothing.
+
+    That is the same scope, after a program that defines nothing.
+    """
 
     def with_variables(self, variables: Variables, budget: Budget) -> Scope: ...
+
+    def with_overrides(self, overrides: Variables, budget: Budget) -> Scope:
+        """For one program. An override may be a Program of one assignment, to stand in the place of the first."""
 
     def run(self, program: Program, precision: Precision, budget: Budget) -> tuple[list[Result], Scope]: ...
 
@@ -114,9 +119,9 @@ def _checked(limits: Limits | None) -> Limits:
     return limits or _DEFAULT_LIMITS
 
 
-def checked_variables(variables: Variables) -> Variables:
+def checked_variables(variables: Variables, what: str = "variables") -> Variables:
     if not isinstance(variables, Mapping):
-        raise EvaluationError("variables must be a mapping from names to values", hint='write variables={"n": 4}')
+        raise EvaluationError(f"{what} must be a mapping from names to values", hint=f'write {what}={{"n": 4}}')
     return variables
 
 
@@ -177,6 +182,17 @@ def _no_result(program: Program) -> EvaluationError:
     return EvaluationError("this program has no result", Span(program.source, end, end), hint)
 
 
+class _Start(NamedTuple):
+    """Where a call begins."""
+
+    kept: Scope
+    scope: Scope  # the same, with the overrides
+
+    def after(self, scope: Scope) -> Scope:
+        """Overrides stay only with definitions that were made under them."""
+        return self.kept if scope is self.scope else scope
+
+
 class Session:
     """Keeps definitions from one call to the next. A call that fails changes nothing.
 
@@ -191,18 +207,28 @@ class Session:
         dialect: str = "diceql",
         precision: Precision = "exact",
         progress: ProgressCallback | None = None,
+        overrides: Variables | None = None,
     ) -> None:
         self.progress = progress
         self.limits = _checked(limits)
         self.dialect: str = _one_of("dialect", dialect, DIALECTS)
         self.precision: Precision = _one_of("precision", precision, PRECISIONS)
         self._scopes: dict[str, Scope] = {}
+        self._overrides: dict[str, Variables] = {}
         if variables is not None:
             self.set_variables(variables)
+        if overrides is not None:
+            self.set_overrides(overrides)
 
     def set_variables(self, variables: Variables) -> None:
         """Give names their values in the current dialect, for all later calls."""
         self._scopes[self.dialect] = self._scope(self.dialect, variables, Budget(self.limits))
+
+    def set_overrides(self, overrides: Variables) -> None:
+        """Have these, and no others, stand for the first assignments of each later program of the current dialect."""
+        if checked_variables(overrides, "overrides"):
+            _front_end(self.dialect).empty_scope.with_overrides(overrides, Budget(self.limits))
+        self._overrides[self.dialect] = dict(overrides)
 
     def run(
         self,
@@ -211,9 +237,10 @@ class Session:
         limits: Limits | None = None,
         dialect: str | None = None,
         precision: Precision | None = None,
+        overrides: Variables | None = None,
     ) -> Results:
         """Every result of the program. `variables` stay set; the other arguments hold for this call."""
-        return self._run(program, variables, limits, dialect, precision, needs_result=False)
+        return self._run(program, variables, limits, dialect, precision, overrides, needs_result=False)
 
     def evaluate(
         self,
@@ -222,9 +249,10 @@ class Session:
         limits: Limits | None = None,
         dialect: str | None = None,
         precision: Precision | None = None,
+        overrides: Variables | None = None,
     ) -> Distribution:
         """The program's last result."""
-        return self._run(program, variables, limits, dialect, precision, needs_result=True)[-1].distribution
+        return self._run(program, variables, limits, dialect, precision, overrides, needs_result=True)[-1].distribution
 
     def roll(
         self,
@@ -233,23 +261,31 @@ class Session:
         limits: Limits | None = None,
         seed: int | None = None,
         dialect: str | None = None,
+        overrides: Variables | None = None,
     ) -> Roll:
         """One roll of the program's last result. Without a seed it uses the system's randomness."""
         budget = Budget(self.limits if limits is None else _checked(limits), self.progress)
         dialect = program.dialect if isinstance(program, Program) else dialect or self.dialect
-        return self._roll(_ready_to_roll(program, dialect, budget), dialect, variables, _generator(seed), budget)
+        ready = _ready_to_roll(program, dialect, budget)
+        return self._roll(ready, dialect, variables, overrides, _generator(seed), budget)
 
     def _roll(
-        self, ready: Recipe | Program, dialect: str, variables: Variables | None, random: Random, budget: Budget
+        self,
+        ready: Recipe | Program,
+        dialect: str,
+        variables: Variables | None,
+        overrides: Variables | None,
+        random: Random,
+        budget: Budget,
     ) -> Roll:
-        scope = self._scope(dialect, variables, budget)
+        start = self._start(dialect, [ready] if isinstance(ready, Program) else [], variables, overrides, budget)
         if isinstance(ready, Program):
-            rolls, scope = next(scope.rolls(ready, random, iter([budget])))
+            rolls, scope = next(start.scope.rolls(ready, random, iter([budget])))
             if not rolls:
                 raise _no_result(ready)
         else:
-            rolls = [ready.roll(random, budget)]
-        self._scopes[dialect] = scope
+            rolls, scope = [ready.roll(random, budget)], start.scope
+        self._scopes[dialect] = start.after(scope)
         return rolls[-1]
 
     def rolls(
@@ -258,24 +294,24 @@ class Session:
         """A roll of each of the program's results, `times` over. The limits hold for each time separately."""
         if not isinstance(native(times), int) or times < 0:
             raise EvaluationError("the number of times is a whole number from 0 up")
-        parsed, scope, _ = self._begin(program, None, None, dialect)
-        generator, after = _generator(seed, shared=False), scope
+        parsed, start, _ = self._begin(program, None, None, dialect)
+        generator, after = _generator(seed, shared=False), start.scope
         budgets = (Budget(self.limits, self.progress) for _ in range(times))
         if recipe := _front_end(parsed.dialect).recipe(parsed):
             yield from (recipe.roll(generator, budget) for budget in budgets)
             return
         for _, alike in groupby(budgets, attrgetter("limits")):  # what other limits allowed is worked out again
-            for rolls, after in scope.rolls(parsed, generator, alike):
+            for rolls, after in start.scope.rolls(parsed, generator, alike):
                 yield from rolls
                 if not rolls:
-                    self._scopes[parsed.dialect] = after
+                    self._scopes[parsed.dialect] = start.after(after)
                     return
-        self._scopes[parsed.dialect] = after
+        self._scopes[parsed.dialect] = start.after(after)
 
     def define(self, program: str | Program) -> None:
         """Take the program's definitions without working out its results."""
-        parsed, scope, budget = self._begin(program, None, None, None)
-        self._scopes[parsed.dialect] = scope.replay(parsed, budget)
+        parsed, start, budget = self._begin(program, None, None, None)
+        self._scopes[parsed.dialect] = start.after(start.scope.replay(parsed, budget))
 
     def definitions(self) -> list[Definition]:
         """The statements, redefinitions included, that rebuild the current dialect's names. Variables are left out."""
@@ -284,7 +320,7 @@ class Session:
     def copy(self) -> Session:
         """A session with the same names that goes its own way from here."""
         twin = Session(None, self.limits, self.dialect, self.precision, self.progress)
-        twin._scopes = dict(self._scopes)
+        twin._scopes, twin._overrides = dict(self._scopes), dict(self._overrides)
         return twin
 
     def _run(
@@ -294,31 +330,48 @@ class Session:
         limits: Limits | None,
         dialect: str | None,
         precision: Precision | None,
+        overrides: Variables | None,
         needs_result: bool,
     ) -> Results:
         precision = _one_of("precision", precision or self.precision, PRECISIONS)
-        thresholds = gc.get_threshold()
-        eased = 0 < thresholds[0] < _NEW_OBJECTS
-        try:
-            if eased:
-                gc.set_threshold(_NEW_OBJECTS)
-            parsed, scope, budget = self._begin(program, variables, limits, dialect)
-            results, scope = scope.run(parsed, precision, budget)
-        finally:
-            if eased:
-                gc.set_threshold(*thresholds)
+        parsed, start, budget = self._begin(program, variables, limits, dialect, overrides)
+        results, scope = start.scope.run(parsed, precision, budget)
         if needs_result and not results:
             raise _no_result(parsed)
-        self._scopes[parsed.dialect] = scope
+        self._scopes[parsed.dialect] = start.after(scope)
         return Results(results)
 
     def _begin(
-        self, program: str | Program, variables: Variables | None, limits: Limits | None, dialect: str | None
-    ) -> tuple[Program, Scope, Budget]:
+        self,
+        program: str | Program,
+        variables: Variables | None,
+        limits: Limits | None,
+        dialect: str | None,
+        overrides: Variables | None = None,
+    ) -> tuple[Program, _Start, Budget]:
         budget = Budget(self.limits if limits is None else _checked(limits), self.progress)
         if not isinstance(program, Program):
             program = _parse(program, _one_of("dialect", dialect or self.dialect, DIALECTS), budget)
-        return program, self._scope(program.dialect, variables, budget), budget
+        return program, self._start(program.dialect, [program], variables, overrides, budget), budget
+
+    def _start(
+        self,
+        dialect: str,
+        programs: list[Program],
+        variables: Variables | None,
+        overrides: Variables | None,
+        budget: Budget,
+    ) -> _Start:
+        kept = self._scope(dialect, variables, budget)
+        own = {} if overrides is None else checked_variables(overrides, "overrides")
+        if not (own or self._overrides.get(dialect)):
+            return _Start(kept, kept)
+        scope = kept.with_overrides({**self._overrides.get(dialect, {}), **own}, budget)
+        if own:
+            texts = [*statement_texts(programs), *(definition.text for definition in kept.definitions())]
+            for message, hint in unmentioned(own, texts):
+                raise EvaluationError(message, hint=hint)
+        return _Start(kept, scope)
 
     def _scope(self, dialect: str, variables: Variables | None, budget: Budget) -> Scope:
         scope = self._scopes.get(dialect) or _front_end(dialect).empty_scope
@@ -337,9 +390,10 @@ def run(
     dialect: str = "diceql",
     precision: Precision = "exact",
     progress: ProgressCallback | None = None,
+    overrides: Variables | None = None,
 ) -> Results:
     """Every result of the program, each with its `label` and `distribution`."""
-    return Session(None, limits, dialect, precision, progress).run(program, variables)
+    return Session(None, limits, dialect, precision, progress).run(program, variables, overrides=overrides)
 
 
 def evaluate(
@@ -349,13 +403,19 @@ def evaluate(
     dialect: str = "diceql",
     precision: Precision = "exact",
     progress: ProgressCallback | None = None,
+    overrides: Variables | None = None,
 ) -> Distribution:
     """The program's last result."""
-    if type(program) is str and variables is None and dialect == "diceql" and precision in ("exact", "auto"):
+    if (
+        type(program) is str
+        and variables is overrides is None
+        and dialect == "diceql"
+        and precision in ("exact", "auto")
+    ):
         _checked(limits)
         if (small := small_sum(program)) is not None:
             return small
-    return Session(None, limits, dialect, precision, progress).evaluate(program, variables)
+    return Session(None, limits, dialect, precision, progress).evaluate(program, variables, overrides=overrides)
 
 
 def roll(
@@ -364,11 +424,12 @@ def roll(
     limits: Limits | None = None,
     seed: int | None = None,
     dialect: str = "diceql",
+    overrides: Variables | None = None,
 ) -> Roll:
     """One roll of the program's last result. Without a seed it uses the system's randomness."""
     budget = Budget(_DEFAULT_LIMITS if limits is None else _checked(limits))
     ready = _ready_to_roll(program, dialect, budget)
-    if variables is None and not isinstance(ready, Program):
+    if variables is overrides is None and not isinstance(ready, Program):
         return ready.roll(_system_randomness() if seed is None else _generator(seed), budget)
     dialect = program.dialect if isinstance(program, Program) else dialect
-    return Session()._roll(ready, dialect, variables, _generator(seed), budget)
+    return Session()._roll(ready, dialect, variables, overrides, _generator(seed), budget)

@@ -1,15 +1,20 @@
-"""The syntax tree to the core: names are resolved, and each argument is checked against what its place can take."""
+"""The syntax tree to the core: names are resolved, and each argument is checked against what its place can take.
+
+Where `with` or `for` sets a top-level name, the functions and names that read it are lowered again: with a known value
+written in, and a held one as a hidden parameter. All others are shared, and the engine sees an ordinary program.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Generator, Mapping, Sequence
 from typing import NamedTuple, TypeAlias, TypeVar
 
-from diceql.core import advice, nodes
+from diceql.core import advice, nodes, resetting
+from diceql.core.meanings import Meaning, Readers
 from diceql.core.nodes import Binding, Name, Node, Pattern, Routine
 from diceql.core.passes import handing_on
 from diceql.core.signatures import POOLED, Kind, Parameter, Signature
-from diceql.errors import EvaluationError, LimitError, brief
+from diceql.errors import EvaluationError, LimitError, Span, brief
 from diceql.kernels.sums import Uniform
 from diceql.limits import MAX_NESTING, Budget
 from diceql.syntax import notes, tree
@@ -31,8 +36,11 @@ class Local(NamedTuple):
     name: Name
     outer: Local | None
     is_die: bool = False
+    sets: str | None = None  # the top-level name that has this value, for whatever is called from here
+    known: Node | None = None  # that value, where it can be written in
 
 
+_Settings: TypeAlias = tuple[tuple[str, Node | None], ...]  # top-level names with their values; None for a held one
 _T = TypeVar("_T")
 _Steps: TypeAlias = Generator[tuple[tree.Node, Local | None], Node, _T]  # yields each part, so nesting needs no stack
 
@@ -41,8 +49,15 @@ def depth_of(local: Local | None) -> int:
     return local.slot + 1 if local else 0
 
 
-def with_name(local: Local | None, label: str | None, name: Name | None = None, is_die: bool = False) -> Local:
-    return Local(label, depth_of(local), name or Name(), local, is_die)
+def with_name(
+    local: Local | None,
+    label: str | None,
+    name: Name | None = None,
+    is_die: bool = False,
+    sets: str | None = None,
+    known: Node | None = None,
+) -> Local:
+    return Local(label, depth_of(local), name or Name(), local, is_die, sets, known)
 
 
 class Lowering:
@@ -50,29 +65,112 @@ class Lowering:
 
     def __init__(
         self,
-        names: Mapping[str, Node],
+        names: Mapping[str, Meaning],
         definitions: Mapping[str, tree.Function],
         builtins: Mapping[str, Signature],
         budget: Budget,
     ) -> None:
         self._names, self._definitions, self._builtins, self._budget = names, definitions, builtins, budget
-        self._routines: dict[str, Routine] = {}
-        self._unresolved: list[tree.Function] = []
-        self._in_function = False
+        self.readers = Readers(budget)
+        self._functions: dict[str, Meaning] = {}
+        self._routines: dict[tuple[Meaning, _Settings], Routine] = {}
+        self._rewritten: dict[tuple[Meaning, _Settings], Node] = {}
+        self._written: dict[str, Node] = {}  # one node for each literal of a `with`, so that a recursion closes
+        self._unresolved: list[tuple[Meaning, _Settings]] = []
+        self._owner, self._known = Meaning(), dict[str, Node]()  # whose text this is, and the values written into it
+        self._surveying = self._unsure = False
+        self._read: set[Name] = set()
+        self._mentioned: list[tuple[Meaning, Span]] = []
+        self._notes: dict[str, None] = {}
 
-    def resolve(self, expression: tree.Node, local: Local | None = None) -> Node:
+    def resolve(self, expression: tree.Node, local: Local | None, owner: Meaning) -> Node:
+        """What the expression mentions is added to its `owner`.
+
+        Who reads a name is known only when every function has been seen, so a text that needs it is lowered twice.
+        """
+        routines, self._unsure = len(self._routines), False
+        node = self._resolved(expression, local, owner, surveying=True)
+        if self._unsure:
+            while len(self._routines) > routines:
+                self._routines.popitem()
+            node = self._resolved(expression, local, owner, surveying=False)
+        while self._notes:
+            node = nodes.Noted(node.span, node, self._notes.popitem()[0])
+        return node
+
+    def _resolved(self, expression: tree.Node, local: Local | None, owner: Meaning, surveying: bool) -> Node:
+        self._owner, self._known, self._surveying, self._mentioned = owner, {}, surveying, []
         node, made = self._drive(expression, local), list[Routine]()
         while self._unresolved:
-            definition = self._unresolved.pop()
-            routine, parameters, self._in_function = self._routines[definition.name], None, True
-            for parameter, name in zip(definition.parameters, routine.parameters, strict=True):
-                parameters = with_name(parameters, parameter.name, name, parameter.is_die)
-            routine.body = self._drive(definition.body, parameters)
+            self._owner, settings = key = self._unresolved.pop()
+            self._known = {name: value for name, value in settings if value}
+            routine, definition, parameters = self._routines[key], self._owner.definition, None
+            assert definition
+            names, mark = iter(routine.parameters), len(self._mentioned)
+            for parameter in definition.parameters if isinstance(definition, tree.Function) else ():
+                parameters = with_name(parameters, parameter.name, next(names), parameter.is_die)
+            for hidden, name in zip(routine.hidden, names, strict=True):
+                parameters = with_name(parameters, None, name, sets=hidden)
+            routine.body = self._drive(definition[-1], parameters)
+            self._note_hiding(parameters, None, mark)
+            self._owner.complete = True
             made.append(routine)
         for routine, body in handing_on.bodies(made, self._budget).items() if made else ():
             routine.body = body
-        self._in_function = False
         return node
+
+    def _value(self, name: str) -> Meaning | None:
+        if name in self._names and not self._owner.complete:
+            self._owner.values[name] = self._names[name]
+        return self._owner.values.get(name)
+
+    def _function(self, name: str) -> Meaning | None:
+        if not self._owner.complete:
+            if name in self._definitions and name not in self._functions:
+                self._functions[name] = Meaning(name, self._definitions[name])
+            self._owner.functions[name] = self._functions.get(name)
+        return self._owner.functions[name]
+
+    def _settings(self, meaning: Meaning, local: Local | None, name: str = "") -> tuple[_Settings, list[Local]]:
+        """The names that are set here and that the meaning reads, or just `name` if that is set; and the held ones."""
+        setters: dict[str, Local] = {}
+        while local:
+            if local.sets:
+                setters.setdefault(local.sets, local)
+            local = local.outer
+        self._unsure |= bool(setters)
+        if self._surveying or not (setters or self._known):
+            return (), []
+        values = {**self._known, **{each: setter.known for each, setter in setters.items()}}
+        read = [name] if name in values else [each for each in sorted(values) if self.readers.reads(meaning, each)]
+        self._read.update(setters[each].name for each in read if each in setters)
+        return tuple([(each, values[each]) for each in read]), [setters[each] for each in read if not values[each]]
+
+    def _invocation(
+        self, span: Span, key: tuple[Meaning, _Settings], arguments: list[Node], held: list[Local], depth: int
+    ) -> Node:
+        if key not in self._routines:
+            definition, hidden = key[0].definition, tuple(name for name, value in key[1] if not value)
+            assert definition
+            own = [each.name for each in definition.parameters] if isinstance(definition, tree.Function) else []
+            made = self._routines[key] = Routine(definition.name, (*own, *hidden), tuple(Name() for _ in [*own, *held]))
+            made.hidden, made.is_name = hidden, isinstance(definition, tree.Assignment)
+            self._unresolved.append(key)
+        routine, values = self._routines[key], [*arguments, *(nodes.Held(span, each.slot, each.name) for each in held)]
+        bindings = [Binding(None, value, name) for value, name in zip(values, routine.parameters, strict=True)]
+        return nodes.Let(span, bindings, None, len(bindings), nodes.Invoke(span, routine, depth), depth)
+
+    def _note_hiding(self, inner: Local | None, outer: Local | None, mark: int) -> None:
+        """Looks at the names between these two, and at what has been mentioned since the mark."""
+        while inner and inner is not outer:
+            if inner.label and inner.label in self._names and inner.name not in self._read:
+                self._unsure = True
+                self._budget.tick()
+                for meaning, span in () if self._surveying else self._mentioned[mark:]:
+                    if self.readers.reads(meaning, inner.label):
+                        self._notes[resetting.hiding_note(inner.label, span.text)] = None
+                        break
+            inner = inner.outer
 
     def _drive(self, expression: tree.Node, local: Local | None) -> Node:
         stack: list[_Steps[Node]] = []
@@ -113,18 +211,38 @@ class Lowering:
         value = literal.value
         return nodes.Constant(literal.span, TRUE if value is True else FALSE if value is False else value)
 
-    def _name(self, name: tree.Name, local: Local | None) -> Node:
+    def _name(self, name: tree.Name, local: Local | None) -> Node | _Steps[Node]:
         held = local
         while held and held.label != name.name:
             held = held.outer
         if held:
+            self._read.add(held.name)
             return (nodes.DieParameter if held.is_die else nodes.Held)(name.span, held.slot, held.name)
-        if name.name not in self._names:
-            known = list(self._names)
+        if not (meaning := self._value(name.name)):
+            known, in_function = list(self._names), isinstance(self._owner.definition, tree.Function)
             while local:
                 known, local = [*known, local.label or ""], local.outer
-            raise advice.unknown_name(name, known, [*self._definitions, *self._builtins], self._in_function)
-        return nodes.Named(name.span, self._names[name.name])
+            raise advice.unknown_name(name, known, [*self._definitions, *self._builtins], in_function)
+        self._mentioned.append((meaning, name.span))
+        settings, hidden = self._settings(meaning, local, name.name)
+        if not settings:
+            return nodes.Named(name.span, meaning.node)
+        if settings[0][0] == name.name:
+            value = settings[0][1]
+            return nodes.Named(name.span, value) if value else nodes.Held(name.span, hidden[0].slot, hidden[0].name)
+        if hidden:
+            return self._invocation(name.span, (meaning, settings), [], hidden, depth_of(local))
+        return self._with_known(name, meaning, settings)
+
+    def _with_known(self, name: tree.Name, meaning: Meaning, settings: _Settings) -> _Steps[Node]:
+        if (meaning, settings) not in self._rewritten:
+            assert meaning.definition
+            outside, mark = (self._owner, self._known), len(self._mentioned)
+            self._owner, self._known = meaning, {each: value for each, value in settings if value}
+            self._rewritten[meaning, settings] = yield meaning.definition[-1], None
+            self._owner, self._known = outside
+            del self._mentioned[mark:]
+        return nodes.Named(name.span, self._rewritten[meaning, settings])
 
     def _group(self, group: tree.Group, local: Local | None) -> _Steps[Node]:
         return (yield group.inner, local)
@@ -220,22 +338,39 @@ class Lowering:
         return nodes.If(choice.span, branches, (yield choice.otherwise, local))
 
     def _let(self, let: tree.Let, local: Local | None) -> _Steps[Node]:
-        bindings, inner = [], local
+        bindings, inner, scopes = [], local, []
         for written, value in let.bindings:
-            node = yield from self._pool(value, inner)
+            node, outer = (yield from self._pool(value, inner)), inner
             pattern, inner = _with_pattern(inner, written)
             bindings.append(Binding(pattern, node, inner.name if inner and pattern is None else None))
-        conditioned, given = len(bindings), let.given and (yield let.given, inner)
+            scopes.append((inner, outer, len(self._mentioned)))
+        given = let.given and (yield let.given, inner)
         body = yield let.body, inner
-        if type(body) is nodes.Let and body.given is None:
-            # As one let, a held pool is looked at after the inner rolls are known, and so for much less.
-            bindings, body = [*bindings, *body.bindings], body.body
-        return nodes.Let(let.span, bindings, given, conditioned, body, depth_of(local))
+        for scope in scopes:
+            self._note_hiding(*scope)
+        return _let(let.span, bindings, given, body, depth_of(local))
+
+    def _with(self, call: tree.Call, signature: Signature, local: Local | None) -> _Steps[Node]:
+        roll, changes = resetting.with_arguments(call)
+        bindings, waiting, inner, setters = [], local, local, []
+        for _, name, value in changes:
+            if not self._value(name.name):
+                raise resetting.not_top_level(name, self._names, self._definitions)
+            node, waiting = (yield from self._pool(value, waiting)), with_name(waiting, None)
+            known = self._written.setdefault(node.span.text, node) if type(node) is nodes.Constant else None
+            setters.append(inner := with_name(inner, name.name, sets=name.name, known=known))
+            bindings.append(Binding(None, node, inner.name))
+        self._unsure = True
+        body = yield from self._pool(roll, inner)
+        for change, setter in zip(changes, setters, strict=True):
+            if not self._surveying and setter.name not in self._read:
+                self._notes[resetting.unread_note(change.name.name, roll)] = None
+        return _let(call.span, bindings, None, body, depth_of(local))
 
     def _call(self, call: tree.Call, local: Local | None) -> _Steps[Node]:
         name = call.function.name
-        if name in self._definitions:
-            return self._own_call(call, self._definitions[name], local)
+        if own := self._function(name):
+            return self._own_call(call, own, local)
         if name not in self._builtins:
             raise advice.unknown_function(call.function, [*self._definitions, *self._builtins], name in self._names)
         steps = _SPECIAL_FORMS.get(name, Lowering._builtin_call)(self, call, self._builtins[name], local)
@@ -245,21 +380,22 @@ class Lowering:
         node = yield from steps
         return nodes.Noted(node.span, node, note)
 
-    def _own_call(self, call: tree.Call, definition: tree.Function, local: Local | None) -> _Steps[Node]:
-        labels = tuple(parameter.name for parameter in definition.parameters)
-        if definition.name not in self._routines:
-            self._routines[definition.name] = Routine(definition.name, labels, tuple(Name() for _ in labels))
-            self._unresolved.append(definition)
-        routine, declared = self._routines[definition.name], tuple(Parameter(label, Kind.ANY) for label in labels)
-        matched = advice.matched_arguments(call, Signature(routine.name, declared, False, advice.signature(definition)))
-        bindings, inner = [], local
-        for parameter, name, (_, argument) in zip(definition.parameters, routine.parameters, matched, strict=True):
+    def _own_call(self, call: tree.Call, meaning: Meaning, local: Local | None) -> _Steps[Node]:
+        definition = meaning.definition
+        assert isinstance(definition, tree.Function)
+        declared = tuple(Parameter(parameter.name, Kind.ANY) for parameter in definition.parameters)
+        signature = Signature(definition.name, declared, False, advice.signature(definition))
+        arguments, inner = list[Node](), local
+        for parameter, (_, argument) in zip(
+            definition.parameters, advice.matched_arguments(call, signature), strict=True
+        ):
             assert argument is not None
             node = yield from self._pool(argument, inner)
-            bindings.append(Binding(None, nodes.Deferred(node.span, node) if parameter.is_die else node, name))
+            arguments.append(nodes.Deferred(node.span, node) if parameter.is_die else node)
             inner = with_name(inner, None)
-        depth = depth_of(local)
-        return nodes.Let(call.span, bindings, None, len(bindings), nodes.Invoke(call.span, routine, depth), depth)
+        self._mentioned.append((meaning, call.span))
+        settings, hidden = self._settings(meaning, local)
+        return self._invocation(call.span, (meaning, settings), arguments, hidden, depth_of(local))
 
     def _builtin_call(self, call: tree.Call, signature: Signature, local: Local | None) -> _Steps[Node]:
         if signature.parameters[0].kind is Kind.FACES:
@@ -286,7 +422,10 @@ class Lowering:
     def _arrow(self, arrow: tree.Arrow, local: Local | None) -> _Steps[Node]:
         pattern, inner = _with_pattern(local, arrow.pattern)
         name = inner.name if inner and pattern is None else None
-        return nodes.Arrow(arrow.span, pattern, name, (yield arrow.body, inner), depth_of(local))
+        mark = len(self._mentioned)
+        body = yield arrow.body, inner
+        self._note_hiding(inner, local, mark)
+        return nodes.Arrow(arrow.span, pattern, name, body, depth_of(local))
 
     def _test(self, test: tree.Node, local: Local | None) -> _Steps[Node]:
         if isinstance(test, tree.PartialComparison):
@@ -335,7 +474,7 @@ class Lowering:
             raise EvaluationError("this is a choice among no options", call.span, f"as in {signature.name}(4, d6)")
         if len(arguments) == 2 and isinstance(arguments[1], tree.Arrow):
             over, by_parts = tree.unbracketed(arguments[0]), False
-            if isinstance(over, tree.Call) and over.function.name == "parts" and "parts" not in self._definitions:
+            if isinstance(over, tree.Call) and over.function.name == "parts" and not self._function("parts"):
                 over, by_parts = advice.only_argument(over, self._builtins["parts"]), True
             pool = yield from self._pool(over, local)
             arrow = yield from self._arrow(arguments[1], local)
@@ -352,6 +491,14 @@ class Lowering:
     def _parts(self, call: tree.Call, signature: Signature, local: Local | None) -> _Steps[Node]:
         hint = "as in choose_max(parts(p), keep -> sum(keep) + (3 - count(keep))d6)"
         raise EvaluationError(f"{brief(call.span.text)} lists options, so it belongs in a decision", call.span, hint)
+
+
+def _let(span: Span, bindings: list[Binding], given: Node | None, body: Node, depth: int) -> Node:
+    conditioned = len(bindings)
+    if type(body) is nodes.Let and body.given is None:
+        # As one let, a held pool is looked at after the inner rolls are known, and so for much less.
+        bindings, body = [*bindings, *body.bindings], body.body
+    return nodes.Let(span, bindings, given, conditioned, body, depth)
 
 
 def _whole(part: tree.Node) -> Node | None:
@@ -396,4 +543,5 @@ _SPECIAL_FORMS: dict[str, Callable[[Lowering, tree.Call, Signature, Local | None
     "choose_min": Lowering._choose,
     "choice": Lowering._choice,
     "parts": Lowering._parts,
+    "with": Lowering._with,
 }

@@ -32,9 +32,16 @@ class Name:
 
 @final
 class Routine:
-    """A user's function, with its names resolved as they stand in one statement."""
+    """A user's function, with its names resolved as they stand in one statement.
+
+    Its last parameters are the `hidden` ones: top-level names that `with` or `for` sets to held values. A top-level
+    name that is defined from those is a routine too, with no others.
+    """
 
     body: Node  # set once by whoever makes it, since a body may call its own routine
+
+    hidden: tuple[str, ...] = ()
+    is_name = False
 
     def __init__(self, name: str, labels: tuple[str, ...], parameters: tuple[Name, ...]) -> None:
         self.name: Final = name
@@ -400,6 +407,12 @@ class Refusal(Node):
         self.span = span
         self.message: Final = message
         self.hint: Final = hint
+
+
+def name_called(let: Let) -> Routine | None:
+    """The top-level name, if the let is only a mention of one that has hidden parameters."""
+    call = let.body
+    return call.routine if type(call) is Invoke and call.routine.is_name and call.span is let.span else None
 
 
 def results_of(node: Node) -> Sequence[Node]:

@@ -23,6 +23,9 @@ class Scope:
             raise EvaluationError("the d20 dialect has no names", hint="write the number into the roll")
         return self
 
+    def with_overrides(self, overrides: Mapping[str, object], budget: Budget) -> Scope:
+        return self.with_variables(overrides, budget)
+
     def definitions(self) -> list[Definition]:
         return []
 

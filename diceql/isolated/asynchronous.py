@@ -36,9 +36,10 @@ class AsyncIsolatedSession(SessionBase):
         limits: Limits | None = None,
         dialect: str | None = None,
         precision: Precision | None = None,
+        overrides: Variables | None = None,
     ) -> Results:
         """Every result of the program. `variables` stay set; the other arguments hold for this call."""
-        return await self._answer(self._call(Session.run, program, variables, limits, dialect, precision))
+        return await self._answer(self._call(Session.run, program, variables, limits, dialect, precision, overrides))
 
     async def evaluate(
         self,
@@ -47,9 +48,12 @@ class AsyncIsolatedSession(SessionBase):
         limits: Limits | None = None,
         dialect: str | None = None,
         precision: Precision | None = None,
+        overrides: Variables | None = None,
     ) -> Distribution:
         """The program's last result."""
-        return await self._answer(self._call(Session.evaluate, program, variables, limits, dialect, precision))
+        return await self._answer(
+            self._call(Session.evaluate, program, variables, limits, dialect, precision, overrides)
+        )
 
     async def roll(
         self,
@@ -58,9 +62,12 @@ class AsyncIsolatedSession(SessionBase):
         limits: Limits | None = None,
         seed: int | None = None,
         dialect: str | None = None,
+        overrides: Variables | None = None,
     ) -> Roll:
         """One roll of the program's last result. Without a seed it uses the system's randomness."""
-        return await self._answer(self._call(partial(Session.roll, seed=seed), program, variables, limits, dialect))
+        return await self._answer(
+            self._call(partial(Session.roll, seed=seed), program, variables, limits, dialect, None, overrides)
+        )
 
     async def definitions(self) -> list[Definition]:
         """The statements, redefinitions included, that rebuild the current dialect's names. Variables are left out."""

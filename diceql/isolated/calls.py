@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+import copy
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from fractions import Fraction
 from numbers import Integral, Rational
-from typing import Generic, NamedTuple, cast
+from typing import Generic, NamedTuple, Protocol, Self, TypeVar, cast
 
 from diceql.api.session import Session, Variables, checked_variables, parse
 from diceql.base.precision import Precision
@@ -19,7 +19,13 @@ from diceql.limits import MAX_NESTING, Limits, Progress, ProgressCallback, nativ
 from diceql.results import Definition, Program
 from diceql.values.record import fields_of, named
 
-Method = Callable[[Session, str | Program, Variables | None], T]
+_Answer_co = TypeVar("_Answer_co", covariant=True)
+
+
+class Method(Protocol[_Answer_co]):
+    def __call__(
+        self, session: Session, program: str | Program, variables: Variables | None, /, *, overrides: Variables | None
+    ) -> _Answer_co: ...
 
 
 class Call(NamedTuple, Generic[T]):
@@ -31,19 +37,23 @@ class Call(NamedTuple, Generic[T]):
     limits: Limits
     dialect: str
     precision: Precision
+    overrides: Variables
+    standing: Variables  # the session's own overrides
 
     def perform(self, workspace: Workspace) -> T:
         session = workspace.draft(self.limits, self.dialect, self.precision)
+        session.set_overrides(self.standing)
         before, (text, file) = session.definitions(), self.source
-        value = self.method(session, parse(text, self.dialect, self.limits, file) if file else text, self.variables)
+        program = parse(text, self.dialect, self.limits, file) if file else text
+        value = self.method(session, program, self.variables, overrides=self.overrides)
         steps: list[Step] = [Assigned(self.dialect, self.limits, self.variables)] if self.variables else []
         if session.definitions() != before:
-            steps.append(Defined(self.dialect, self.limits, self.source))
+            steps.append(Defined(self.dialect, self.limits, self.source, overrides={**self.standing, **self.overrides}))
         workspace.commit(session, steps)
         return value
 
 
-def definitions(session: Session, program: str | Program, variables: Variables | None) -> list[Definition]:
+def definitions(session: Session, *_: object, overrides: Variables | None) -> list[Definition]:
     return session.definitions()
 
 
@@ -55,13 +65,19 @@ class SessionBase(ABC):
         dialect: str = "diceql",
         precision: Precision = "exact",
         progress: ProgressCallback | None = None,
+        overrides: Variables | None = None,
     ) -> None:
-        checked = Session(variables, limits, dialect, precision)
+        checked = Session(variables, limits, dialect, precision, overrides=overrides)
+        self._overrides = {dialect: _plain_variables(overrides or {})}
         self.limits, self.dialect, self.precision = checked.limits, checked.dialect, checked.precision
         self.progress = progress
         self._journal: Journal = (Assigned(dialect, self.limits, _plain_variables(variables)),) if variables else ()
         self._replica = Replica()
         self._prepare_turns()
+
+    def copy(self) -> Self:
+        """A session with the same names that goes its own way from here. The two share one worker, and one `close`."""
+        return copy.copy(self)
 
     @abstractmethod
     def _prepare_turns(self) -> None:
@@ -75,6 +91,7 @@ class SessionBase(ABC):
         limits: Limits | None = None,
         dialect: str | None = None,
         precision: Precision | None = None,
+        overrides: Variables | None = None,
     ) -> Call[T]:
         """The arguments as plain data. A syntax tree travels as its text, which is smaller."""
         if isinstance(program, Program):
@@ -86,7 +103,9 @@ class SessionBase(ABC):
         limits = self.limits if limits is None else limits
         checked = Session(None, limits, dialect or self.dialect, precision or self.precision)
         plain = None if variables is None else _plain_variables(variables)
-        return Call(method, source, plain, checked.limits, checked.dialect, checked.precision)
+        own = {} if overrides is None else _plain_variables(checked_variables(overrides, "overrides"))
+        standing = self._overrides.get(checked.dialect, {})
+        return Call(method, source, plain, checked.limits, checked.dialect, checked.precision, own, standing)
 
     def _send(self, call: Call[T], cancellation: Cancellation | None = None) -> Reply[T]:
         return self._replica.call(self._journal, call.perform, call.limits, self._listen, cancellation)

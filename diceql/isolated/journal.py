@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from diceql.api.session import Session, parse
+from diceql.api.overrides import assigned_names
+from diceql.api.session import Session, Variables, parse
 from diceql.errors import Source
 from diceql.limits import Limits
 
@@ -29,10 +30,13 @@ class Defined(NamedTuple):
     limits: Limits
     source: Source
     statements: slice = slice(None)
+    overrides: Variables | None = None
 
     def apply(self, session: Session) -> None:
-        session.limits = replay_limits(self.limits)
+        session.dialect, session.limits = self.dialect, replay_limits(self.limits)
         program = parse(self.source.text, self.dialect, session.limits, self.source.name)
+        used = assigned_names(program.statements[: self.statements.start or 0])
+        session.set_overrides({name: value for name, value in (self.overrides or {}).items() if name not in used})
         session.define(program._replace(statements=program.statements[self.statements]))
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import pickle
 from collections.abc import Callable
@@ -20,6 +21,7 @@ def serve(lifeline: int) -> None:
     requests, replies = open(0, "rb"), open(os.dup(1), "wb")  # noqa: SIM115
     os.dup2(2, 1)  # whatever a native library prints must not land among the replies
     confinement.end_with_host(lifeline)
+    gc.set_threshold(50_000)  # tables leave little garbage, and looking for it slows them
     # Loaded now, so that no call pays for the imports out of its time limit.
     bigint.flint()
     run("3d6")

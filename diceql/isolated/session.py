@@ -31,9 +31,10 @@ class IsolatedSession(SessionBase):
         limits: Limits | None = None,
         dialect: str | None = None,
         precision: Precision | None = None,
+        overrides: Variables | None = None,
     ) -> Results:
         """Every result of the program. `variables` stay set; the other arguments hold for this call."""
-        return self._answer(self._call(Session.run, program, variables, limits, dialect, precision))
+        return self._answer(self._call(Session.run, program, variables, limits, dialect, precision, overrides))
 
     def evaluate(
         self,
@@ -42,9 +43,10 @@ class IsolatedSession(SessionBase):
         limits: Limits | None = None,
         dialect: str | None = None,
         precision: Precision | None = None,
+        overrides: Variables | None = None,
     ) -> Distribution:
         """The program's last result."""
-        return self._answer(self._call(Session.evaluate, program, variables, limits, dialect, precision))
+        return self._answer(self._call(Session.evaluate, program, variables, limits, dialect, precision, overrides))
 
     def roll(
         self,
@@ -53,9 +55,12 @@ class IsolatedSession(SessionBase):
         limits: Limits | None = None,
         seed: int | None = None,
         dialect: str | None = None,
+        overrides: Variables | None = None,
     ) -> Roll:
         """One roll of the program's last result. Without a seed it uses the system's randomness."""
-        return self._answer(self._call(partial(Session.roll, seed=seed), program, variables, limits, dialect))
+        return self._answer(
+            self._call(partial(Session.roll, seed=seed), program, variables, limits, dialect, None, overrides)
+        )
 
     def definitions(self) -> list[Definition]:
         """The statements, redefinitions included, that rebuild the current dialect's names. Variables are left out."""

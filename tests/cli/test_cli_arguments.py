@@ -145,3 +145,28 @@ def test_the_d20_dialect_has_its_own_meaning_and_no_names(command):
     refused = command("--dialect", "d20", "-D", "n=2", "1d4")
     assert refused.status == 2
     assert "has none" in refused.err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "out", "note"),
+    [
+        (["-D", "hp=40", "-f", "rules.dice", "twice"], "80", ""),
+        (["-D", "hp=40", "-f", "rules.dice", "-f", "more.dice", "hp + twice"], "121", ""),
+        (["-D", "hp=level * 10", "-D", "level=5", "-f", "rules.dice", "twice"], "100", ""),
+        (["-D", "hp=level * 10", "-f", "rules.dice", "twice"], "60", ""),
+        (["-D", "hp=1", "-D", "hp=hp + 1", "-f", "rules.dice", "twice"], "4", ""),
+        (["-D", "hp=d2", "-f", "rules.dice", "maximum(hp - hp)"], "1", ""),
+        (["-D", "hp=40", "-f", "rules.dice", "--roll", "--format", "plain", "twice"], "80", ""),
+        (["-D", "hpp=40", "-f", "rules.dice", "twice"], "60", 'did you mean "hp"'),
+        (["-D", "hp=40", "hp = 1; hp = 2; hp"], "2", '"hp = 2" replaces'),
+        (["-D", "HP=40", "-f", "rules.anydice"], "80", ""),
+        (["-D", "HP=1", "-D", "HP=HP + 1", "-f", "rules.anydice"], "4", ""),
+    ],
+)
+def test_a_setting_takes_the_place_of_the_first_assignment(command, tmp_path, arguments, out, note):
+    (tmp_path / "rules.dice").write_text("level = 3\nhp = 30\ntwice = 2 * hp")
+    (tmp_path / "more.dice").write_text("hp = 50\nhp = hp + 1")
+    (tmp_path / "rules.anydice").write_text("HP: 30\noutput 2 * HP")
+    done = command(*arguments)
+    assert (done.status, done.out.split()[-1]) == (0, out)
+    assert note in done.err if note else not done.err

@@ -66,3 +66,12 @@ def test_the_deadline_holds():
             assert await session.evaluate("x") == diceql.evaluate("d4")
 
     asyncio.run(main())
+
+
+def test_overrides():
+    async def asked():
+        async with diceql.AsyncIsolatedSession(overrides={"a": 2}) as session:
+            first = await session.evaluate("a = 1; b = 1; 10 * a + b")
+            return first.value, (await session.copy().roll("10 * a + b", overrides={"b": 3})).value
+
+    assert asyncio.run(asked()) == (21, 23)

@@ -206,3 +206,16 @@ def test_progress_reaches_the_host_which_may_stop_the_work_and_keep_its_names():
         assert progress.seconds + progress.seconds_left == pytest.approx(300)
         session.progress = None
         assert session.evaluate("x + 1").value == 42
+
+
+def test_overrides_and_copies_outlive_the_worker():
+    with diceql.IsolatedSession(overrides={"hp": 40}) as session:
+        assert session.evaluate("hp = 30; ac = 10; both = hp + ac; both").value == 50
+        other = session.copy()
+        assert other.evaluate("ac = 1; twice = 2 * ac; twice", overrides={"ac": 7}).value == 14
+        for _ in range(2):  # each change of session rebuilds the worker's names
+            assert session.roll("both", overrides={"ac": 0}).value == 40
+            assert other.evaluate("twice + hp").value == 54
+            assert session.evaluate("both + ac").value == 60
+        with pytest.raises(diceql.EvaluationError, match="no name"):
+            session.run("both", overrides={"hq": 1})

@@ -143,3 +143,13 @@ def test_many_different_evaluations_leave_nothing_behind():
 
     settled = objects_after(0, 1024)
     assert objects_after(1024, 3072) - settled < 500
+
+
+def test_the_hosts_collector_is_never_tuned(monkeypatch):
+    changes = []
+    for name in ("set_threshold", "disable", "freeze"):
+        monkeypatch.setattr(gc, name, lambda *given, name=name: changes.append(name))
+    diceql.run("def f(x) = x > 5 or f(x + d2 - 1); f(0) vs 4d6kh3")
+    diceql.evaluate("output 3d6", dialect="anydice")
+    diceql.roll("let r = d6 in choose_max(r, d6)")
+    assert not changes

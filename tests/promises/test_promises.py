@@ -19,6 +19,11 @@ HERE = Path(__file__).parent
 RELEASES = sorted(path.parent for path in HERE.glob("*/answers.jsonl"))
 each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda release: release.name)
 
+# Answers that changed on purpose, each with a program that still gives the old one. docs/upgrading.md has the step.
+UPGRADED = {
+    "n = 1\ndef plus(x) = x + n\nfor n in 10..11: n * 100 + (let n = 50 in plus(n))": "m = 1\ndef plus(x) = x + m\nfor n in 10..11: n * 100 + (let n = 50 in plus(n))"
+}
+
 
 def rows(release, name):
     return [json.loads(line) for line in (release / f"{name}.jsonl").read_text(encoding="utf-8").split("\n")[:-1]]
@@ -41,7 +46,7 @@ def limited_to(new, old):
 @recorded("answers", lambda row: row[1][:40])
 def test_exact_answers_and_totals(release, row):
     dialect, text, expected = row
-    assert observations.answers(text, dialect) == expected
+    assert observations.answers(UPGRADED.get(text, text), dialect) == expected
 
 
 @recorded("commands", lambda row: " ".join(row["arguments"]))

@@ -317,3 +317,40 @@ def test_ans_keeps_the_names_of_a_record(user):
 
 def test_export_after_a_roll_says_which_result_it_wrote(user):
     assert "those of d2" in user("d2", ":roll 3d6", ":export t.csv")
+
+
+@pytest.mark.parametrize("command", [":plot t.svg", ":export t.svg", ":export t.csv", ":save t.dice"])
+def test_no_file_is_overwritten_without_one_question(user, tmp_path, command):
+    path = tmp_path / command.split()[1]
+    path.write_text("mine")
+    assert user("x = d4; x", command).endswith("Not saved.")
+    assert path.read_text() == "mine"
+    user.agrees = True
+    user(command)
+    assert path.read_text() != "mine"
+    assert len(user.questions) == 2
+
+
+def test_save_says_what_it_leaves_out(user):
+    assert ":dialect diceql" not in user("3d6", ":dialect anydice", "X: d4", ":save g.anydice")
+    user(":dialect diceql")
+    assert ":save g.anydice" in user.refusal(":save g.dice")
+    assert ":dialect anydice, and then :save g.anydice" in " ".join(user("x = d4", ":save g.dice").split())
+
+
+def test_ans_keeps_the_numbers_of_a_sweep(user):
+    assert user("hp = 1; def f() = hp", "for hp in 2..3, k in {10}: f() + k", "ans") == "13"
+
+
+def test_overrides_hold_for_files_and_are_saved(capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "g.dice").write_text("hp = 30\ntwice = 2 * hp\ntwice\nhp = 5\n")
+    with Workbench(Session(), {"diceql": {"hp": diceql.parse("hp = 40")}}) as workbench:
+        user = User(workbench, capsys)
+        assert user(":load g.dice").startswith("80")
+        user.lose_worker()
+        assert user("twice + hp") == "85"
+        assert user("hp = 6; hp") == "6"
+        user(":save s.dice")
+        assert (tmp_path / "s.dice").read_text() == "hp = 40\ntwice = 2 * hp\nhp = 5\nhp = 6\n"
+        assert user(":reset", ":load g.dice").startswith("60")

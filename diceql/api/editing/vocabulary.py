@@ -75,6 +75,7 @@ _DICEQL_TOPICS = {
     "for": (
         ("for n in 1..6: n d6", "a result for each value"),
         ("for n in 1..3, dc in {5, 10}: P(n d6 >= dc)", "a grid"),
+        ("ac = 15; hit = d20 >= ac; for ac in 12..14: P(hit)", "a top-level name changes wherever it is read"),
     ),
     "collections": (
         ("sum(map(1..6, n -> n * n))", "a closed range stands for a pool"),

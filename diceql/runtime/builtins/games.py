@@ -40,6 +40,14 @@ builtin(
     "What the first decision in a roll takes: its label, member or part, or else its position.",
     'let r = d6 in choice(choose_max("keep": r, "again": d6))',
 )
+builtin(
+    "with",
+    "games",
+    [Parameter("roll", Kind.ROLL), Parameter("value", Kind.ANY, shown="name=value")],
+    "The roll with other values for top-level names, also in the functions and names that read them.",
+    "ac = 15; hit = d20 >= ac; with(P(hit), ac=ac + 2)",
+    repeats=True,
+)
 
 
 @builtin(

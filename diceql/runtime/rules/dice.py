@@ -197,6 +197,12 @@ def as_dice(way: Way) -> tuple[Node, Env]:
             node, env = passed.node, passed.env
         elif type(node) is nodes.Named:
             node, env = node.inner, EMPTY
+        elif type(node) is nodes.Let and (routine := nodes.name_called(node)):
+            outer, env = env, EMPTY
+            for held in node.parts[:-1]:
+                assert type(held) is nodes.Held
+                env = env.holding(outer.values[held.slot], bool(held.uses & outer.rolled))
+            node = routine.body
         elif isinstance(node, nodes.Tagged | nodes.Noted):
             node = node.inner
         else:

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple, cast
 
 from diceql.core.facts import Facts, analyse
 from diceql.core.lowering import Local, Lowering, with_name
-from diceql.core.nodes import Interval, Node
+from diceql.core.meanings import Meaning
+from diceql.core.nodes import Constant, Interval, Invoke, Node, Noted, reached_from
+from diceql.core.passes.recursion import Group
 from diceql.errors import Span
 from diceql.limits import Budget, magnitude
 from diceql.runtime.builtins import SIGNATURES
@@ -25,6 +27,7 @@ from diceql.values.plain import Value, to_python
 
 RESULT_BYTES = 1500
 _RESULT_SECONDS = 2e-5
+_BRACED = re.compile(r"\{([^{}]+)\}")
 
 
 class Item(NamedTuple):
@@ -40,6 +43,7 @@ class Item(NamedTuple):
     bindings: tuple[tuple[str, Outcome], ...]
     unshown: tuple[str, ...]  # the names of the `for` that the label doesn't mention
     comment: str
+    spent: Sequence[Group]  # the games that no later item plays
 
     def heading(self) -> str:
         """What tells this item's trace from the others."""
@@ -48,54 +52,128 @@ class Item(NamedTuple):
 
 
 def items(
-    query: tree.Query, meanings: Mapping[str, Node], functions: Mapping[str, tree.Function], budget: Budget
+    query: tree.Query,
+    meanings: Mapping[str, Meaning],
+    functions: Mapping[str, tree.Function],
+    notes: Mapping[str, str],
+    budget: Budget,
 ) -> Iterator[Item]:
-    lowering = Lowering(meanings, functions, SIGNATURES, budget)
-    local: Local | None = None
-    loops, names = [], []
-    for loop in query.loops:
-        loops.append([_loop_item(lowering, item, local) for item in loop.values])
-        names.append(loop.name.name)
-        local = with_name(local, loop.name.name)
-    nodes = [lowering.resolve(candidate.expression, local) for candidate in query.candidates]
+    """`notes` are for the results that read those names."""
+    lowering, names = Lowering(meanings, functions, SIGNATURES, budget), [loop.name.name for loop in query.loops]
+
+    def scope(depth: int, known: Mapping[int, Node]) -> Local | None:
+        local = None
+        for slot, name in enumerate(names[:depth]):
+            local = with_name(local, name, sets=name if name in meanings else None, known=known.get(slot))
+        return local
+
+    def lowered(known: Mapping[int, Node]) -> list[Node]:
+        local, roots = scope(len(names), known), []
+        for candidate in query.candidates:
+            node = lowering.resolve(candidate.expression, local, owner := Meaning())
+            for name, note in notes.items():
+                if name not in names and lowering.readers.reads(owner, name):
+                    node = Noted(node.span, node, note)
+            roots.append(node)
+        return roots
+
+    loops = [
+        [_loop_item(lowering, item, local) for item in loop.values]
+        for depth, loop in enumerate(query.loops)
+        for local in [scope(depth, {})]
+    ]
+    nodes = lowered({})
     facts = analyse([*nodes, *(item for items in loops for item in items)] if loops else nodes, budget)
-    comment = comment_after(query.span)
-    for env in _turns(loops, facts, len(nodes), budget) if loops else (EMPTY,):
+    envs = _turns(loops, facts, len(nodes), budget) if loops else [EMPTY]
+    turns, spent = [nodes] * len(envs), dict[int, list[Group]]()
+    if in_games := [slot for slot, name in enumerate(names) if any(name in each.hidden for each in facts.groups)]:
+        # Written in, a number costs a game no place in its states, and each game can go once it has been played.
+        turns = _written_in({slot: query.loops[slot].name.span for slot in in_games}, envs, lowered)
+        facts = analyse(list({node: None for roots in turns for node in roots}), budget)
+        spent = _last_played(turns, facts, budget)
+    labels, comment = _Labels(lowering, scope(len(names), {}), meanings, budget), comment_after(query.span)
+    for turn, env in enumerate(envs):
         bindings = tuple(zip(names, map(to_python, cast("Sequence[Value]", env.values)), strict=True)) if loops else ()
         for place, (expression, label) in enumerate(query.candidates):
-            written = str(label.value) if label else ""
-            text = _label(written, dict(bindings), meanings, budget) if label else source_line(expression.span, budget)
+            written, node = str(label.value) if label else "", turns[turn][place]
+            text = labels.filled(label, dict(bindings), env) if label else source_line(expression.span, budget)
             budget.keep("this many results", 2 * len(text))
             unshown = tuple(name for name in names if f"{{{name}}}" not in written) if loops else ()
-            yield Item(
-                nodes[place], env, facts, expression.span, text, label is not None, place, bindings, unshown, comment
-            )
+            over = spent.get(turn, ()) if place == len(nodes) - 1 else ()
+            yield Item(node, env, facts, expression.span, text, bool(label), place, bindings, unshown, comment, over)
 
 
-def _label(text: str, held: dict[str, Outcome], meanings: Mapping[str, Node], budget: Budget) -> str:
+def _written_in(
+    slots: Mapping[int, Span], envs: Sequence[Env], lowered: Callable[[Mapping[int, Node]], list[Node]]
+) -> list[list[Node]]:
+    """Each turn's candidates, with the values in these slots as constants. Turns that agree on them share nodes."""
+    constants: dict[tuple[int, Value, str], Node] = {}
+    versions: dict[tuple[Node, ...], list[Node]] = {}
+    turns = []
+    for env in envs:
+        known = {}
+        for slot, span in slots.items():
+            value = cast("Value", env.values[slot])
+            known[slot] = constants.setdefault((slot, value, spell(to_python(value))), Constant(span, value))
+        if (key := tuple(known.values())) not in versions:
+            versions[key] = lowered(known)
+        turns.append(versions[key])
+    return turns
+
+
+def _last_played(turns: Sequence[Sequence[Node]], facts: Facts, budget: Budget) -> dict[int, list[Group]]:
+    """The games, by the last turn that reaches each."""
+    seen: set[Node] = set()
+    last: dict[Group, int] = {}
+    for turn in reversed(range(len(turns))):
+        budget.tick()
+        reached = [node for node in turns[turn] if node not in seen]
+        for node in reached:
+            if type(node) is Invoke and node.routine in facts.groups:
+                last.setdefault(facts.groups[node.routine], turn)
+            reached += (new := set(reached_from(node)) - seen)
+            seen |= new
+    spent: dict[int, list[Group]] = {}
+    for group, turn in last.items():
+        spent.setdefault(turn, []).append(group)
+    return spent
+
+
+class _Labels:
     """`{name}` becomes the name's value, or its source if it rolls dice. Any other braces stay as they are."""
 
-    def value_of(found: re.Match[str]) -> str:
-        if found[1] in held:
-            value = held[found[1]]
-        elif found[1] in meanings:
-            node = meanings[found[1]]
-            task = Task(analyse([node], budget))
-            total = task.deep_enough(budget, lambda evaluator: evaluator.run(total_of(evaluator, node, EMPTY), node))
-            value = source_line(node.span, budget) if lifted.is_random(total) else to_python(total)
-        else:
-            return found[0]
-        shown = value if isinstance(value, str) else spell(value)
-        budget.keep("this label", 2 * len(shown))
-        return shown
+    def __init__(
+        self, lowering: Lowering, local: Local | None, meanings: Mapping[str, Meaning], budget: Budget
+    ) -> None:
+        self._lowering, self._local, self._meanings, self._budget = lowering, local, meanings, budget
+        self._names: dict[str, tuple[Node, Task]] = {}
 
-    return re.sub(r"\{([^{}]+)\}", value_of, text)
+    def filled(self, label: tree.Literal, held: Mapping[str, Outcome], env: Env) -> str:
+        def shown(found: re.Match[str]) -> str:
+            if found[1] not in held and found[1] not in self._meanings:
+                return found[0]
+            value = held[found[1]] if found[1] in held else self._value(tree.Name(label.span, found[1]), env)
+            text = value if isinstance(value, str) else spell(value)
+            self._budget.keep("this label", 2 * len(text))
+            return text
+
+        return _BRACED.sub(shown, str(label.value))
+
+    def _value(self, name: tree.Name, env: Env) -> Outcome:
+        if name.name not in self._names:
+            node = self._lowering.resolve(name, self._local, Meaning())
+            self._names[name.name] = node, Task(analyse([node], self._budget))
+        node, task = self._names[name.name]
+        total = task.deep_enough(self._budget, lambda evaluator: evaluator.run(total_of(evaluator, node, env), node))
+        if lifted.is_random(total):
+            return source_line(self._meanings[name.name].node.span, self._budget)
+        return to_python(total)
 
 
 def _loop_item(lowering: Lowering, item: tree.Node, local: Local | None) -> Node:
     if isinstance(item, tree.Range):
-        return Interval(item.span, *(end and lowering.resolve(end, local) for end in (item.low, item.high)))
-    return lowering.resolve(item, local)
+        return Interval(item.span, *(end and lowering.resolve(end, local, Meaning()) for end in (item.low, item.high)))
+    return lowering.resolve(item, local, Meaning())
 
 
 def _turns(loops: list[list[Node]], facts: Facts, results_each: int, budget: Budget) -> list[Env]:

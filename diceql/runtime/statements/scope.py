@@ -9,20 +9,17 @@ from typing import TYPE_CHECKING, TypeVar
 from diceql.base.precision import Precision
 from diceql.base.recent import SHORT_PROGRAM, Recent
 from diceql.core import advice
-from diceql.core.lowering import Lowering
-from diceql.core.nodes import Node
+from diceql.core.meanings import Meaning, Readers
 from diceql.distribution import Distribution, weights_of
-from diceql.errors import DiceError, EvaluationError, LimitError, Source, Span, brief
+from diceql.errors import DiceError, LimitError
 from diceql.limits import Budget
 from diceql.results import Definition, Program, Result, Roll
-from diceql.runtime.builtins import SIGNATURES
 from diceql.runtime.evaluator import Evaluator, Task
 from diceql.runtime.machine import request
-from diceql.runtime.statements import export, queries
+from diceql.runtime.statements import export, names, queries
 from diceql.runtime.statements.queries import RESULT_BYTES, Item
 from diceql.runtime.weighing import memory_of
 from diceql.syntax import tree
-from diceql.syntax.lexer import as_name
 from diceql.values.plain import holds_estimate, to_python
 
 if TYPE_CHECKING:
@@ -36,7 +33,8 @@ class Scope:
 
     def __init__(self, planning: bool = True) -> None:
         self._planning = planning
-        self._names: dict[str, Node] = {}
+        self._names: dict[str, Meaning] = {}
+        self._overrides: dict[str, Meaning | tree.Assignment] = {}  # for the next program only
         self._functions: dict[str, tree.Function] = {}
         self._history: tuple[tuple[Definition, ...], ...] = ()
         self._resolved: Recent[list[Item]] = Recent()
@@ -52,11 +50,19 @@ class Scope:
     def with_variables(self, variables: Mapping[str, object], budget: Budget) -> Scope:
         scope = self._copy()
         for name, value in variables.items():
-            spelled = as_name(name, budget) if isinstance(name, str) else None
-            if not spelled:
-                hint = "a name starts with a letter, and is neither a keyword nor spelled like dice"
-                raise EvaluationError(f"{brief(repr(name))} can't be a name", hint=hint)
-            scope._names[spelled] = export.as_node(Span(Source(name), 0, len(name)), value, budget)
+            meaning = names.given(name, value, budget)
+            scope._names[meaning.name] = meaning
+        return scope
+
+    def with_overrides(self, overrides: Mapping[str, object], budget: Budget) -> Scope:
+        scope, values = self._copy(), {}
+        for name, value in overrides.items():
+            if isinstance(value, Program):
+                scope._overrides[names.checked(name, budget)] = value.statements[0]
+            else:
+                meaning = names.given(name, value, budget)
+                scope._overrides[meaning.name] = values[meaning.name] = meaning
+        scope._names = names.overridden(self._names, values, budget)
         return scope
 
     def replay(self, program: Program, budget: Budget) -> Scope:
@@ -74,6 +80,9 @@ class Scope:
                 task = Task(item.facts, precision, self._planning)
             budget.keep("this many results", RESULT_BYTES)
             distribution = task.attempted(budget, attempt)
+            for solved in task.processes.values() if item.spent else ():
+                for group in item.spent:
+                    solved.pop(group, None)
             weights = weights_of(distribution)
             budget.kept += weights.memory / 2 + memory_of(next(iter(weights.table)))
             return Result(item.label, distribution, statement, item.place, item.bindings, item.written.text, item.named)
@@ -100,15 +109,16 @@ class Scope:
     ) -> tuple[list[_T], Scope]:
         scope, answers = self, []
         defined: list[Definition] = []
+        course = names.Course(self._overrides, self._names)
         for number, statement in enumerate(program.statements):
             where = statement.span
             try:
                 budget.tick()
                 if not isinstance(statement, tree.Query):
-                    scope = scope if defined else scope._copy()
-                    defined.append(scope._define(statement, budget))
+                    scope = self._copy() if scope is self else scope
+                    defined += scope._define(statement, course, budget)
                 elif answer:
-                    for item in scope._items(statement, budget):
+                    for item in scope._items(statement, course.notes, budget):
                         where = item.written
                         answers.append(answer(item, number))
             except DiceError as error:
@@ -121,27 +131,47 @@ class Scope:
                 raise LimitError(
                     "this needs more memory than the machine has", where, "use fewer or smaller dice"
                 ) from None
-        if defined:
-            scope._history += (tuple(defined),)
+        if not defined:
+            return answers, self
+        scope._history += (tuple(defined),)
         return answers, scope
 
-    def _define(self, statement: tree.Assignment | tree.Function, budget: Budget) -> Definition:
+    def _define(
+        self, statement: tree.Assignment | tree.Function, course: names.Course, budget: Budget
+    ) -> Iterator[Definition]:
         self._resolved.clear()
+        name = statement.name
         if isinstance(statement, tree.Function):
-            self._functions[statement.name] = statement
-            return Definition(statement.name, "function", statement.span.text, advice.signature(statement))
-        self._names[statement.name] = Lowering(self._names, self._functions, SIGNATURES, budget).resolve(
-            statement.value
-        )
-        return Definition(statement.name, "value", statement.span.text)
+            self._functions[name] = statement
+            yield Definition(name, "function", statement.span.text, advice.signature(statement))
+            return
+        old, override = self._names.get(name), course.overrides.get(name)
+        new = names.assigned(statement, name not in course.assigned, self._names, self._functions, budget)
+        course.assigned.add(name)
+        if override and names.gives_way(new, Readers(budget)):
+            new = override if isinstance(override, Meaning) else self._in_place(override, budget)
+            course.hold(new)
+        elif old:
+            course.follow(old, new)
+        self._names[name] = new
+        if new is not old or not new.definition:
+            yield Definition(name, "value", (new.definition or statement).span.text)
 
-    def _items(self, query: tree.Query, budget: Budget) -> Iterable[Item]:
-        if query.loops or len(query.span.source.text) > SHORT_PROGRAM:
-            return queries.items(query, self._names, self._functions, budget)
-        key = (query.span.source.text, query.span.source.name, query.span.start)
-        return self._resolved.get(key) or self._resolved.offer(
-            key, [*queries.items(query, self._names, self._functions, budget)]
+    def _in_place(self, statement: tree.Assignment, budget: Budget) -> Meaning:
+        """The present meaning, if the statement has just made that."""
+        old, new = (
+            self._names.get(statement.name),
+            names.assigned(statement, True, self._names, self._functions, budget),
         )
+        again = old and old.definition and old.definition.span == statement.span
+        return old if old and again and (statement.name in new.values or new.mentions() == old.mentions()) else new
+
+    def _items(self, query: tree.Query, notes: Mapping[str, str], budget: Budget) -> Iterable[Item]:
+        made = queries.items(query, self._names, self._functions, notes, budget)
+        if query.loops or notes or len(query.span.source.text) > SHORT_PROGRAM:
+            return made
+        key = (query.span.source.text, query.span.source.name, query.span.start)
+        return self._resolved.get(key) or self._resolved.offer(key, [*made])
 
 
 def _rolled(item: Item, task: Task, random: Random, budget: Budget) -> Roll:

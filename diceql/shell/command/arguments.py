@@ -112,7 +112,9 @@ def _parser() -> tuple[_Parser, list[argparse.Action]]:
     limits = Limits()
     return parser, [
         source("-f", "--file", action="append", default=[], help="run a file first; - is standard input; may repeat"),
-        source("-D", "--define", action="append", default=[], metavar="NAME=VALUE", help="set a name: n=4, x=2d6"),
+        source(
+            "-D", "--define", action="append", default=[], metavar="NAME=VALUE", help="set or override a name: x=2d6"
+        ),
         source("--dialect", choices=DIALECTS, help="default: diceql, but anydice for .anydice files"),
         source("-i", "--interactive", action="store_true", help="stay at the prompt afterwards"),
         shown("--format", choices=FORMATS, default="table", help="default: table, with a summary and bars"),

@@ -16,7 +16,7 @@ from diceql.output.options import Options
 from diceql.output.render import notes_of, render, render_rolls
 from diceql.results import Program, Result, Roll
 from diceql.shell.command.arguments import Arguments, UsageError, help_text, parse_arguments
-from diceql.shell.command.settings import read_settings
+from diceql.shell.command.settings import idle_notes, read_settings
 from diceql.shell.command.supervisor import Work, run_here, run_supervised
 from diceql.shell.files import STANDARD_INPUT, UnreadableFileError, parse_source, read_source
 from diceql.shell.interrupts import INTERRUPTED
@@ -116,8 +116,12 @@ def _prompt(chosen: Arguments, sources: list[Source], session: Session, options:
     programs = _programs(chosen, sources, session.limits)
     if programs:
         session.dialect = programs[-1].dialect
-    settings = read_settings(chosen.define, session.dialect, session.limits)
-    return run_repl(session, options, meter, settings.variables, [*settings.definitions, *programs])
+    dialects = dict.fromkeys(program.dialect for program in programs) or [session.dialect]
+    settings = {dialect: read_settings(chosen.define, dialect, programs, session.limits) for dialect in dialects}
+    _say(f"note: {note}" for note in (idle_notes(chosen.define, programs) if chosen.file else ()))
+    first = [assignment for each in settings.values() for assignment in each.first]
+    overrides = {dialect: each.overrides for dialect, each in settings.items()}
+    return run_repl(session, options, meter, first, overrides, programs)
 
 
 def _answer(
@@ -141,7 +145,7 @@ def _answer(
     chunks = _started(chunks)
     ready()
     _print(chunks)
-    _say(f"note: {note}" for note in notes)
+    _say(f"note: {note}" for note in [*(idle_notes(chosen.define, programs) if chosen.define else ()), *notes])
     return DONE
 
 
@@ -163,10 +167,10 @@ def _started(items: Iterator[_T]) -> Iterator[_T]:
 def _set_names(session: Session, texts: list[str], programs: list[Program]) -> None:
     for dialect in dict.fromkeys(program.dialect for program in programs) if texts else ():
         session.dialect = dialect
-        settings = read_settings(texts, dialect, session.limits)
-        session.set_variables(settings.variables)
-        for definition in settings.definitions:
-            session.run(definition)
+        settings = read_settings(texts, dialect, programs, session.limits)
+        for assignment in settings.first:
+            session.run(assignment)
+        session.set_overrides(settings.overrides)
 
 
 def _results(session: Session, programs: list[Program]) -> list[Result]:

@@ -12,6 +12,7 @@ from diceql.api.session import DIALECTS
 from diceql.base.precision import PRECISIONS, Precision
 from diceql.errors import DiceError, Source, brief, printable
 from diceql.output import files
+from diceql.output.charts.plot import check_plot
 from diceql.output.options import FORMATS, VIEWS
 from diceql.shell.files import STANDARD_INPUT, dialect_of, read_source
 from diceql.shell.repl import entries, help_pages
@@ -64,9 +65,11 @@ def enter(context: Context, text: str) -> None:
             run_program(context, Source(argument))
 
 
-def run_program(context: Context, source: Source, dialect: str | None = None, search: Search | None = None) -> None:
+def run_program(
+    context: Context, source: Source, dialect: str | None = None, search: Search | None = None, overridden: bool = False
+) -> None:
     with context.console.working(context.workbench.limits.seconds):
-        entered = context.workbench.run(source, dialect, search)
+        entered = context.workbench.run(source, dialect, search, overridden)
     if entered.has_results:
         _show(context)
     context.console.notes(entered.notes)
@@ -204,6 +207,11 @@ def _fit(context: Context, argument: str) -> None:
 
 def _plot(context: Context, argument: str) -> None:
     path = _path(argument)
+    check_plot(path)
+    files.check_replaceable(path)
+    context.workbench.require_results()
+    if not _may_write(context, path):
+        return
     with context.console.working():
         notes = context.workbench.plot(os.path.abspath(path), context.console.chosen.view)
     context.console.say(f"Drew {path}.")
@@ -213,11 +221,11 @@ def _plot(context: Context, argument: str) -> None:
 def _export(context: Context, argument: str) -> None:
     path = _path(argument)
     as_text = files.text_options(path, context.console.result_options())
-    context.workbench.require_results()
-    if not _may_write(context, path):
-        return
     if as_text is None:
         _plot(context, argument)
+        return
+    context.workbench.require_results()
+    if not _may_write(context, path):
         return
     with context.console.working(), files.replacing(path) as file:
         context.workbench.show(as_text, file.write)
@@ -247,18 +255,20 @@ def _names(context: Context, _: str) -> None:
 def _load(context: Context, argument: str) -> None:
     workbench, source = context.workbench, read_source(_path(argument))
     dialect = "anydice" if dialect_of(source.name) == "anydice" else workbench.dialect
-    run_program(context, source, dialect)
+    run_program(context, source, dialect, overridden=True)
     elsewhere = "" if dialect == workbench.dialect else f" Its names are under :dialect {dialect}."
     context.console.say(f"Loaded {source.name}.{elsewhere}")
 
 
 def _save(context: Context, argument: str) -> None:
-    path, statements = _path(argument), context.workbench.statements()
+    path, statements = _path(argument), context.workbench.statements(context.workbench.dialect)
     for_results = os.path.splitext(path)[1].lower() in set(files.SUFFIXES) - {".txt"}
     instead = f"for the last result, write :export {path}"
+    others = [each for each in DIALECTS if each != context.workbench.dialect and context.workbench.statements(each)]
+    elsewhere = [saving.left_out(dialect, path) for dialect in others]
     if not statements:
-        hint = instead if for_results else "make one, such as attack = d20 + 5"
-        raise DiceError("there are no definitions to save", hint=hint)
+        hint = instead if for_results else "; ".join(elsewhere) or "make one, such as attack = d20 + 5"
+        raise DiceError(f"there are no definitions to save{' in this dialect' * bool(others)}", hint=hint)
     saving.check_target(path, context.workbench.dialect)
     if for_results:  # before the question, which may be about to cost a table
         context.console.notes([f":save writes your definitions as a program, whatever the file is called; {instead}"])
@@ -266,6 +276,7 @@ def _save(context: Context, argument: str) -> None:
         with files.replacing(path) as file:
             file.writelines(f"{statement.text}\n" for statement in statements)
         context.console.say(f"Saved {len(statements):,} definition{'s' * (len(statements) > 1)} to {path}.")
+        context.console.notes(elsewhere)
 
 
 def _reset(context: Context, _: str) -> None:

@@ -20,7 +20,7 @@ from diceql.shell.terminal import abandon
 from diceql.version import __version__
 
 
-def converse(workbench: Workbench, console: Console, programs: list[Program]) -> None:
+def converse(workbench: Workbench, console: Console, settings: list[Program], programs: list[Program]) -> None:
     with (
         create_app_session(output=terminal_output()),
         closing(Prompt(workbench, console.prompt_options())) as prompt,
@@ -30,8 +30,9 @@ def converse(workbench: Workbench, console: Console, programs: list[Program]) ->
         example = {"diceql": "3d6 vs d20", "anydice": "output 3d6"}.get(workbench.dialect, "3d6")
         console.say(f"diceql {__version__}. Try {example}. Type :help for help, :quit to leave.")
         raise_on_ctrl_c()
-        for program in programs:
-            _survive(console, partial(commands.run_program, context, program.source, program.dialect))
+        for place, program in enumerate([*settings, *programs]):
+            run = partial(commands.run_program, context, program.source, program.dialect)
+            _survive(console, partial(run, overridden=place >= len(settings)))
         while True:
             with suppress(KeyboardInterrupt):  # at the prompt, Ctrl-C only clears the entry
                 _turn(prompt, context)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Collection
 
@@ -39,10 +40,18 @@ def _readers_of_ans(definitions: list[Definition]) -> set[str]:
     return readers
 
 
+def _ending(dialect: str) -> str:
+    return ".anydice" if dialect == "anydice" else ".dice"
+
+
+def left_out(dialect: str, path: str) -> str:
+    own = os.path.splitext(path)[0] + _ending(dialect)
+    return f"your {dialect} definitions need a file of their own: write :dialect {dialect}, and then :save {own}"
+
+
 def check_target(path: str, dialect: str) -> None:
     """Refuse, before anything is asked, a file that can't be replaced or wouldn't load in this dialect."""
     if dialect_of(path) != dialect:
-        ending = ".anydice" if dialect == "anydice" else ".dice"
-        hint = f"end the name with {ending}; only .anydice files load as AnyDice"
+        hint = f"end the name with {_ending(dialect)}; only .anydice files load as AnyDice"
         raise EvaluationError(f"{printable(path)} wouldn't load in the {dialect} dialect", hint=hint)
     check_replaceable(path)

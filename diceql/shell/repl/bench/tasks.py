@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
-from diceql.api.session import Session, parse
+from diceql.api.session import Session, Variables, parse
 from diceql.base.precision import Precision
 from diceql.errors import DiceError, EvaluationError, Source
 from diceql.isolated.journal import Defined, Step
@@ -38,12 +38,13 @@ class Entry(NamedTuple):
     precision: Precision
     limits: Limits
     search: Search | None = None
+    overrides: Variables | None = None
 
     def parsed(self) -> Program:
         return parse(self.source.text, self.dialect, self.limits, self.source.name)
 
     def step(self, statements: slice = slice(None)) -> Defined:
-        return Defined(self.dialect, self.limits, self.source, statements)
+        return Defined(self.dialect, self.limits, self.source, statements, self.overrides)
 
 
 class Entered(NamedTuple):
@@ -82,12 +83,25 @@ def run_entry(workspace: Workspace, entry: Entry) -> Entered:
     notes = notes_of(kept.results)
     if kept.results:
         last = kept.results[-1]
-        ans = answer.of_text(kept.fits[0].source) if kept.fits else answer.of_result(last)
+        ans = (
+            answer.of_text(kept.fits[0].source)
+            if kept.fits
+            else answer.of_result(last, _before(workspace, entry, last))
+        )
         notes += _commit(workspace, entry, session, ans, last.statement + 1)
         workspace.kept = kept
     else:
         _commit(workspace, entry, session)
     return Entered(_draft(workspace, entry).definitions(), notes, bool(kept.results))
+
+
+def _before(workspace: Workspace, entry: Entry, result: Result) -> list[Definition]:
+    """The definitions that the result's `for` may have set or used."""
+    if not result.bindings:
+        return []
+    session = _draft(workspace, entry)
+    entry.step(slice(result.statement)).apply(session)
+    return session.definitions()
 
 
 def _worked_out(session: Session, entry: Entry) -> _Kept:
@@ -163,7 +177,9 @@ def preview_entry(workspace: Workspace, entry: Entry, earlier: Iterable[str], wi
 
 
 def _draft(workspace: Workspace, entry: Entry) -> Session:
-    return workspace.draft(entry.limits, entry.dialect, entry.precision)
+    session = workspace.draft(entry.limits, entry.dialect, entry.precision)
+    session.set_overrides(entry.overrides or {})
+    return session
 
 
 def _commit(

@@ -7,7 +7,7 @@ from functools import partial
 from itertools import count
 from typing import NamedTuple, Self
 
-from diceql.api.session import Session
+from diceql.api.session import Session, Variables
 from diceql.errors import EvaluationError, Source
 from diceql.isolated.journal import Defined, Journal
 from diceql.isolated.replica import UNLIMITED, Replica, Reply
@@ -38,7 +38,8 @@ class _State(NamedTuple):
 
 
 class Workbench:
-    def __init__(self, settings: Session) -> None:
+    def __init__(self, settings: Session, overrides: Mapping[str, Variables] | None = None) -> None:
+        self._overrides = overrides or {}  # by dialect
         self.limits, self.dialect, self.precision = settings.limits, settings.dialect, settings.precision
         self._state = _State((), {})
         self._progress = settings.progress
@@ -63,16 +64,21 @@ class Workbench:
         """The present meaning of each name in the current dialect."""
         return list({(definition.kind, definition.name): definition for definition in self._definitions()}.values())
 
-    def statements(self) -> list[Definition]:
-        """What a file needs to rebuild the current dialect's names."""
+    def statements(self, dialect: str) -> list[Definition]:
+        """What a file needs to rebuild the dialect's names."""
         journal = self._state.journal
         answers = {
             step.source.text for step in journal if isinstance(step, Defined) and step.source.name == answer.NAME
         }
-        return saving.without_unused_answers(self._definitions(), answers)
+        return saving.without_unused_answers(self._state.definitions.get(dialect, []), answers)
 
-    def run(self, source: Source, dialect: str | None = None, search: Search | None = None) -> Entered:
-        question = _Question(self.journal, self._entry(source, dialect, search))
+    def run(
+        self, source: Source, dialect: str | None = None, search: Search | None = None, overridden: bool = False
+    ) -> Entered:
+        """Overrides are for files: what is typed at the prompt is a later wish than the command line."""
+        entry = self._entry(source, dialect, search)
+        overrides = self._overrides.get(entry.dialect) if overridden else None
+        question = _Question(self.journal, entry._replace(overrides=overrides))
         reply = self._call(question.journal, partial(tasks.run_entry, entry=question.entry), self.limits)
         state = self._after(reply, question.entry)
         self._state = state._replace(shown=question, asked=question) if reply.value.has_results else state
@@ -112,7 +118,7 @@ class Workbench:
         return self._state.shown
 
     def reset(self) -> None:
-        self._state = _State((), {})
+        self._state, self._overrides = _State((), {}), {}
 
     def _entry(self, source: Source, dialect: str | None = None, search: Search | None = None) -> Entry:
         return Entry(next(self._numbers), source, dialect or self.dialect, self.precision, self.limits, search)
