@@ -1,13 +1,16 @@
-"""A dice bot in miniature: each line of input is a stranger's message, and gets a line of Markdown in reply.
+"""A dice bot in miniature: each line of input is a stranger's name and message, and gets a line of Markdown in reply.
 
-!roll d20 + 5 # to hit    rolls, and calls out a natural 20 or 1
-!r 2d6ro1[fire] + 3 burn  the same, in the notation of the d20 package
-!odds attack = d20 + 5    defines a name for later messages
-!odds attack >= 15        works out the chances
+ann: !roll d20 + 5 # to hit    rolls, and calls out a natural 20 or 1
+ann: !r 2d6ro1[fire] + 3 burn  the same, in the notation of the d20 package
+ann: !odds attack = d20 + 5    defines a name for her own later messages
+ann: !odds attack >= 15        works out the chances
 """
 
 import re
 import sys
+from decimal import Decimal
+from fractions import Fraction
+from functools import lru_cache
 
 import diceql
 
@@ -15,13 +18,20 @@ LIMITS = diceql.Limits(seconds=1, memory_mb=128, dice=1000)
 LONGEST_MESSAGE = 2000
 LONGEST_REPLY = 300
 LISTED_OUTCOMES = 6
+REMEMBERED_USERS = 1000
 DIALECTS = {"!roll": "diceql", "!r": "d20"}
 NATURALS = {20: " Critical hit!", 1: " Fumble!"}
 
 
-def spelled(outcome: object) -> str:
-    """Python refuses to print an int of more than 4,300 digits."""
+def spelled(outcome: object, estimated: bool = False) -> str:
+    """A fraction would make an estimate look exact. Python refuses to print an int of more than 4,300 digits."""
+    if isinstance(outcome, tuple):
+        names = [f"{name}: " for name in outcome._fields] if isinstance(outcome, diceql.Record) else [""] * len(outcome)
+        places = (name + spelled(place, estimated) for name, place in zip(names, outcome, strict=True))
+        return f"({', '.join(places)})"
     try:
+        if estimated and isinstance(outcome, Fraction):
+            return f"{Decimal(str(outcome.numerator)) / Decimal(str(outcome.denominator)):.4g}"
         return str(outcome).lower() if isinstance(outcome, bool) else str(outcome)
     except ValueError:
         return "a very long number"
@@ -33,23 +43,23 @@ def quoted(text: str) -> str:
 
 
 def rolled(roll: diceql.Roll) -> str:
-    shown = roll.markdown if len(roll.markdown) <= LONGEST_REPLY else quoted(spelled(roll.value))
-    tags = ", ".join(f"{spelled(total)} {tag}" for tag, total in roll.totals.items() if tag)
+    shown = roll.markdown if len(roll.markdown) <= LONGEST_REPLY else quoted(spelled(roll.value, not roll.exact))
+    tags = ", ".join(f"{spelled(total, not roll.exact)} {tag}" for tag, total in roll.totals.items() if tag)
     asides = [quoted(text) for text in (tags, *roll.notes[:1]) if text]
     return " ".join([shown + NATURALS.get(roll.natural or 0, ""), *asides])
 
 
 def odds(distribution: diceql.Distribution) -> str:
-    mark = "" if distribution.exact else " (not exact)"
+    mark, estimated = "" if distribution.exact else " (not exact)", bool(distribution.estimates())
     if len(distribution) == 1:
-        return spelled(distribution.value) + mark
+        return spelled(distribution.value, estimated) + mark
     if len(distribution) <= LISTED_OUTCOMES:
-        return ", ".join(f"{spelled(outcome)} {chance:.1%}" for outcome, chance in distribution.chances()) + mark
-    low, middle, high = (spelled(distribution.quantile(share)) for share in (0.05, 0.5, 0.95))
+        return ", ".join(f"{spelled(each, estimated)} {chance:.1%}" for each, chance in distribution.chances()) + mark
+    low, middle, high = (spelled(distribution.quantile(share), estimated) for share in (0.05, 0.5, 0.95))
     return f"median {middle}, usually {low} to {high}{mark}"
 
 
-def reply(session: diceql.IsolatedSession, message: str) -> str:
+def reply(session: diceql.IsolatedSession, message: str, remembered: bool) -> str:
     command, _, program = message.strip().partition(" ")
     if len(program) > LONGEST_MESSAGE:
         return "That is too long."
@@ -60,7 +70,9 @@ def reply(session: diceql.IsolatedSession, message: str) -> str:
             results = session.run(program)[:5]
             answers = "; ".join(f"{result.label}: {odds(result.distribution)}" for result in results)
             notes = [note for result in results for note in result.distribution.notes]
-            return " ".join(map(quoted, [answers, *notes[:1]])) if results else "Noted."
+            if results:
+                return " ".join(map(quoted, [answers, *notes[:1]]))
+            return "Noted." if remembered else "I keep names only for a sender, as in ann: !odds attack = d20 + 5"
     except diceql.LimitError:
         return "That is too big for me."
     except diceql.DiceError as error:
@@ -69,9 +81,13 @@ def reply(session: diceql.IsolatedSession, message: str) -> str:
 
 
 def main() -> None:
-    with diceql.IsolatedSession(limits=LIMITS, precision="auto") as session:
+    with diceql.IsolatedSession(limits=LIMITS, precision="auto") as blank:
+        # Each user has a copy, so that nobody's names reach another's rolls. The copies share one worker.
+        session_of = lru_cache(REMEMBERED_USERS)(lambda user: blank.copy())
         for line in sys.stdin.buffer:
-            text = reply(session, line.decode(errors="replace"))
+            message = line.decode(errors="replace").strip()
+            user, _, message = ("", "", message) if message.startswith("!") else message.partition(":")
+            text = reply(session_of(user) if user else blank.copy(), message, remembered=bool(user))
             print("".join(character if character.isprintable() else " " for character in text), flush=True)
 
 

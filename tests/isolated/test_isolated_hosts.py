@@ -103,8 +103,17 @@ replica.call((), endless.spin, listen=lambda _: print(replica._worker._process.p
 
 def test_the_example_bot_answers_every_message():
     messages = {
-        b"!odds attack = d20 + 5": "Noted.",
-        b"!odds attack >= 16": "false 50.0%, true 50.0%",
+        b"ann: !odds attack = d20 + 5": "Noted.",
+        b"eve: !odds def max(a, b) = 20; attack = 99": "Noted.",
+        b"ann: !odds attack >= 16": "false 50.0%, true 50.0%",
+        b"ann: !roll max(d1, d1)": "**1**",
+        b"eve: !odds max(1, attack)": ": 20",
+        b"!odds def max(a, b) = 20": "only for a sender",
+        b"!odds max(d1, d1)": ": 1",
+        b"!odds stddev(3d6)": ": 2.958 (not exact)",
+        b"!odds (a: stddev(3d6), b: d2)": "(a: 2.958, b: 1) 50.0%",
+        b"!roll stddev(3d6)[odd]": "`2.958 odd`",
+        b"!odds (mean(d2), true)": "(3/2, true)",
         b"!roll 3d1kh2 + 3": "3d1kh2 (1, 1, ~~1~~) + 3 = **5**",
         b"!r 2d1[fire] + 3 *burn*": r"\*burn\*: 2d1 (1, 1)\[fire\] + 3 = **5** `2 fire`",
         b"!r 400d20kh1": "`20` Critical hit!",
