@@ -268,3 +268,9 @@ def test_anydice_refuses_to_override_what_it_has_worked_out():
 
 def test_an_override_may_be_a_roll():
     assert evaluate("x = 1; x - x", overrides={"x": evaluate("d2")}).probability(0) == Fraction(1, 2)
+
+
+def test_an_estimate_is_never_written_as_a_fraction():
+    roll = diceql.roll('s = stddev(3d6); for x in {s}, y in {s}: (1/3, d{x, x}) as "{x} {s}"')
+    assert roll.trace == "2.958039892 2.958039892 (y=2.958039892): (1/3, d{x, x} (2.958039892)) = (1/3, 2.958039892)"
+    assert roll.markdown.endswith("(2.958039892)) = **(1/3, 2.958039892)**")

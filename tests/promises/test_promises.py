@@ -21,7 +21,9 @@ each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda release: 
 
 # Answers that changed on purpose, each with a program that still gives the old one. docs/upgrading.md has the step.
 UPGRADED = {
-    "n = 1\ndef plus(x) = x + n\nfor n in 10..11: n * 100 + (let n = 50 in plus(n))": "m = 1\ndef plus(x) = x + m\nfor n in 10..11: n * 100 + (let n = 50 in plus(n))"
+    "n = 1\ndef plus(x) = x + n\nfor n in 10..11: n * 100 + (let n = 50 in plus(n))": (
+        "m = 1\ndef plus(x) = x + m\nfor n in 10..11: n * 100 + (let n = 50 in plus(n))"
+    )
 }
 
 

@@ -11,9 +11,9 @@ from diceql.limits import Budget
 from diceql.runtime.rolling import markdown
 from diceql.runtime.rolling.cup import Cup
 from diceql.runtime.rolling.trace import Handful, Throw
+from diceql.runtime.spelling import spelled
 from diceql.syntax.parser import source_line
-from diceql.values.outcomes import Outcome, spell
-from diceql.values.plain import Value, to_python
+from diceql.values.plain import Truth, Value, to_python
 from diceql.values.rolled import Kind, RolledDie, RollNode
 
 _END = attrgetter("span.end")
@@ -43,10 +43,10 @@ class Account:
     _tree: RollNode | None = None
 
     def __init__(
-        self, cup: Cup, expression: Span, heading: str, root: Part[Value] | Callable[[], Part[Value]], value: Outcome
+        self, cup: Cup, expression: Span, heading: str, root: Part[Value] | Callable[[], Part[Value]], value: Value
     ) -> None:
         self._cup, self._expression, self._heading, self._root, self._value = cup, expression, heading, root, value
-        short = type(value) is bool or (type(value) is int and -_SHORT < value < _SHORT)
+        short = type(value) in (bool, Truth) or (type(value) is int and -_SHORT < value < _SHORT)
         if cup.thrown > _FEW_THROWS or not short:
             self._trace = self._written(cup.budget)  # this one may be beyond the limits
 
@@ -69,7 +69,7 @@ class Account:
     def markdown(self, comment: str) -> str:
         cup, value = self._cup, self._value
         heading = f"{self._heading}, {comment}" if self._heading and comment else self._heading or comment
-        result = str(value) if type(value) is int and -_SHORT < value < _SHORT else markdown.escaped(spell(value))
+        result = str(value) if type(value) is int and -_SHORT < value < _SHORT else markdown.escaped(spelled(value))
         return f"{markdown.line(self._expression, cup.handfuls, self._inline(), cup.dropped, heading)} = **{result}**"
 
     def _inline(self) -> bool:
@@ -104,11 +104,11 @@ class Account:
         return "\n".join(map(printable, lines))
 
 
-def _spelled(value: Outcome, budget: Budget) -> str:
+def _spelled(value: Value, budget: Budget) -> str:
     if type(value) is int and -_SHORT < value < _SHORT:
         return str(value)
     budget.tick()
-    text = spell(value)
+    text = spelled(value)
     budget.keep("this trace", 3 * len(text))
     return text
 
@@ -119,9 +119,9 @@ def _listing(handful: Handful, budget: Budget) -> str:
     shown = []
     for throw in handful.throws():
         face = throw.face
-        text = str(face) if type(face) is int and -_SHORT < face < _SHORT else _spelled(to_python(face), budget)
+        text = str(face) if type(face) is int and -_SHORT < face < _SHORT else _spelled(face, budget)
         if throw.value != face:
-            text += f" as {_spelled(to_python(throw.value), budget)}"
+            text += f" as {_spelled(throw.value, budget)}"
         if throw.rerolled:
             text += " rerolled"
         elif throw.exploded or throw.dropped:

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 
 from diceql.errors import Span, brief, printable
 from diceql.runtime.rolling.trace import Handful
-from diceql.values.outcomes import spell
-from diceql.values.plain import Value, to_python
+from diceql.runtime.spelling import spelled
+from diceql.values.plain import Value
 
 _MARKUP = re.compile(r"[\\`*_~|#\[\]<>&$@]|:(?=\S)|\.(?<=www\.)")
 _LIST_MARK = re.compile(r"[0-9]+(?=[.)] )|(?=[-+] )")
@@ -69,4 +69,4 @@ def _dice(handful: Handful, struck: bool) -> str:
 
 
 def _face(face: Value) -> str:
-    return str(face) if type(face) is int and face.bit_length() < 64 else escaped(spell(to_python(face)))
+    return str(face) if type(face) is int and face.bit_length() < 64 else escaped(spelled(face))

@@ -19,10 +19,11 @@ from diceql.runtime.evaluator import Evaluator, Task
 from diceql.runtime.machine import Steps
 from diceql.runtime.rules.dice import whole_range
 from diceql.runtime.rules.expressions import fixed, total_of
+from diceql.runtime.spelling import spelled
 from diceql.syntax import tree
 from diceql.syntax.parser import comment_after, source_line
 from diceql.values import lifted
-from diceql.values.outcomes import Outcome, spell
+from diceql.values.outcomes import Outcome
 from diceql.values.plain import Value, to_python
 
 RESULT_BYTES = 1500
@@ -47,7 +48,8 @@ class Item(NamedTuple):
 
     def heading(self) -> str:
         """What tells this item's trace from the others."""
-        held = ", ".join(f"{name}={spell(value)}" for name, value in self.bindings if name in self.unshown)
+        values = zip(self.bindings, cast("Sequence[Value]", self.env.values), strict=True)
+        held = ", ".join(f"{name}={spelled(value)}" for (name, _), value in values if name in self.unshown)
         return f"{self.label} ({held})" if self.named and held else self.label if self.named else held
 
 
@@ -96,7 +98,7 @@ def items(
         bindings = tuple(zip(names, map(to_python, cast("Sequence[Value]", env.values)), strict=True)) if loops else ()
         for place, (expression, label) in enumerate(query.candidates):
             written, node = str(label.value) if label else "", turns[turn][place]
-            text = labels.filled(label, dict(bindings), env) if label else source_line(expression.span, budget)
+            text = labels.filled(label, names, env) if label else source_line(expression.span, budget)
             budget.keep("this many results", 2 * len(text))
             unshown = tuple(name for name in names if f"{{{name}}}" not in written) if loops else ()
             over = spent.get(turn, ()) if place == len(nodes) - 1 else ()
@@ -114,7 +116,7 @@ def _written_in(
         known = {}
         for slot, span in slots.items():
             value = cast("Value", env.values[slot])
-            known[slot] = constants.setdefault((slot, value, spell(to_python(value))), Constant(span, value))
+            known[slot] = constants.setdefault((slot, value, spelled(value)), Constant(span, value))
         if (key := tuple(known.values())) not in versions:
             versions[key] = lowered(known)
         turns.append(versions[key])
@@ -148,18 +150,20 @@ class _Labels:
         self._lowering, self._local, self._meanings, self._budget = lowering, local, meanings, budget
         self._names: dict[str, tuple[Node, Task]] = {}
 
-    def filled(self, label: tree.Literal, held: Mapping[str, Outcome], env: Env) -> str:
+    def filled(self, label: tree.Literal, names: Sequence[str], env: Env) -> str:
+        held = dict(zip(names, cast("Sequence[Value]", env.values), strict=True))
+
         def shown(found: re.Match[str]) -> str:
             if found[1] not in held and found[1] not in self._meanings:
                 return found[0]
             value = held[found[1]] if found[1] in held else self._value(tree.Name(label.span, found[1]), env)
-            text = value if isinstance(value, str) else spell(value)
+            text = value if isinstance(value, str) else spelled(value)
             self._budget.keep("this label", 2 * len(text))
             return text
 
         return _BRACED.sub(shown, str(label.value))
 
-    def _value(self, name: tree.Name, env: Env) -> Outcome:
+    def _value(self, name: tree.Name, env: Env) -> Value:
         if name.name not in self._names:
             node = self._lowering.resolve(name, self._local, Meaning())
             self._names[name.name] = node, Task(analyse([node], self._budget))
@@ -167,7 +171,7 @@ class _Labels:
         total = task.deep_enough(self._budget, lambda evaluator: evaluator.run(total_of(evaluator, node, env), node))
         if lifted.is_random(total):
             return source_line(self._meanings[name.name].node.span, self._budget)
-        return to_python(total)
+        return total
 
 
 def _loop_item(lowering: Lowering, item: tree.Node, local: Local | None) -> Node:

@@ -183,7 +183,7 @@ def _rolled(item: Item, task: Task, random: Random, budget: Budget) -> Roll:
         total = machine.total(machine.run(request(item.node, item.env), item.node))
         budget.keep("this many results", RESULT_BYTES)
         value, root = to_python(total), partial(machine.recorder.root, item.written, total)
-        account = Account(machine.cup, item.written, item.heading(), root, value)
+        account = Account(machine.cup, item.written, item.heading(), root, total)
     except DiceError as error:
         raise error.at(item.written) from None
     return Roll(value, account, item.label, tuple(machine.notes), not holds_estimate(total), item.comment)
