@@ -39,3 +39,10 @@ def test_a_dot_offers_fields_and_a_call_its_options():
     assert "mean(" in offered("for n in 1..m")
     assert offered("explode(3d6, dep") == ["depth="]
     assert offered("explode(dep") == []
+
+
+def test_with_completes_the_names_that_it_can_set():
+    session = diceql.Session()
+    session.define("hp = 3; def hit() = hp")
+    offered = [each.text for each in editing.suggestions("with(hit(), ", session.definitions())]
+    assert [text for text in offered if text.endswith("=")] == ["hp="]

@@ -58,7 +58,10 @@ def _candidates(code: str, names: Sequence[Definition], dialect: str) -> Iterato
             yield each.name, each.name, brief(each.text, 60)
     if dialect == "diceql":
         if _BEFORE_ARGUMENT.search(code) and (call := enclosing_call(code, names)):
-            yield from ((option, option, call[0]) for option in _OPTION.findall(call[0]))
+            options = _OPTION.findall(call[0])
+            if options == ["name="]:  # it stands for any top-level name
+                options = list(dict.fromkeys(f"{each.name}=" for each in names if each.kind == "value"))
+            yield from ((option, option, call[0]) for option in options)
         for name, (signature, summary) in _signatures(names).items():
             yield f"{name}(", signature, summary
     elif _open_calls(code):
