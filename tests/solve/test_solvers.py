@@ -279,12 +279,30 @@ def test_refined_bounds_hold(seed, floats, monkeypatch):
     assert all(holds(rough.mean(state), exact.mean(state)) for state in range(len(graph)))
 
 
-def test_scipys_product_substitutes_in_place():
+def test_substitution_solves_a_triangle_in_any_order_and_any_slices(monkeypatch):
+    monkeypatch.setattr(factoring, "_SLICE_ENTRIES", 100)
     rng = np.random.default_rng(0)
-    triangle, constants = np.tril(rng.random((30, 30)), -1), rng.random(30)
-    wanted = np.linalg.solve(np.eye(30) - triangle, constants)
-    factoring.substitute(csr_array(triangle), constants, 0, 12)
-    assert factoring.substitute(csr_array(triangle), constants, 12) == pytest.approx(wanted)
+    full, constants, order = rng.random((30, 30)), rng.random(30), rng.permutation(30)
+    wanted = np.linalg.solve(np.eye(30) - np.tril(full[order][:, order], -1), constants[order])
+    assert factoring.substitution(csr_array(full), order, budget())(constants)[order] == pytest.approx(wanted)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_parts_are_in_order_however_scipy_labels_them(seed, monkeypatch):
+    rng, real = np.random.default_rng(seed), factoring.connected_components
+
+    def shuffled(*arguments, **options):
+        count, labels = real(*arguments, **options)
+        return count, rng.permutation(count)[labels]
+
+    monkeypatch.setattr(factoring, "connected_components", shuffled)
+    monkeypatch.setattr(factoring, "_LONGEST_ROW", 1 + seed % 4)
+    links = rng.random((60, 60)) < 0.025
+    parts, leads = factoring.ordered_parts(csr_array(links.astype(float))), links | np.eye(60, dtype=bool)
+    leads = np.linalg.matrix_power(leads, 60)
+    assert ((parts[:, None] == parts) == (leads & leads.T)).all()
+    assert (parts[:, None] >= parts)[leads].all()
+    assert set(parts) == set(range(parts.max() + 1))
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -293,6 +311,6 @@ def test_without_circles_each_row_finishes_after_those_that_it_leads_to(seed):
     links, names = np.triu(rng.random((40, 40)) < 0.1, 1), rng.permutation(40)
     links[0, 1:] = True
     links = links[names][:, names]
-    order = factoring.finishing_order(csr_array(links.astype(float)), int(np.argmin(names)))
+    order = factoring.finishing_order(csr_array(links.astype(float)), np.array([np.argmin(names)]))
     assert sorted(order) == list(range(40))
     assert not np.triu(links[order][:, order]).any()

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import sys
 from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple, cast
@@ -19,7 +18,7 @@ if TYPE_CHECKING:
     from diceql.pools.circuit.arrays import Arrays, Tables
 
 _FEW_ROWS = 48  # lists are quicker than arrays up to this many rows
-_WORTH_LOADING = 150_000  # cells of lists that take about as long as importing numpy does
+_WORTH_LOADING = 300_000  # cells, if all stages were like this one: in lists, they take as long as importing numpy
 _KEPT_DEALERS = 4
 _WAYS = "this many ways for the dice to lie"
 
@@ -46,7 +45,7 @@ class Sweep:
         self.total, self.gaps, self.floats = 1, 0, False
         self._schedule = schedule(circuit, results)
         self._rows: Rows | Arrays = Rows({}, [1])
-        self._stages_done = self._rows_made = self._cells = 0
+        self._stages_done = self._rows_made = 0
         self._tables: Tables = {}
         self._dealt: dict[object, dict[Arguments, Moves]] = {}
         self._called: dict[object, dict[Arguments, int]] = {}
@@ -81,8 +80,8 @@ class Sweep:
         dealer = partial(self._moves, step)
         if isinstance(rows, Rows):
             splitting = rows.splitting(step, dealer)
-            self._cells += splitting.size * (len(stage.steps) + len(rows.columns) + 4)
-            if splitting.size <= _FEW_ROWS or (self._cells < _WORTH_LOADING and "numpy" not in sys.modules):
+            cells = splitting.size * (len(stage.steps) + len(rows.columns) + 4) * len(self._schedule[0])
+            if splitting.size <= _FEW_ROWS or cells < _WORTH_LOADING:
                 self._spend(splitting.size, most_rows)
                 self.require(splitting.size, len(stage.steps))
                 return self._finished(stage, next(rows.split(step, splitting)))

@@ -22,7 +22,6 @@ from diceql.solve.floats.sparse import Matrix
 from diceql.values.plain import Value
 
 _BATCH_EDGES = 120_000  # small enough to stay near the processor
-_SCRATCH_BYTES = 31 * 2**20
 _NARROW = 3000  # a frontier of fewer states is worth guessing beyond
 _FIRST_GUESS = 4  # rounds
 _ROUND_STATES = 1024  # a round's fixed cost is about that of this many states, so each round pays for as many guesses
@@ -52,7 +51,6 @@ class Exploration:
 
     def follow(self, calls: Sequence[tuple[Node, Sequence[Value]]], goes_on: GoesOn) -> Explored:
         """Explore from these bodies of routines, each with its arguments."""
-        np.empty(_SCRATCH_BYTES, np.uint8)  # once glibc has freed such a block, it reuses the pages of smaller ones
         starts = []
         for body, arguments in calls:
             names = tuple(name for name in self._steps.names(body) if isinstance(name, int))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import sys
 from collections.abc import Callable, Iterable, Mapping
 from fractions import Fraction
 from typing import cast
@@ -23,7 +22,7 @@ class Arithmetic:
         self.budget = budget
         self.ratio: Callable[[int, int], Fraction] = Fraction
         self._lcm: Callable[[int, int], int] = math.lcm
-        if edges > _FLINT_EDGES or "flint" in sys.modules:
+        if edges > _FLINT_EDGES:
             import flint
 
             self.ratio = cast("Callable[[int, int], Fraction]", flint.fmpq)

@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
-from typing import NamedTuple, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse._sparsetools import csr_matvec  # type: ignore[import-not-found, unused-ignore]
-from scipy.sparse.csgraph import depth_first_order, reverse_cuthill_mckee
-from scipy.sparse.linalg import LinearOperator, lgmres, splu
+from scipy.sparse.csgraph import connected_components, depth_first_order, reverse_cuthill_mckee
+from scipy.sparse.linalg import LinearOperator, SuperLU, lgmres, splu
 
 from diceql.limits import Budget
-from diceql.solve.floats.arrays import Floats, Indices, offsets
+from diceql.solve.floats.arrays import Floats, Indices, offsets, stretches
 
 Solve = Callable[[Floats], Floats]
 _Csr: TypeAlias = "sparse.csr_array[np.float64, tuple[int, int]]"
@@ -22,30 +21,96 @@ _SLICE_ENTRIES = 150_000  # factored at a time, so that the work stays near the 
 _SMALL_PART = 1500  # states; such a part can be factored however it is linked
 _WIDEST = 1200  # the factors of a part hold a dense block about as wide as the part
 _HUB = 20  # a state with this many times the usual links is left to the last, and adds little
+_LONGEST_ROW = 64  # a depth-first search reads a row again each time that it comes back to it
 
 
-def substitute(triangle: _Csr, values: Floats, first: int = 0, stop: int | None = None) -> Floats:
-    """Add to each of these values in turn its row's product with all the values, in place.
+def _lu(system: sparse.csc_array[np.float64], order: Literal["NATURAL", "COLAMD"]) -> SuperLU[np.float64]:
+    """The pivots stay on the diagonal."""
+    options = {"Equil": False, "SymmetricMode": True}
+    return splu(system, permc_spec=order, diag_pivot_thresh=0, relax=1, panel_size=1, options=options)
 
-    scipy's product does just that when its result is its operand. Its public triangular solver sorts and copies the
-    matrix at each call, which takes several times as long. A test holds this one use of a private name.
+
+def substitution(matrix: _Csr, order: Indices, budget: Budget, wide: Sequence[tuple[Indices, Solve]] = ()) -> Solve:
+    """What solves the rows in this order, each with only its entries for earlier rows.
+
+    The `wide` runs of rows bring solvers of their own. Any other run is a triangle, which is its own factor.
     """
-    own = values[first:stop]
-    csr_matvec(len(own), len(values), triangle.indptr[first:], triangle.indices, triangle.data, values, own)
-    return values
+    size = len(order)
+    places, ends = np.empty(size, np.int32), np.cumsum(np.diff(matrix.indptr)[order] + 2)
+    places[order] = np.arange(size)
+    cuts = np.diff(ends // _SLICE_ENTRIES, prepend=-1, append=-1) != 0
+    solvers = {int(places[states[0]]): solve for states, solve in wide}
+    for states, _ in wide:
+        cuts[places[states]] = False
+        cuts[[places[states[0]], places[states[-1]] + 1]] = True
+    runs = []
+    for first, stop in pairwise(np.flatnonzero(cuts).tolist()):
+        budget.tick()
+        rows = matrix[order[first:stop]]
+        runs.append((order[first:stop], rows, solvers.get(first) or _triangle(rows, places[rows.indices] - first)))
+
+    def solve(constants: Floats) -> Floats:
+        found = np.zeros(size)
+        for states, rows, within in runs:
+            budget.tick()
+            found[states] = within(constants[states] + rows @ found)
+        return found
+
+    return solve
 
 
-def finishing_order(matrix: _Csr, root: int) -> Indices:
-    """Each row after those that it leads to, but for one entry in each circle. What the root misses comes last."""
-    met, parents = depth_first_order(matrix, root)
-    count, places = len(met), np.full(len(parents), -1, np.int32)
-    places[met] = np.arange(count)
-    above, starts, ones = places[parents[met[1:]]], np.arange(-1, count).clip(0), np.ones(count)
-    depths = substitute(sparse.csr_array((ones[1:], above, starts), (count, count)), ones.copy())
-    below = sparse.csr_array((ones[1:], (count - 1 - above, np.arange(count - 1)[::-1])), (count, count))
-    order = np.empty_like(met)
-    order[np.arange(count) + (substitute(below, ones.copy())[::-1] - depths).astype(np.int32)] = met
-    return np.concatenate((order, np.flatnonzero(places < 0)[::-1]))
+def _triangle(rows: _Csr, columns: Indices) -> Solve:
+    """`columns` are counted from the first of these rows. scipy's triangular solver would copy them at each call."""
+    size = rows.shape[0]
+    diagonal = np.arange(size, dtype=np.int32)
+    owners = np.repeat(diagonal, np.diff(rows.indptr))
+    kept = np.flatnonzero((columns >= 0) & (columns < owners))
+    places = np.concatenate((diagonal, owners[kept])), np.concatenate((diagonal, columns[kept]))
+    values = np.concatenate((np.ones(size), -rows.data[kept]))
+    return _lu(sparse.csc_array((values, places), (size, size)), "NATURAL").solve
+
+
+def finishing_order(matrix: _Csr, roots: Indices) -> Indices:
+    """The rows that the roots lead to, each after those that it leads to, but for one entry in each circle."""
+    size = matrix.shape[0]
+    # The roots make one more row, and the rest of a long row is a further row that it leads to.
+    starts, columns = (
+        np.concatenate((matrix.indptr, [matrix.nnz + len(roots)])),
+        np.concatenate((matrix.indices, roots)),
+    )
+    further = np.maximum(np.diff(starts) - 1, 0) // _LONGEST_ROW
+    ends = np.repeat(starts[:-1], further) + _LONGEST_ROW * (1 + stretches(np.zeros_like(further), further))
+    starts = np.sort(np.concatenate((starts, ends)), kind="stable")
+    numbers, pieces = offsets(further + 1).astype(np.int32), np.searchsorted(starts, ends)
+    columns = np.insert(numbers[columns], ends, pieces)
+    starts += np.searchsorted(ends, starts, "right")
+    graph = sparse.csr_array((np.ones(len(columns)), columns, starts.astype(np.int32)), (len(starts) - 1,) * 2)
+    met, parents = depth_first_order(graph, int(numbers[size]))
+    # A row finishes with the last row met beneath it, and after that one.
+    places, last = np.empty(len(parents), np.int32), np.arange(len(met), dtype=np.int32)
+    places[met] = last
+    np.maximum.at(last, places[parents[met[1:]]], places[met[1:]])
+    while not np.array_equal(deeper := last[last], last):
+        last = deeper
+    rows = np.full(len(parents), -1, np.int32)
+    rows[numbers[:size]] = np.arange(size)
+    order: Indices = rows[met[::-1][np.argsort(last[::-1], kind="stable")]]
+    return order[order >= 0]
+
+
+def ordered_parts(matrix: _Csr) -> Indices:
+    """The number of each row's strongly connected part. No entry leads to a higher number."""
+    once = sparse.csr_array((np.ones(matrix.nnz, bool), matrix.indices.copy(), matrix.indptr.copy()), matrix.shape)
+    once.sum_duplicates()  # scipy's search may never end where a row has a column twice
+    links = sparse.csr_array((matrix.data[: once.nnz], once.indices, once.indptr), matrix.shape)
+    count, labels = connected_components(links, connection="strong")
+    if (labels[links.indices] <= np.repeat(labels, np.diff(links.indptr))).all():
+        return labels
+    # No order of the labels is promised, but a part finishes after all that it leads to.
+    finishes, rows = np.zeros(count, np.int32), np.arange(len(labels), dtype=np.int32)
+    np.maximum.at(finishes, labels[finishing_order(links, rows)], rows)
+    numbers: Indices = np.cumsum(np.bincount(finishes), dtype=np.int32) - 1
+    return numbers[finishes][labels]
 
 
 class _Unknowns(NamedTuple):
@@ -61,7 +126,7 @@ def factor(matrix: _Csr, parts: Indices, budget: Budget) -> Solve:
     between the parts. At a part that is too wide to factor, the substitution pauses for an iteration."""
     size = total = len(parts)
     inner = np.flatnonzero(parts[matrix.indices] == np.repeat(parts, np.diff(matrix.indptr)))
-    exits: Indices = np.arange(size)
+    exits: Indices = np.arange(size, dtype=np.int32)
     added, wide = list[_Unknowns](), list[tuple[Indices, Solve]]()
     for states, circles in _slices(matrix, inner, parts):
         budget.tick()
@@ -75,27 +140,15 @@ def factor(matrix: _Csr, parts: Indices, budget: Budget) -> Solve:
         added.append(unknowns)
         total += len(unknowns.states)
     order = np.argsort(np.concatenate([parts, *(parts[each.states] for each in added)]), kind="stable")
-    places = np.empty(total, np.int32)
-    places[order] = np.arange(total)
-    exits = places[exits]
+    # An entry within a circle now leads to a later unknown, so the substitution leaves it out.
     values = np.concatenate([matrix.data, *(each.rows.data for each in added)])
-    values[inner] = 0
-    columns = np.concatenate([exits[matrix.indices], *(places[each.rows.indices] for each in added)])
+    columns = np.concatenate([exits[matrix.indices], *(each.rows.indices for each in added)], dtype=np.int32)
     starts = offsets(np.concatenate([np.diff(rows.indptr) for rows in (matrix, *(each.rows for each in added))]))
     added.clear()
-    triangle = sparse.csr_array((values, columns, starts.astype(np.int32)), (total, total))[order]
-
-    def solve(constants: Floats) -> Floats:
-        budget.tick()
-        found, done = np.zeros(total), 0
-        found[places[:size]] = constants
-        for states, iterate in wide:
-            first, stop = places[states[0]], places[states[-1]] + 1
-            found[first:stop] = iterate(substitute(triangle, found, done, stop)[first:stop])
-            done = stop
-        return substitute(triangle, found, done)[exits]
-
-    return solve
+    solve = substitution(
+        sparse.csr_array((values, columns, starts.astype(np.int32)), (total, total)), order, budget, wide
+    )
+    return lambda constants: solve(np.concatenate((constants, np.zeros(total - size))))[exits]
 
 
 def _slices(matrix: _Csr, inner: Indices, parts: Indices) -> Iterator[tuple[Indices, _Csr]]:
@@ -120,8 +173,7 @@ def _slices(matrix: _Csr, inner: Indices, parts: Indices) -> Iterator[tuple[Indi
 def _factored(circles: _Csr, states: Indices, first: int) -> tuple[_Unknowns, Indices]:
     """The unknowns y and x of these states, numbered from `first`, and each state's x."""
     count = len(states)
-    system = sparse.eye_array(count, format="csc") - circles.tocsc()
-    factors = splu(system, "COLAMD", 0, 1, 1, {"Equil": False, "SymmetricMode": True})
+    factors = _lu(sparse.eye_array(count, format="csc") - circles.tocsc(), "COLAMD")
     lower, upper, pivots = factors.L.tocoo(), factors.U.tocoo(), np.empty_like(states)
     pivots[factors.perm_c] = states
     y = np.arange(count, dtype=np.int32)
@@ -143,18 +195,17 @@ def _factored(circles: _Csr, states: Indices, first: int) -> tuple[_Unknowns, In
 
 def _iteration(part: _Csr, budget: Budget) -> Solve:
     """It is guided by the system without the entries that lead forward."""
-    back = sparse.csr_array(sparse.tril(part, -1))
+    guide = substitution(part, np.arange(part.shape[0]), budget)
 
     def left_side(vector: Floats) -> Floats:
-        budget.tick()
-        guided = substitute(back, vector.copy())
+        guided = guide(vector)
         return np.asarray(guided - part @ guided)
 
     def iterate(constants: Floats) -> Floats:
         unit = float(np.abs(constants).max()) or 1.0
         system = LinearOperator(part.shape, left_side, dtype=np.float64)
         found: Floats = lgmres(system, constants / unit, rtol=1e-13, maxiter=40)[0]
-        return substitute(back, found * unit)
+        return guide(found * unit)
 
     return iterate
 

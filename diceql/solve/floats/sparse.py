@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Callable
 from functools import cache, cached_property
 from importlib.util import find_spec
@@ -30,7 +29,7 @@ def _has_scipy() -> bool:
 
 
 class Forward(NamedTuple):
-    """A matrix with one entry in each circle set to 0. Its `values` may be changed between solves."""
+    """A matrix with one entry in each circle set to 0. Its `values` may be scaled between solves."""
 
     values: Floats
     starts: Indices  # of each row among the values
@@ -44,7 +43,7 @@ class Matrix:
     def __init__(self, starts: Indices, columns: Indices, values: Floats, width: int) -> None:
         self.starts, self.columns = starts.astype(np.int32, copy=False), columns.astype(np.int32, copy=False)
         self.values, self.width, self.height = values, width, len(starts) - 1
-        self._large = _has_scipy() and (len(columns) > _SCIPY_ENTRIES or "scipy.sparse.linalg" in sys.modules)
+        self._large = _has_scipy() and len(columns) > _SCIPY_ENTRIES
         self._solve: Solve | None = None
 
     @cached_property
@@ -104,16 +103,9 @@ class Matrix:
     def parts(self) -> Indices:
         """The number of each row's strongly connected part. No entry leads to a higher number."""
         if self._large:
-            from scipy.sparse import csr_array
-            from scipy.sparse.csgraph import connected_components
+            from diceql.solve.floats.factoring import ordered_parts
 
-            # scipy's search may never end where a row has a column twice.
-            once = csr_array(
-                (np.ones(len(self.columns), bool), self.columns.copy(), self.starts.copy()), self._scipy.shape
-            )
-            once.sum_duplicates()
-            linked = Matrix(once.indptr, once.indices, self.values[: once.nnz], self.width)
-            return connected_components(linked._scipy, connection="strong")[1]
+            return ordered_parts(self._scipy)
         parts = np.zeros(self.height, np.int32)
         for number, part in enumerate(components(range(self.height), self._onward().__getitem__)):
             parts[part] = number
@@ -152,18 +144,25 @@ class Matrix:
         """None for a matrix that does without scipy."""
         if not self._large:
             return None
-        from diceql.solve.floats.factoring import finishing_order, substitute
+        from scipy.sparse.linalg import spsolve_triangular
 
-        order, places = finishing_order(self._scipy, root), np.empty(self.height, np.int32)
-        places[order] = np.arange(self.height)
+        from diceql.solve.floats.factoring import finishing_order
+
+        order, places = finishing_order(self._scipy, np.array([root])), np.full(self.height, -1, np.int32)
+        places[order] = 0
+        order = np.concatenate((order, np.flatnonzero(places < 0)[::-1]))  # what the root misses comes last
+        places[order] = diagonal = np.arange(self.height)
         taken = self.take(order)
-        taken.columns = places[taken.columns]
-        back = taken.columns >= taken.rows
-        taken.values[back] = 0
-        triangle = taken._scipy
-        return Forward(
-            triangle.data, taken.starts[places], lambda sums: substitute(triangle, sums[order])[places], not back.any()
-        )
+        columns, ends = np.minimum(places[taken.columns], taken.rows), taken.starts[1:]
+        ahead = columns < taken.rows
+        values = np.insert(np.where(ahead, -taken.values, 0), ends, 1)
+        system = Matrix(offsets(taken.lengths + 1), np.insert(columns, ends, diagonal), values, self.height)._scipy
+
+        def solve(sums: Floats) -> Floats:
+            # With `unit_diagonal`, scipy would swap the process's warning filters.
+            return np.asarray(spsolve_triangular(system.tocsc(), sums[order], overwrite_A=True))[places]
+
+        return Forward(system.data, system.indptr[places], solve, bool(ahead.all()))
 
     def _solve_plainly(self, constants: Floats, budget: Budget) -> Floats:
         starts, columns, values = self.starts.tolist(), self.columns.tolist(), self.values.tolist()
