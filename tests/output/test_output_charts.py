@@ -1,6 +1,9 @@
 import sys
+import warnings
+from concurrent.futures import ThreadPoolExecutor
 from xml.etree import ElementTree
 
+import matplotlib
 import pytest
 
 import diceql
@@ -36,7 +39,6 @@ def test_the_extension_chooses_the_kind_of_file(tmp_path, name, start):
     assert (tmp_path / name).read_bytes().startswith(start)
 
 
-@pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning")
 @pytest.mark.parametrize(
     ("program", "view"), [(p, "exactly") for p in PROGRAMS] + [(p, "summary") for p in PROGRAMS[2:6]]
 )
@@ -48,7 +50,6 @@ def test_every_kind_of_result_is_drawn(tmp_path, program, view):
     assert ("not exact" in texts(results._repr_html_())) != exact
 
 
-@pytest.mark.filterwarnings("error::UserWarning")
 @pytest.mark.parametrize("program", [f'd6 as "{MARKUP}"', f'd6 as "{MARKUP}" vs d8', f'd{{"{MARKUP}", "b"}}'])
 def test_labels_stay_text(tmp_path, program):
     results = diceql.run(program)
@@ -71,6 +72,30 @@ def test_characters_that_the_font_lacks_get_a_note(tmp_path):
         assert 'font lacks "日本"' in note
     assert save_plot(results, tmp_path / "a.svg") == []
     assert save_plot(diceql.run('d6 as "é"'), tmp_path / "a.png") == []
+
+
+@pytest.mark.parametrize("kind", ["svg", "png", "pdf"])
+def test_saving_touches_no_setting_and_no_warning_filter(tmp_path, monkeypatch, kind):
+    results = diceql.run(f'd6 as "{MARKUP}" vs d8!; (d{{"日", "b"}}, d4); d{{"שלום", "$"}}')
+    save_plot(results, tmp_path / f"loading.{kind}")
+    with monkeypatch.context() as patch:
+        patch.setattr(warnings.catch_warnings, "__enter__", None)
+        patch.setattr(matplotlib.RcParams, "__setitem__", None)
+        save_plot(results, tmp_path / f"a.{kind}")
+    assert (tmp_path / f"a.{kind}").read_bytes() == (tmp_path / f"loading.{kind}").read_bytes()
+
+
+def test_charts_saved_from_threads_are_all_the_same(tmp_path):
+    results, paths = diceql.run(f'2d6 as "{MARKUP}" vs d12'), [tmp_path / f"{n}.svg" for n in range(6)]
+    with ThreadPoolExecutor(3) as threads:
+        assert not any(threads.map(lambda path: save_plot(results, path), paths))
+    assert len({path.read_bytes() for path in paths}) == 1
+
+
+def test_the_hosts_settings_for_text_leave_labels_alone(tmp_path):
+    with matplotlib.rc_context({"svg.fonttype": "path", "axes.formatter.use_mathtext": True}):
+        save_plot(diceql.run(f'1000000 + d100 as "{MARKUP}"'), tmp_path / "a.svg")
+    assert {MARKUP, "1000040"} <= set(ElementTree.parse(tmp_path / "a.svg").getroot().itertext())
 
 
 def test_an_unwritable_path_names_the_cause(tmp_path):

@@ -5,10 +5,9 @@ from __future__ import annotations
 import io
 import math
 import os
-import re
 import textwrap
-import warnings
-from collections.abc import Sequence
+import threading
+from collections.abc import Callable, Sequence
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
@@ -22,6 +21,7 @@ from diceql.output.spelling import clipped
 if TYPE_CHECKING:
     from matplotlib.artist import Artist
     from matplotlib.axes import Axes
+    from matplotlib.axis import Axis
     from matplotlib.container import Container
     from matplotlib.figure import Figure
 
@@ -32,24 +32,11 @@ _MOST_CHARTS = 24
 _WIDTH, _HEIGHT, _DOTS_PER_INCH = 8.0, 4.5, 150
 _MOST_MARKERS, _MOST_TICKS, _MOST_ROW_NAMES, _LETTERS_ACROSS = 60, 52, 21, 90
 _MARKERS, _DASHES = "os^DvPX", ("-", "--", "-.", ":")  # so that colour is never the only cue
-_STYLE: Any = {
-    # Labels are text: never formulas, and in an SVG not outlines either.
-    "text.parse_math": False,
-    "text.usetex": False,
-    "svg.fonttype": "none",
-    "svg.hashsalt": "diceql",
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.axisbelow": True,
-    "axes.titlelocation": "left",
-    "axes.titleweight": "bold",
-    "axes.formatter.useoffset": False,
-    "axes.formatter.use_mathtext": False,
-    "axes.formatter.limits": (-6, 10),
-    "grid.color": "#e4e4e4",
-}
-_MISSING_GLYPH = r"Glyph (\d+) .*missing"
-_UNDATED: dict[str, Any] = {"svg": {"Date": None}, "png": {}, "pdf": {"CreationDate": None}}
+_PLAIN: Any = {"parse_math": False, "usetex": False}  # labels are text, never formulas
+_DRAWING = threading.Lock()  # matplotlib is not safe from threads
+_UNDATED: dict[str, Any] = {"svg": {}, "png": {}, "pdf": {"CreationDate": None}}
+
+_Spell = Callable[[str], str]  # a label as it is drawn
 
 
 class PlotError(DiceError):
@@ -79,17 +66,14 @@ def _require_matplotlib() -> None:
 def plot(results: Sequence[Labelled], view: str, axes: Axes | None = None) -> list[Axes]:
     """Draw on `axes`, or on a new pyplot figure."""
     _require_matplotlib()
-    import matplotlib
-
     charts = _charts(results, view)
     if axes is not None and len(charts) > 1:
         raise PlotError(f"this is {len(charts)} charts, and axes hold one", hint="leave the axes out")
-    with matplotlib.rc_context(_STYLE):
-        if axes is not None:
-            return [_draw(charts[0], axes)]
-        from matplotlib import pyplot
+    if axes is not None:
+        return [_draw(charts[0], axes, str)]
+    from matplotlib import pyplot
 
-        return _laid_out(charts, pyplot.figure())
+    return _laid_out(charts, pyplot.figure(), str)
 
 
 def _charts(results: Sequence[Labelled], view: str) -> list[Chart | HeatMap]:
@@ -104,12 +88,12 @@ def _charts(results: Sequence[Labelled], view: str) -> list[Chart | HeatMap]:
     return charts
 
 
-def _laid_out(charts: list[Chart | HeatMap], figure: Figure) -> list[Axes]:
+def _laid_out(charts: list[Chart | HeatMap], figure: Figure, spell: _Spell) -> list[Axes]:
     across = 1 if len(charts) <= 3 else 2
     down = math.ceil(len(charts) / across)
     figure.set_size_inches(_WIDTH * across, _HEIGHT * down)
     figure.set_layout_engine("constrained", h_pad=0.12, w_pad=0.12)
-    return [_draw(chart, figure.add_subplot(down, across, place)) for place, chart in enumerate(charts, 1)]
+    return [_draw(chart, figure.add_subplot(down, across, place), spell) for place, chart in enumerate(charts, 1)]
 
 
 def save_plot(results: Sequence[Labelled], path: str | os.PathLike[str], view: str = "exactly") -> list[str]:
@@ -121,7 +105,7 @@ def save_plot(results: Sequence[Labelled], path: str | os.PathLike[str], view: s
             file.write(picture)
     except OSError as error:
         raise PlotError(f'can\'t write "{os.fspath(path)}": {(error.strerror or str(error)).lower()}') from None
-    if not missing or kind == "svg":
+    if not missing:
         return []
     named = printable(clipped(missing, 20))
     return [
@@ -132,42 +116,45 @@ def save_plot(results: Sequence[Labelled], path: str | os.PathLike[str], view: s
 def _picture(charts: list[Chart | HeatMap], kind: str) -> tuple[bytes, str]:
     """The file's content, and the characters that the font doesn't have."""
     try:
-        import matplotlib
         from matplotlib.figure import Figure
+
+        from diceql.output.charts.lettering import StandIns, TextCanvas
     except (ImportError, ValueError) as error:
         raise PlotError(f"matplotlib can't be loaded: {error}", hint="run pip install --upgrade matplotlib") from None
 
     picture = io.BytesIO()
-    with matplotlib.rc_context(_STYLE), warnings.catch_warnings(record=True) as caught:
-        warnings.filterwarnings("always", _MISSING_GLYPH)
-        warnings.filterwarnings("ignore", "Matplotlib currently does not support")
-        _laid_out(charts, figure := Figure())
-        figure.savefig(picture, format=kind, dpi=_DOTS_PER_INCH, metadata=_UNDATED[kind])
-    missing = []
-    for warning in caught:
-        if glyph := re.match(_MISSING_GLYPH, str(warning.message)):
-            missing.append(chr(int(glyph[1])))
-        else:
-            warnings.warn_explicit(warning.message, warning.category, warning.filename, warning.lineno)
-    return picture.getvalue(), "".join(dict.fromkeys(missing))
+    with _DRAWING:
+        figure, stand_ins = Figure(), StandIns()
+        if kind == "svg":
+            TextCanvas(figure)
+        _laid_out(charts, figure, str if kind == "svg" else stand_ins)
+        figure.savefig(picture, format=kind, dpi=figure.canvas.fixed_dpi or _DOTS_PER_INCH, metadata=_UNDATED[kind])
+    return picture.getvalue(), "".join(stand_ins.missing)
 
 
-def _draw_plain(chart: Chart, axes: Axes) -> None:
+def _draw_plain(chart: Chart, axes: Axes, spell: _Spell) -> None:
+    from matplotlib.ticker import ScalarFormatter
+
+    for axis in (axes.xaxis, axes.yaxis):
+        if isinstance(numbers := axis.get_major_formatter(), ScalarFormatter):
+            numbers.set_useOffset(False)
+            numbers.set_useMathText(False)
+            numbers.set_powerlimits((-6, 10))
     handles = [_draw_series(chart, place, color, axes) for place, color in enumerate(chart.colors())]
-    axes.set_xlabel(clipped(chart.x_label, 60))
-    axes.set_ylabel(chart.y_label)
-    axes.grid(axis="y")
-    _label_x(chart, axes)
+    axes.set_xlabel(spell(clipped(chart.x_label, 60)), **_PLAIN)
+    axes.set_ylabel(spell(chart.y_label), **_PLAIN)
+    axes.grid(axis="y", color="#e4e4e4")
+    _label_x(chart, axes, spell)
     heights = [y for series in chart.series for _, y in series.points]
     if chart.style != "points" and min(heights, default=0) >= 0:
         axes.set_ylim(0, 1.05 * max(heights, default=0) or 1)
     if chart.percent:
         axes.yaxis.set_major_formatter(lambda y, _: f"{y:.6g}%")
     named = chart.legend()
-    _legend([handles[place] for place in named], [chart.series[place].name for place in named], axes)
+    _legend([handles[place] for place in named], [spell(chart.series[place].name) for place in named], axes)
 
 
-def _draw_heat(chart: HeatMap, axes: Axes) -> None:
+def _draw_heat(chart: HeatMap, axes: Axes, spell: _Spell) -> None:
     from matplotlib.patches import Patch
 
     rows, columns, cells, _ = chart.grid
@@ -178,14 +165,16 @@ def _draw_heat(chart: HeatMap, axes: Axes) -> None:
         red, green, blue = bytes.fromhex(tile.color[1:])
         image[row][column] = (red, green, blue, 255)
         if written:
-            axes.text(column, row, tile.text, color=tile.ink(), ha="center", va="center", fontsize="x-small")
+            axes.text(
+                column, row, spell(tile.text), color=tile.ink(), ha="center", va="center", fontsize="x-small", **_PLAIN
+            )
     axes.imshow(image, aspect="auto", interpolation="nearest")
     step = math.ceil(len(rows.labels) / _MOST_ROW_NAMES)
-    axes.set_yticks(range(0, len(rows.labels), step), [clipped(name, 30) for name in rows.labels[::step]])
-    _name_x(columns.labels, axes, _MOST_TICKS if max(map(len, columns.labels)) > 3 else 17)
-    axes.set_xlabel(clipped(columns.name, 60))
-    axes.set_ylabel(clipped(rows.name, 60))
-    _legend([Patch(color=tile.color) for tile in chart.key], [tile.text for tile in chart.key], axes)
+    _name_ticks(axes.yaxis, [spell(clipped(name, 30)) for name in rows.labels[::step]], step)
+    _name_x(columns.labels, axes, _MOST_TICKS if max(map(len, columns.labels)) > 3 else 17, spell)
+    axes.set_xlabel(spell(clipped(columns.name, 60)), **_PLAIN)
+    axes.set_ylabel(spell(clipped(rows.name, 60)), **_PLAIN)
+    _legend([Patch(color=tile.color) for tile in chart.key], [spell(tile.text) for tile in chart.key], axes)
 
 
 def _legend(handles: Sequence[Artist | Container], names: list[str], axes: Axes) -> None:
@@ -193,18 +182,22 @@ def _legend(handles: Sequence[Artist | Container], names: list[str], axes: Axes)
         legend = axes.legend(handles, ["-"] * len(names), loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
         # Set afterwards, as matplotlib would drop a name that starts with an underscore.
         for text, name in zip(legend.get_texts(), names, strict=True):
-            text.set_text(_folded_name(name, lines=2 if len(names) <= 8 else 1))
+            text.set(text=_folded_name(name, lines=2 if len(names) <= 8 else 1), **_PLAIN)
 
 
-def _draw(chart: Chart | HeatMap, axes: Axes) -> Axes:
+def _draw(chart: Chart | HeatMap, axes: Axes, spell: _Spell) -> Axes:
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.set_axisbelow(True)
     if isinstance(chart, HeatMap):
-        _draw_heat(chart, axes)
+        _draw_heat(chart, axes, spell)
     else:
-        _draw_plain(chart, axes)
-    axes.set_title(clipped(chart.title, 60))
+        _draw_plain(chart, axes, spell)
+    for label in (*axes.get_xticklabels(), *axes.get_yticklabels()):
+        label.set_usetex(False)
+    axes.set_title(spell(clipped(chart.title, 60)), loc="left", fontweight="bold", **_PLAIN)
     if chart.caption:
         axes.annotate(
-            textwrap.fill(clipped(chart.caption, 300), 95),
+            spell(textwrap.fill(clipped(chart.caption, 300), 95)),
             xy=(0, 0),
             xycoords=("axes fraction", axes.xaxis.label),
             xytext=(0, -6),
@@ -212,6 +205,7 @@ def _draw(chart: Chart | HeatMap, axes: Axes) -> Axes:
             verticalalignment="top",
             fontsize="small",
             color="#555555",
+            **_PLAIN,
         )
     return axes
 
@@ -247,20 +241,30 @@ def _draw_series(chart: Chart, place: int, color: str, axes: Axes) -> Artist | C
     )[0]
 
 
-def _name_x(categories: Sequence[str], axes: Axes, most: int) -> None:
+def _name_x(categories: Sequence[str], axes: Axes, most: int, spell: _Spell) -> None:
     step = math.ceil(len(categories) / most)
-    names = [clipped(name, 30) for name in categories[::step]]
+    names = [spell(clipped(name, 30)) for name in categories[::step]]
     slanted: Any = {"rotation": 45, "horizontalalignment": "right", "rotation_mode": "anchor", "fontsize": "small"}
     crowded = len(names) * (max(map(len, names)) + 1) > 70
-    axes.set_xticks(range(0, len(categories), step), names, **(slanted if crowded else {}))
+    _name_ticks(axes.xaxis, names, step, **(slanted if crowded else {}))
 
 
-def _label_x(chart: Chart, axes: Axes) -> None:
+def _name_ticks(axis: Axis, names: list[str], step: int, **style: Any) -> None:
+    """matplotlib's `set_ticklabels` would swap the process's warning filters."""
+    from matplotlib.ticker import FixedFormatter
+
+    axis.set_ticks(range(0, step * len(names), step))
+    axis.set_major_formatter(FixedFormatter(names))
+    for label in axis.get_ticklabels():
+        label.set(**_PLAIN, **style)
+
+
+def _label_x(chart: Chart, axes: Axes, spell: _Spell) -> None:
     from matplotlib.ticker import MaxNLocator
 
     places = sorted({x for series in chart.series for x, _ in series.points})
     if chart.categories:
-        _name_x(chart.categories, axes, _MOST_TICKS)
+        _name_x(chart.categories, axes, _MOST_TICKS, spell)
         axes.set_xlim(-0.7, len(chart.categories) - 0.3)
     elif not places:
         axes.set_xticks([])
