@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import math
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from fractions import Fraction
-from itertools import accumulate
+from itertools import accumulate, repeat
 from typing import TypeVar
 
 from diceql.base.estimate import Bounded, Exact, around, bounds, clipped
 from diceql.kernels import bigint, moments
 from diceql.kernels.combine import weight_product_seconds
 from diceql.kernels.sources import each_end
+from diceql.kernels.tallies import running
 from diceql.kernels.weights import TRIMMED, Table, Weights, alike, joined, repeated, require_table
 from diceql.limits import Budget, magnitude
 
@@ -43,20 +44,23 @@ def signs(a: Weights, b: Weights, budget: Budget) -> Weights:
     lefts = sorted(a.table)
     table: Table = {}
     weight_of = a.table.__getitem__
-    # Floats sum each side separately, since a small chance would not survive a subtraction.
-    above = list(accumulate(map(weight_of, reversed(lefts)), initial=0)) if a.floats else []
-    below = equal = higher = passed = place = 0
-    for batch in budget.paced(sorted(b.table), 64):
-        for right in batch:
-            reached = bisect_left(lefts, right, place)
-            passed += sum(map(weight_of, lefts[place:reached]))
-            place, weight = reached, b.table[right]
-            below += passed * weight
-            if right in a.table:
-                equal += a.table[right] * weight
-            if above:
-                higher += above[len(lefts) - place - (right in a.table)] * weight
-    if not a.floats:
+    if a.floats:  # each side is summed separately, since a small chance would not survive a subtraction
+        under, over = (list(running(map(weight_of, side), True)) for side in (lefts, reversed(lefts)))
+        pairs = b.table.items()
+        budget.tick()
+        below = math.fsum(under[bisect_left(lefts, right)] * weight for right, weight in pairs)
+        equal = math.fsum(a.table.get(right, 0) * weight for right, weight in pairs)
+        higher = math.fsum(over[len(lefts) - bisect_right(lefts, right)] * weight for right, weight in pairs)
+    else:
+        below = equal = passed = place = 0
+        for batch in budget.paced(sorted(b.table), 64):
+            for right in batch:
+                reached = bisect_left(lefts, right, place)
+                passed += sum(map(weight_of, lefts[place:reached]))
+                place, weight = reached, b.table[right]
+                below += passed * weight
+                if right in a.table:
+                    equal += a.table[right] * weight
         higher = bigint.multiply(a.total - a.lost, b.total - b.lost, budget) - below - equal
     if b.table:
         possible = (lefts[0] < max(b.table), not a.table.keys().isdisjoint(b.table), lefts[-1] > min(b.table))
@@ -70,14 +74,13 @@ def extreme(a: Weights[Exact], b: Weights[Exact], highest: bool, budget: Budget)
     size = len(a.table) + len(b.table)
     require_table(size, a.bits + b.bits, budget, seconds=size * weight_product_seconds(a, b))
     table: Table = {}
-    passed_a = passed_b = 0
-    for batch in budget.paced(sorted(a.table.keys() | b.table.keys(), reverse=not highest), 64):
-        for outcome in batch:
+    outcomes = sorted(a.table.keys() | b.table.keys(), reverse=not highest)
+    passed = (running(map(roll.table.get, outcomes, repeat(0)), a.floats) for roll in (a, b))
+    for batch in budget.paced(zip(outcomes, *passed, strict=False), 64):
+        for outcome, passed_a, passed_b in batch:
             in_a, in_b = a.table.get(outcome, 0), b.table.get(outcome, 0)
-            passed_a += in_a
-            if (in_a and passed_b) or (in_b and passed_a):
-                table[outcome] = in_a * passed_b + in_b * passed_a
-            passed_b += in_b
+            if (in_a and passed_b) or (in_b and (passed_a or in_a)):
+                table[outcome] = in_a * passed_b + in_b * (passed_a + in_a)
     result = joined(table, a, b, budget)
     if result.gaps & TRIMMED:
         result.extent = each_end(max if highest else min, a.ends(), b.ends())
@@ -153,21 +156,20 @@ def quantile_between(ordered: list[_T], weights: Weights[_T], share: Bounded) ->
     None stands for outcomes that the table lacks.
     """
     low, high = bounds(share)
-    running = list(accumulate(map(weights.table.__getitem__, ordered), initial=0))
+    totals = list(accumulate(map(weights.table.__getitem__, ordered), initial=0))
     if weights.floats:  # summed from the nearer end, so that a small tail keeps its digits
-        slack = 2 * moments.doubt(weights) + min(high, 1 - low) * Fraction(
-            moments.FLOAT_ROUNDING + 1e-16 * len(ordered)
-        )
+        slack = 2 * moments.doubt(weights) + min(high, 1 - low) * Fraction(moments.FLOAT_ROUNDING + 2e-16 * len(totals))
         may, must = low - slack, high + slack
         if low > 0.5:
-            running = [-above for above in accumulate(map(weights.table.__getitem__, ordered[::-1]), initial=0)][::-1]
+            totals = [-above for above in accumulate(map(weights.table.__getitem__, ordered[::-1]), initial=0)][::-1]
             may, must = may - 1, must - 1
     else:
         may, must = low * weights.total - weights.lost, high * weights.total
-    first, second = (bisect_left(running, needed) for needed in (may, must))
-    return ordered[first - 1] if 0 < first < len(running) else None, ordered[second - 1] if second < len(
-        running
-    ) else None
+    first, second = (bisect_left(totals, needed) for needed in (may, must))
+    return (
+        ordered[first - 1] if 0 < first < len(totals) else None,
+        ordered[second - 1] if second < len(totals) else None,
+    )
 
 
 def distance(a: Weights[Exact], b: Weights[Exact], budget: Budget) -> Bounded:

@@ -10,7 +10,7 @@ from diceql.base import figures
 from diceql.base.estimate import Bounded, around, clipped
 from diceql.base.figures import UNKNOWN, Moments
 from diceql.kernels import bigint, counting, moments, polynomials, sources
-from diceql.kernels.weights import CUT, Weights, certain, require_table
+from diceql.kernels.weights import CUT, Weight, Weights, certain, require_table
 from diceql.limits import Budget, magnitude
 
 _MOMENT_WORK = 1e7  # past this the moments of a number of throws are estimated
@@ -30,7 +30,7 @@ def reach(roll: Weights[int], target: int, budget: Budget) -> Bounded:
 
 def _reach(roll: Weights[int], target: int, budget: Budget) -> Bounded:
     steps = {face: weight for face, weight in roll.table.items() if face}  # a 0 only delays
-    moving = sum(steps.values())
+    moving: Weight = math.fsum(steps.values()) if roll.floats else sum(steps.values())
     if not roll.floats:
         shared = math.gcd(*steps.values())
         steps, moving = {face: weight // shared for face, weight in steps.items()}, moving // shared
@@ -42,7 +42,8 @@ def _reach(roll: Weights[int], target: int, budget: Budget) -> Bounded:
     if roll.floats or (bits > 1e5 and (budget.floats or roll.gaps)):
         from diceql.kernels.floats import renewal as float_renewal
 
-        return float_renewal.reach({face: weight / moving for face, weight in steps.items()}, target, budget)
+        chances = {face: weight / moving for face, weight in steps.items()}
+        return float_renewal.reach(chances, moments.FLOAT_ROUNDING * roll.floats, target, budget)
     bigint.require_number(bits, budget, products=40)
     within = [face for face in steps if face <= target]
     require_table(len(within), magnitude(max(within, default=0)) * math.log2(moving), budget)

@@ -314,3 +314,18 @@ def test_without_circles_each_row_finishes_after_those_that_it_leads_to(seed):
     order = factoring.finishing_order(csr_array(links.astype(float)), np.array([np.argmin(names)]))
     assert sorted(order) == list(range(40))
     assert not np.triu(links[order][:, order]).any()
+
+
+@pytest.mark.parametrize("rare", [10**305, 10**320, 10**400])
+@pytest.mark.parametrize("win", [Edge(1, 1, 10**140), Edge(2, 1), Edge(3, 1, 0, 10**140)])
+def test_a_chance_too_small_for_a_float_may_pay_a_fortune(rare, win, floats):
+    graph = graph_of((CHANCE, Edge(1, rare), Edge(0, rare), win), 0, 10**140 * (win.target == 2), 1)
+    exact, rough = ExactSolver(graph, budget()), floats(graph)
+    for question in ("mean", "variance"):
+        middle, error = map(Fraction, getattr(rough, question)(0))
+        assert abs(middle - getattr(exact, question)(0)) <= error
+
+
+def test_steps_too_unlikely_for_a_float_stay_possible(floats):
+    graph = graph_of(*((CHANCE, Edge(state, 10**200), Edge(state + 1, 1)) for state in range(3)), 0)
+    assert set(floats(graph).after(0, 3).weights) == set(floats(graph).after(0, 10**6).weights) == {0, 1, 2, 3}

@@ -8,16 +8,20 @@ import numpy as np
 
 from diceql.base.estimate import Bounded, around
 from diceql.kernels.floats import sums as float_sums
-from diceql.kernels.floats.sums import Run
-from diceql.kernels.weights import CUT, TINY, TRIMMED, Weights
+from diceql.kernels.floats.sums import SLIP, Run
+from diceql.kernels.moments import FLOAT_DOUBT
+from diceql.kernels.weights import CUT, TRIMMED, Weights
 from diceql.limits import Budget, magnitude
 
 _SETTLED = 1e-14
 _NEGLIGIBLE = 1e-18
 
 
-def reach(chances: dict[int, float], target: int, budget: Budget) -> Bounded:
-    """The steps have no common factor, so the chance settles at one over the mean step."""
+def reach(chances: dict[int, float], rounding: float, target: int, budget: Budget) -> Bounded:
+    """The steps have no common factor, so the chance settles at one over the mean step.
+
+    `rounding` is the relative error that the chances come with.
+    """
     span = max(chances)
     float_sums.require_run(2 * span, budget)
     backwards = np.zeros(span)
@@ -32,13 +36,13 @@ def reach(chances: dict[int, float], target: int, budget: Budget) -> Bounded:
             break
         recent[:span] = recent[span:]
         if np.ptp(recent[:span]) < _SETTLED * recent[0]:
-            return _after(done + span, 1 / math.fsum(step * chance for step, chance in chances.items()))
-    return _after(target, float(recent[span + (target - 1) % span]))
+            return _after(done + span, rounding, 1 / math.fsum(step * chance for step, chance in chances.items()))
+    return _after(target, rounding, float(recent[span + (target - 1) % span]))
 
 
-def _after(places: int, chance: float) -> Bounded:
+def _after(places: int, rounding: float, chance: float) -> Bounded:
     """Each place is an average of earlier ones, so their roundings at worst add up."""
-    return around(chance, chance * (10 * _SETTLED + 1e-15 * places) + TINY)
+    return around(chance, chance * (10 * _SETTLED + (SLIP + rounding) * places) + FLOAT_DOUBT)
 
 
 def throws(roll: Weights[int], target: int, budget: Budget) -> Weights[int]:
@@ -48,6 +52,7 @@ def throws(roll: Weights[int], target: int, budget: Budget) -> Weights[int]:
     mean = float(die.chances @ faces)
     throws_near = magnitude(target) / mean
     margin = 10 * math.sqrt(throws_near * float(die.chances @ (faces - mean) ** 2)) + 30 * faces[-1]
+    margin += 4 * SLIP * magnitude(target)  # the mean is rounded
     budget.require("following these throws", seconds=(2 * margin / mean) * margin * len(faces) * 2e-10)
     count = max(0, math.floor((target - margin) / mean))
     sums = float_sums.power(die, count, budget)
@@ -61,8 +66,8 @@ def throws(roll: Weights[int], target: int, budget: Budget) -> Weights[int]:
         if not len(places) or sums.chances[:short].sum() < _NEGLIGIBLE:
             break
         sums = float_sums.convolve(Run(sums.start + int(places[0]), sums.chances[places[0] : short]), die, budget)
-        count, dropped = count + 1, dropped + sums.dropped
-    lost = min(1.0, dropped + float_sums.lost_by_any(roll, count))
+        count, dropped = count + 1, dropped + sums.dropped + SLIP / 4
+    lost = min(1.0, dropped + float_sums.lost_by_any(roll, count) + float_sums.drift(roll, count))
     scale = (1 - lost) / math.fsum(table.values())
     low, high = roll.ends()
     ends = (None if high is None else -(-target // high), -(-target // low) if low else None)

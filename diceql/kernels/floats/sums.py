@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from fractions import Fraction
 from functools import partial
 from operator import add, mul
 from typing import NamedTuple
@@ -12,6 +11,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from diceql.errors import LimitError
+from diceql.kernels.moments import FLOAT_ROUNDING
 from diceql.kernels.sources import each_end
 from diceql.kernels.weights import TINY, TRIMMED, Ends, Weights, describe_table, require_table, spread
 from diceql.limits import ENTRY_BYTES, Budget, magnitude
@@ -21,7 +22,9 @@ Floats = NDArray[np.float64]
 _DIRECT_PAIRS = 3e7  # up to here direct convolution is quick, and keeps even the tiniest chances to full precision
 _DIRECT_LENGTH = 8192
 _FLOOR = 1e-14  # of the peak: an FFT leaves noise near 1e-16 of it, on impossible outcomes too
-_NOISE = 2e-14  # what one FFT's rounding can add to the error of an event
+_NOISE = 2e-14  # what aliasing, rescaling and the like add to the error of an event at each FFT
+SLIP = 1e-15  # the relative error of a few steps in floats
+MOST_DICE = 10**60  # `magnitude` stops here
 _TAIL_NATS = 42  # a window leaves out a chance of at most 2 * e^-42
 
 
@@ -59,7 +62,16 @@ def to_weights(run: Run, start: int, step: int, lost: float, gaps: int, ends: En
 
 def lost_by_any(die: Weights, count: int) -> float:
     """The chance that one of `count` dice falls in the die's lost part."""
+    if count > MOST_DICE and die.lost_chance:
+        return 1.0
     return -math.expm1(magnitude(count) * math.log1p(-min(die.lost_chance, 1 - 1e-16)))
+
+
+def drift(die: Weights, count: int) -> float:
+    """How far the rounding of a float die's chances can move an event of `count` dice, by Hellinger's distance."""
+    if not die.floats:
+        return 0.0
+    return FLOAT_ROUNDING * math.sqrt(magnitude(count) * math.fsum(sorted(die.table.values())[:-1]))
 
 
 def total_of(terms: Sequence[tuple[Weights[int], int]], step: int, offset: int, budget: Budget) -> Weights[int]:
@@ -70,20 +82,12 @@ def total_of(terms: Sequence[tuple[Weights[int], int]], step: int, offset: int, 
     for die, count in terms:
         least = min(die.table)
         stride = max(step, math.gcd(*(outcome - least for outcome in die.table))) if count > 1 else step
-        part = power(to_run(die, least, stride, budget), count, budget, _mean_place(die, least, stride))
+        part = power(to_run(die, least, stride, budget), count, budget)
+        lost += drift(die, count) if part.dropped else 0
         total = convolve(total, _spaced(part, stride // step, budget), budget)
         start, lost, gaps = start + least * count, lost + lost_by_any(die, count), gaps | die.gaps
         ends = each_end(add, ends, each_end(partial(mul, count), die.ends()))
     return to_weights(total, start, step, lost, gaps, ends, budget)
-
-
-def _mean_place(die: Weights[int], least: int, stride: int) -> Fraction | None:
-    """The exact mean where the weights give it: many dice would multiply a float mean's rounding."""
-    if die.floats:
-        return None
-    return Fraction(
-        sum((outcome - least) * weight for outcome, weight in die.table.items()), stride * (die.total - die.lost)
-    )
 
 
 def _spaced(run: Run, stride: int, budget: Budget) -> Run:
@@ -100,7 +104,7 @@ def convolve(a: Run, b: Run, budget: Budget) -> Run:
     require_run(length, budget)
     if len(a.chances) * len(b.chances) <= _DIRECT_PAIRS or min(len(a.chances), len(b.chances)) < 32:
         # Scaled up, because arithmetic on subnormal floats is a hundred times slower.
-        chances = np.convolve(a.chances * 1e150, b.chances * 1e150) * 1e-300
+        chances = np.convolve(a.chances * 2.0**500, b.chances * 2.0**500) * 2.0**-1000
         if not chances.all():
             possible = np.convolve((a.chances > 0).astype(float), (b.chances > 0).astype(float)) > 0
             chances[possible & (chances == 0)] = TINY
@@ -115,8 +119,12 @@ def fft_size(length: int) -> int:
     return min(candidate for candidate in (size, size // 4 * 3, size // 8 * 5) if candidate >= length)
 
 
-def denoised(start: int, chances: Floats, dropped: float) -> Run:
-    """An FFT's output without the chances that can't be told from its noise."""
+def denoised(start: int, chances: Floats, dropped: float, slip: float = SLIP) -> Run:
+    """An FFT's output without the chances that can't be told from its noise. `slip` is its spectrum's relative error.
+
+    By Parseval's identity, the errors of the chances add up to at most the Euclidean length of the spectrum's errors.
+    """
+    dropped += slip * math.sqrt(len(chances) * float(chances @ chances))
     noise = chances < max(_FLOOR * chances.max(), -4 * chances.min())  # values below 0 show how far noise reaches
     dropped += abs(float(chances[noise].sum())) + _NOISE
     chances[noise] = 0
@@ -124,13 +132,13 @@ def denoised(start: int, chances: Floats, dropped: float) -> Run:
     return Run(start + int(places[0]), chances[places[0] : places[-1] + 1], dropped)
 
 
-def power(die: Run, count: int, budget: Budget, exact_mean: Fraction | None = None) -> Run:
+def power(die: Run, count: int, budget: Budget) -> Run:
     if count == 0:
         return Run(0, np.ones(1))
     if count == 1 or len(die.chances) == 1:
         return Run(die.start * count, die.chances, min(1.0, die.dropped * magnitude(count)))
     if count * (len(die.chances) - 1) > _DIRECT_LENGTH and count >= 32:
-        return _spectral_power(die, count, exact_mean, budget)
+        return _spectral_power(die, count, budget)
     total = die
     for bit in bin(count)[3:]:
         total = convolve(total, total, budget)
@@ -139,32 +147,37 @@ def power(die: Run, count: int, budget: Budget, exact_mean: Fraction | None = No
     return total
 
 
-def _spectral_power(die: Run, count: int, exact_mean: Fraction | None, budget: Budget) -> Run:
-    """One inverse FFT of the characteristic function to the power `count`, on a window around the mean."""
+def _spectral_power(die: Run, count: int, budget: Budget) -> Run:
+    """One inverse FFT of the characteristic function to the power `count`, on a window around the mean.
+
+    Places are counted from the median, which is whole: the count would multiply the rounding of a mean.
+    """
     places = np.flatnonzero(die.chances)
     chances, dice = die.chances[places], magnitude(count)
-    mean = Fraction(float(chances @ places)) if exact_mean is None else exact_mean
-    offsets: Floats = places.astype(np.float64) - float(mean)
-    reach = _reach(dice, offsets, chances)
-    centre = mean * count
-    first = max(0, math.floor(centre) - reach)
-    length = min(count * (len(die.chances) - 1), math.ceil(centre) + reach) - first + 1
+    median = int(places[np.searchsorted(np.cumsum(chances), 0.5)])
+    offsets = places.astype(np.int64) - median
+    lean = float(chances @ offsets)
+    centre, reach = median * count + round(lean * dice), _reach(dice, offsets.astype(np.float64) - lean, chances) + 1
+    first = max(0, centre - reach)
+    length = min(count * (len(die.chances) - 1), centre + reach) - first + 1
     require_run(length, budget)
     require_table(length / 2, 64, budget)
+    if count > MOST_DICE:
+        raise LimitError("floats can't add more than 10^60 dice", hint="use fewer dice")
     size = fft_size(max(length, len(die.chances)))
     rough = np.fft.rfft(die.chances, size)
     frequencies = np.flatnonzero(np.abs(rough) > math.exp(-_TAIL_NATS / dice) - 1e-14)
-    spectrum = np.zeros(len(rough), dtype=complex)
-    rounding = 1e-15 * (dice if exact_mean is None else math.sqrt(dice))
+    spectrum, levers = np.zeros(len(rough), dtype=complex), np.ones(len(rough))
     if len(frequencies) * len(places) > 5e7:
-        spectrum[frequencies] = rough[frequencies] ** dice
-        window, rounding = np.roll(np.fft.irfft(spectrum, size), -(first % size)), 1e-15 * dice
+        spectrum[frequencies], origin = rough[frequencies] ** dice, 0
     else:
+        origin = median * count
         for batch in budget.paced(frequencies.tolist(), max(1, 200_000 // len(places))):
-            turns = np.array(batch) * (2 * math.pi / size)
-            spectrum[batch] = np.exp(dice * _log_spectrum(turns, offsets, chances) - 1j * turns * float(centre - first))
-        window = np.fft.irfft(spectrum, size)
-    return denoised(die.start * count + first, window[:length], die.dropped * dice + rounding)
+            angles = ((np.outer(batch, offsets) + size // 2) % size - size // 2) * (2 * math.pi / size)
+            spectrum[batch], levers[batch] = np.exp(dice * _log_spectrum(angles, chances)), np.abs(angles) @ chances
+    window = np.roll(np.fft.irfft(spectrum, size), (origin - first) % size)[:length]
+    rounding = SLIP * dice * float(np.linalg.norm(levers * spectrum))
+    return denoised(die.start * count + first, window, die.dropped * dice + rounding)
 
 
 def _reach(dice: float, offsets: Floats, chances: Floats) -> int:
@@ -196,7 +209,7 @@ def mixed_powers(counts: Run, die: Floats, budget: Budget) -> Run:
     spectrum[:] = 0
     spectrum[strongest[:alive]] = total[:alive] * factors[:alive] ** magnitude(fewest)
     window = np.roll(np.fft.irfft(spectrum, size), -(first % size))[:length]
-    return denoised(first, window, counts.dropped + 1e-15 * magnitude(most))
+    return denoised(first, window, counts.dropped, SLIP * (1 + magnitude(most) / 2))
 
 
 def rolled_count(counts: Weights[int], die: Weights[int], budget: Budget) -> Weights[int]:
@@ -207,13 +220,12 @@ def rolled_count(counts: Weights[int], die: Weights[int], budget: Budget) -> Wei
     rolled = Run(rolled.start + int(likely[0]), rolled.chances[likely[0] : likely[-1] + 1], 1e-22 * len(counts.table))
     total = mixed_powers(rolled, np.concatenate((np.zeros(faces.start), faces.chances)), budget)
     ends = each_end(mul, counts.ends(), die.ends())
-    lost = counts.lost_chance + lost_by_any(die, max(counts.table))
+    lost = counts.lost_chance + lost_by_any(die, max(counts.table)) + drift(die, max(counts.table))
     return to_weights(total, 0, 1, lost, counts.gaps | die.gaps, ends, budget)
 
 
-def _log_spectrum(turns: Floats, offsets: Floats, chances: Floats) -> NDArray[np.complex128]:
-    """The log of the centred characteristic function, accurate where it is near 0: its error is multiplied by n."""
-    angles = np.outer(turns, offsets)
-    real = -2 * np.sin(angles / 2) ** 2 @ chances
-    imaginary = -np.sin(angles) @ chances
+def _log_spectrum(angles: Floats, chances: Floats) -> NDArray[np.complex128]:
+    """The log of the characteristic function. The count multiplies its error, which is in step with the angles."""
+    real = -2 * (np.sin(angles / 2) ** 2 * chances).sum(axis=1)
+    imaginary = -(np.sin(angles) * chances).sum(axis=1)
     return np.asarray(np.log1p(real * (2 + real) + imaginary**2) / 2 + 1j * np.arctan2(imaginary, 1 + real))

@@ -48,7 +48,7 @@ def chance_from(dice: Dice, least: int, only: bool, budget: Budget) -> Bounded:
         chance * math.exp(-slope * over) for over, chance in total.table.items() if over == 0 or (over > 0 and not only)
     )
     rounding = Fraction(sum(len(die.table) * count for die, count in dice), _UNIT)
-    share = around(found, moments.doubt(total) + rounding + Fraction(found * moments.FLOAT_ROUNDING))
+    share = around(found, 2 * moments.doubt(total) + rounding + Fraction(found * moments.FLOAT_ROUNDING))
     return share * scale
 
 

@@ -47,7 +47,7 @@ def _middle_in_floats(die: Weights[int], count: int, skip: int, take: int, budge
         if above <= skip:
             return face * take
         higher = {other: weight for other, weight in die.to_floats().table.items() if other > face}
-        share = sum(higher.values())
+        share = math.fsum(higher.values())
         rest = Weights({other: chance / share for other, chance in higher.items()}, 1.0)
         return sums.affine(kept_sum(rest, above, skip, above - skip, budget), 1, face * (skip + take - above), budget)
 

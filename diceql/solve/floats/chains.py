@@ -32,7 +32,7 @@ class Chain:
         solve = arriving.solver(self.budget)
         visits = np.maximum(solve(entering), 0)
         again = entering + arriving @ visits
-        margins = slack = np.abs(again - visits) + rounding * again + UNDERFLOW
+        margins = slack = np.abs(again - visits) + rounding * again + UNDERFLOW * (1 + visits.max())
         for tries in range(5):
             errors = solve(slack + margins)
             if (errors > 0).all() and (slack + (arriving @ errors) * (1 + rounding) < errors).all():
@@ -70,12 +70,16 @@ class Chain:
 
     def after(self, start: int, count: int) -> tuple[Floats, Floats]:
         """Nothing is ever subtracted, so each product adds a known share to the relative error."""
-        steps, size, chances = self.steps, self.size, self._certain(start)
+        steps, size, chances = (
+            self.steps.having(np.maximum(self.steps.values, _FAINTEST)),
+            self.size,
+            self._certain(start),
+        )
         stepping = magnitude(count) * (1e-5 + 2e-9 * len(steps.values) + 5e-9 * size)
         squaring = count.bit_length() * (2e-5 + 5e-11 * size**3 + 1e-8 * size**2)
         if squaring < stepping and self.budget.affords(memory=32 * size**2):
             self.budget.require(f"{count:,} steps among {size:,} states", seconds=squaring / 4)
-            return self._after_squaring(start, count)
+            return self._after_squaring(steps, start, count)
         self.budget.require(f"{count:,} steps among {size:,} states", seconds=stepping / 4)
         arriving, staying = steps.transposed(), steps.lengths == 0
         for _ in range(count):
@@ -83,12 +87,12 @@ class Chain:
             chances = _kept(arriving @ chances + chances * staying)
         return chances, self._errors(chances, count, self.rounding + (arriving.lengths.max() + 2) * ROUNDING)
 
-    def _after_squaring(self, start: int, count: int) -> tuple[Floats, Floats]:
-        steps, chances = self.steps, self._certain(start)
+    def _after_squaring(self, steps: Matrix, start: int, count: int) -> tuple[Floats, Floats]:
+        chances = self._certain(start)
         power = np.diag((steps.lengths == 0) * 1.0)
         np.add.at(power, (steps.rows, steps.columns), steps.values)
         rounding, reached = self.rounding + 2 * (self.size + 2) * ROUNDING, steps.reached_from(np.array([start])) >= 0
-        for bit in range(count.bit_length()):
+        for bit in range(min(count.bit_length(), 64)):  # by then no bound is left
             self.budget.tick()
             # Every later row is an average of these rows, so once they agree, that is the answer.
             low, high = power[reached].min(axis=0), power[reached].max(axis=0)

@@ -6,6 +6,7 @@ values within `e` of the answer to values strictly within `e` of it.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from copy import copy
 from functools import cached_property
@@ -50,6 +51,14 @@ class Layout:
         chances = np.repeat(totals, weights.lengths)
         self.chances = weights.having(np.divide(graph.weights, chances, out=chances))
         self.rounding: Floats = (2 * weights.lengths + 12) * ROUNDING + 6 * graph.noise  # as a share of a row
+        self._faint = bool(self.chances.values.min(initial=1) < UNDERFLOW)
+
+    def underflow(self, *factors: Floats | None) -> float:
+        """What a row can lose where a chance too small for a float weighs a product of these."""
+        if not self._faint:
+            return UNDERFLOW
+        sizes = [float(np.abs(each).max(initial=1)) for each in factors if each is not None]
+        return math.prod(sizes, start=UNDERFLOW)
 
     def highest(self, worths: Floats) -> Floats:
         """For each chooser, the highest of its options' worths."""
@@ -131,7 +140,8 @@ class Equations:
     def worths(self, values: Floats) -> tuple[Floats, Floats]:
         """Each row's worth, and how far rounding may have moved it."""
         terms = np.abs(self.constants) + self._sizes @ np.abs(values)
-        return self.constants + self.matrix @ values, self.layout.rounding * terms + self.doubts + UNDERFLOW
+        underflow = self.layout.underflow(values, self.layout.graph.scales, self.layout.graph.scales)
+        return self.constants + self.matrix @ values, self.layout.rounding * terms + self.doubts + underflow
 
     def spread(self, errors: Floats) -> Floats:
         """How far errors in the values can move each row's worth."""
@@ -156,8 +166,9 @@ class Equations:
         better = np.flatnonzero(best > signs * worths[held] + margins[held])
         policy = policy.copy()
         options = stretches(layout.groups[better], layout.counts[better])
-        options = options[offered[options] == np.repeat(best[better], layout.counts[better])][::-1]
-        policy[layout.owners[options]] = layout.options[options]  # the first of a state's is written last
+        options = options[offered[options] == np.repeat(best[better], layout.counts[better])]
+        options = options[np.diff(layout.owners[options], prepend=-1) != 0]  # the first of each state's
+        policy[layout.owners[options]] = layout.options[options]
         return policy
 
     def _passes(self, matrix: Matrix) -> _Passes | None:

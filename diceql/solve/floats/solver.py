@@ -98,6 +98,7 @@ class FloatSolver:
         if graph.shifts is not None:
             constants += chances.row_sums(chances.values * graph.shifts)
             doubts += layout.rounding * chances.row_sums(chances.values * np.abs(graph.shifts))
+            doubts += layout.underflow(graph.shifts)
         matrix = chances if graph.scales is None else chances.having(chances.values * graph.scales)
         equations = Equations(layout, matrix, constants, doubts)
         values, errors = self._solved(equations)
@@ -134,7 +135,7 @@ class FloatSolver:
         own = self._of_ends(values * ~averaging, NoMean)
         terms = chances.row_sums(chances.values * (np.abs(gaps) + unsure)) + np.abs(own) + np.abs(equations.constants)
         constants = equations.constants - own + chances.row_sums(chances.values * gaps)
-        return equations.having(constants, equations.doubts + layout.rounding * terms)
+        return equations.having(constants, equations.doubts + layout.rounding * terms + layout.underflow(gaps))
 
     @cached_property
     @np.errstate(all="ignore")
@@ -150,7 +151,7 @@ class FloatSolver:
         errors += np.abs(scales) * means.errors[graph.targets] + np.repeat(means.errors, edges)
         shares = chances.values * np.repeat((graph.kinds == Kind.CHANCE) & (edges > 1), edges)
         constants = self._of_ends(graph.variances, NoVariance) + chances.row_sums(shares * gaps**2)
-        doubts = 2 * chances.row_sums(shares * errors * (2 * gaps + errors))
+        doubts = 2 * chances.row_sums(shares * errors * (2 * gaps + errors)) + layout.underflow(gaps, gaps)
         doubts += self._of_ends(graph.variance_errors, NoVariance)
         matrix = chances if graph.scales is None else chances.having(chances.values * scales**2)
         return self._as_played(Equations(layout, matrix, constants, doubts))
