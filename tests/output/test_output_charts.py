@@ -79,7 +79,8 @@ def test_saving_touches_no_setting_and_no_warning_filter(tmp_path, monkeypatch, 
     results = diceql.run(f'd6 as "{MARKUP}" vs d8!; (d{{"日", "b"}}, d4); d{{"שלום", "$"}}')
     save_plot(results, tmp_path / f"loading.{kind}")
     with monkeypatch.context() as patch:
-        patch.setattr(warnings.catch_warnings, "__enter__", None)
+        if kind != "pdf" or matplotlib.__version_info__ >= (3, 11):  # before that, its PDF writer has its own filter
+            patch.setattr(warnings.catch_warnings, "__enter__", None)
         patch.setattr(matplotlib.RcParams, "__setitem__", None)
         save_plot(results, tmp_path / f"a.{kind}")
     assert (tmp_path / f"a.{kind}").read_bytes() == (tmp_path / f"loading.{kind}").read_bytes()
