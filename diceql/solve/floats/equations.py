@@ -22,7 +22,7 @@ from diceql.solve.graph import ROUNDING, Kind
 UNDERFLOW = 1e-290  # more than a row can lose to numbers too small for a float
 _SWEEPS = 24  # between solves; together they cost less than one
 _MOST_PASSES = 18
-_MOST_GUESSES = 2  # they save solves, but only sweeps are sure to improve a policy
+_MOST_GUESSES = 1  # they save solves, but only sweeps are sure to improve a policy
 _TIE = 1e-14  # a guess changes no option for less than this share of its worth
 _MOST_POLICIES = 200
 _MOST_WIDENINGS = 30
