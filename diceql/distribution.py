@@ -19,8 +19,7 @@ from diceql.output.options import Options
 from diceql.values import algebra, operators
 from diceql.values.algebra import Operation, Side
 from diceql.values.answer import Answer, callback
-from diceql.values.exchange import exported, imported, migrated
-from diceql.values.inexact import UNPROVED
+from diceql.values.exchange import exported, imported
 from diceql.values.outcomes import Outcome, in_written_order
 from diceql.values.plain import Value, from_python, is_number, to_python, whole
 from diceql.values.record import named
@@ -32,7 +31,6 @@ Operand: TypeAlias = "Distribution | Outcome | float"
 _Method: TypeAlias = "Callable[[Distribution, Operand], Distribution]"
 
 _LIMITS = Limits()
-_STATE_1_0 = 6  # the length of a table's pickled state before it had a source
 
 
 def _operator(operation: Operation, reflected: bool = False) -> _Method:
@@ -203,8 +201,7 @@ def weights_of(distribution: Distribution) -> Weights:
 def _restored(
     state: tuple[Any, ...], notes: tuple[str, ...], estimate: bool, text_order: tuple[str, ...]
 ) -> Distribution:
-    weights = Weights(*state)
-    return Distribution(weights if len(state) > _STATE_1_0 else migrated(weights), notes, estimate, text_order)
+    return Distribution(Weights(*state), notes, estimate, text_order)
 
 
 def _weighed(data: object) -> Weights:
@@ -259,5 +256,4 @@ def _side(side: Operand, budget: Budget) -> Side:
 def _combined(operation: Operation, a: Operand, b: Operand) -> Distribution:
     budget = _budget(a, b)
     weights, estimate = exported(operation.of(_side(a, budget), _side(b, budget), budget), budget)
-    unproved = any(isinstance(side, Distribution) and UNPROVED in side.notes for side in (a, b))
-    return finish(weights, budget, (UNPROVED,) * unproved, estimate)
+    return finish(weights, budget, (), estimate)

@@ -18,6 +18,9 @@ _FLOAT_BITS = 256  # under approximate precision, weights stay exact up to this 
 _ASTRONOMICAL = 1e60  # estimates saturate here, so that a product of several still fits a float
 _MEGABYTE = 2**20
 _REPORT_SECONDS = 0.2
+_TICKS_A_SECOND = 5000  # of the time limit, that a ration may have
+_TICKS_AN_ESTIMATED_SECOND = 200_000
+_RATIONED_BYTES = 100e6
 _SMALLER = "use fewer or smaller dice, ask for one figure such as mean(...) or P(...), or raise the limit"
 
 _T = TypeVar("_T")
@@ -98,10 +101,25 @@ class _Reporter:
         self._start = self._last = monotonic()
         self.states = 0
 
-    def poll(self, now: float) -> None:
+    def poll(self, now: float, _work: float) -> None:
         if now - self._last >= _REPORT_SECONDS:
             self._last, spent = now, now - self._start
             self._callback(Progress(spent, max(0.0, self._limit - spent), self.states))
+
+
+class _Ration:
+    """Stops work after so many ticks, which unlike the clock is the same on every machine."""
+
+    def __init__(self, ticks: float, reporter: _Reporter | _Ration | None) -> None:
+        self._ticks, self._reporter = ticks, reporter
+        self.states = 0
+
+    def poll(self, now: float, work: float) -> None:
+        self._ticks -= work
+        if self._ticks < 0:
+            raise LimitError("this takes more steps than it was given")
+        if self._reporter is not None:
+            self._reporter.poll(now, work)
 
 
 class Budget:
@@ -118,7 +136,7 @@ class Budget:
         self.deadline = monotonic() + self.step_seconds
         self.kept = 0.0
         self.floats = False
-        self._reporter = None if progress is None else _Reporter(progress, limits)
+        self._reporter: _Reporter | _Ration | None = None if progress is None else _Reporter(progress, limits)
 
     def part(self, *, floats: bool, step_seconds: float = math.inf) -> Budget:
         """A budget for one attempt, which refuses steps estimated above `step_seconds`. What it keeps goes with it."""
@@ -128,11 +146,18 @@ class Budget:
         part.deadline = self.deadline
         return part
 
+    def rationed(self, ticks: int) -> Budget:
+        """A part for work that the answer can do without. It gets only a small share of a short time limit."""
+        part = self.part(floats=self.floats, step_seconds=self.step_seconds / 50)
+        part.memory = min(self.memory, self.kept + _RATIONED_BYTES)
+        part._reporter = _Ration(min(ticks, _TICKS_A_SECOND * self.limits.seconds), self._reporter)
+        return part
+
     def seconds_left(self) -> float:
         return max(0.0, self.deadline - monotonic())
 
-    def tick(self) -> None:
-        """Call inside every loop whose length depends on the program."""
+    def tick(self, work: float = 1) -> None:
+        """Call inside every loop whose length depends on the program, with the `work` of a long turn in ticks."""
         now = monotonic()
         if now > self.deadline:
             error = LimitError(
@@ -141,7 +166,7 @@ class Budget:
             error.out_of_time = True
             raise error
         if self._reporter is not None:
-            self._reporter.poll(now)
+            self._reporter.poll(now, work)
 
     def report(self, *, states: int) -> None:
         """A tick that also says how many states have been found."""
@@ -153,12 +178,12 @@ class Budget:
         """The items in batches, with the deadline checked between them."""
         iterator = iter(items)
         while batch := list(islice(iterator, size)):
-            self.tick()
+            self.tick(1 + len(batch) / 16)
             yield batch
 
     def affords(self, *, seconds: float = 0, memory: float = 0) -> bool:
         """Whether a step's estimated seconds and bytes are within the limits. It ticks, too."""
-        self.tick()
+        self.tick(1 + seconds * _TICKS_AN_ESTIMATED_SECOND * (seconds <= self.step_seconds))
         return memory + self.kept <= self.memory and seconds <= self.step_seconds
 
     def require(self, what: str, *, seconds: float = 0, memory: float = 0, hint: str = _SMALLER) -> None:

@@ -156,28 +156,7 @@ def test_refusals(text, words):
         diceql.evaluate(text)
 
 
-@pytest.mark.parametrize(
-    ("text", "mean"),
-    [
-        ("def w(x) = if x == 0 then 0 else 1 + w(x + d{-1: 3, 1}); w(3)", 6),
-        ("def f(n) = if d3 > 1 then 1000 * 2^n else f(n + 1); f(0)", 2000),
-        ("def f(a, b) = if d10 > 1 then a else f(b, a + b); f(1, 1)", Fraction(90, 89)),
-        ("def f(n) = if d6 > 1 then (if n > 50 then 6^51 * n else 0) else f(n + 1); f(0)", Fraction(256, 5)),
-        ("def t() = if d6! % 5 == 0 then 0 else 1 + t(); t()", 4),
-        ("let n = count(d4!) in 2^n", 3),
-    ],
-)
-def test_a_figure_with_no_proved_bound_says_so(text, mean):
-    *before, roll = text.split("; ")
-    table, rounded = (diceql.evaluate("; ".join([*before, each])) for each in (roll, f"round(mean({roll}), 3)"))
-    assert table.mean() == pytest.approx(mean, rel=1e-8)
-    assert rounded.value == round(mean, 3)
-    assert not rounded.exact
-    for answer in (table, rounded, table + 1, diceql.evaluate("x + 1", variables={"x": table})):
-        assert any("no bound is known" in note for note in answer.notes)
-
-
-def test_a_game_whose_results_have_a_range_needs_no_assumption():
+def test_a_game_whose_results_have_a_range_is_bounded_by_it():
     answer = diceql.evaluate("def t() = if d6! % 5 == 0 then 3 else if d5 == 1 then 7 else t(); round(mean(t()), 6)")
     assert (answer.exact, answer.value, answer.notes) == (True, round(Fraction(43, 9), 6), ())
 

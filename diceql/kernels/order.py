@@ -17,7 +17,6 @@ from diceql.kernels.tallies import running
 from diceql.kernels.weights import TRIMMED, Table, Weights, alike, joined, repeated, require_table
 from diceql.limits import Budget, magnitude
 
-FLOAT_SLACK = 1e-13  # how far a running total of float chances may fall short of the true one
 _SHORT_SERIES = 400
 
 _Outcome = TypeVar("_Outcome")
@@ -139,13 +138,8 @@ def _fewer_than(rank: int, count: int, ahead: int, behind: int, budget: Budget) 
 
 
 def quantile(ordered: Sequence[_Outcome], weights: Weights, numerator: int, denominator: int) -> _Outcome:
-    """The first of the `ordered` outcomes whose at-most chance reaches numerator / denominator."""
-    found = weights.total - weights.lost
-    # A chance that is exactly q must not be missed for the sake of a cut or a rounding.
-    if weights.floats:
-        needed = (numerator / denominator - 2 * weights.lost_chance - FLOAT_SLACK) * found
-    else:
-        needed = -(-numerator * found // denominator) - 2 * weights.lost
+    """The first of an exact table's `ordered` outcomes whose at-most chance reaches numerator / denominator."""
+    needed = -(-numerator * weights.total // denominator)
     reached = (passed >= needed for passed in accumulate(map(weights.table.__getitem__, ordered)))
     return next((outcome for outcome, enough in zip(ordered, reached, strict=True) if enough), ordered[-1])
 

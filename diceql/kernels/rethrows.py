@@ -66,6 +66,7 @@ def chain_total(
         lambda _: _chain_moments(first, later),
         lambda cap, within: _chain_capped(*_without_delays(first, later), cap, within),
         lambda base, _: _chain_power_mean(first, later, base),
+        lambda total: _chain_has(first, later, total),
     )
     return _followed(first, later, None, cut_bits, add, budget).with_source(source)
 
@@ -87,6 +88,12 @@ def _without_delays(first: Split, later: Split) -> tuple[Split, Split]:
 def _chain_ends(first: Split, later: Split) -> Ends:
     low, high = (pick([*first.miss, pick(first.hit) + pick(later.miss)]) for pick in (min, max))
     return low if min(later.hit) >= 0 else None, high if max(later.hit) <= 0 else None
+
+
+def _chain_has(first: Split, later: Split, total: int) -> bool:
+    """As far as chains that go on by one face show."""
+    rests = {total - start - end for start in first.hit for end in later.miss}
+    return any(face and rest % face == 0 and rest // face >= 0 for rest in rests for face in later.hit)
 
 
 def _chain_moments(first: Split, later: Split) -> Moments:

@@ -26,7 +26,9 @@ class Derived(Source):
         moments: Callable[[Budget], Moments] = lambda _: UNKNOWN,
         capped: Callable[[int, Budget], Weights | None] = lambda *_: None,
         power_mean: Callable[[Exact, Budget], Figure] = lambda *_: Missing.UNKNOWN,
+        has: Callable[[int], bool] | None = None,
     ) -> None:
+        self._has = has
         self._ends, self._find_moments, self._find_capped, self._find_power_mean = ends, moments, capped, power_mean
         self._moments: Moments | None = None
         self._capped: dict[int, Weights | None] = {}
@@ -44,6 +46,9 @@ class Derived(Source):
         if cap not in self._capped:
             self._capped[cap] = self._find_capped(cap, budget)
         return self._capped[cap]
+
+    def has(self, outcome: int, budget: Budget) -> bool:
+        return self._has(outcome) if self._has else super().has(outcome, budget)
 
     def power_mean(self, base: Exact, budget: Budget) -> Figure:
         if base not in self._power_means:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Callable, Sequence
+from functools import reduce
 from typing import NamedTuple, final
 
 from diceql.base.estimate import Exact
@@ -14,6 +15,7 @@ from diceql.kernels.weights import CUT, TRIMMED, Weights, certain, repeated, req
 from diceql.limits import Budget, magnitude
 
 _WINDOW_DICE = 6  # up to this many uniform dice are slid over a sum, which is cheaper than a product
+_WIDEST_WITH_HOLES = 300
 _PLAIN_PLACES = 200_000
 _MOST_SIZES = 8  # with more sizes of die than this, a product is quicker than their recurrence
 _SHED_BITS = 12  # a cut sum sheds a top tail this much less likely than what is already lost
@@ -47,6 +49,19 @@ def as_uniform(die: Weights | Uniform) -> Uniform | None:
 
 def expanded(die: Weights | Uniform, budget: Budget) -> Weights:
     return uniform(die.low, die.high, budget) if isinstance(die, Uniform) else die
+
+
+def can_total(die: Weights[int] | Uniform, count: int, total: int) -> bool:
+    """Any roll has the sum of one in which all but a few dice show an end face. False where a wide die hides it."""
+    low, high = die if isinstance(die, Uniform) else (min(die.table), max(die.table))
+    above, width = total - count * low, high - low
+    if isinstance(die, Uniform) or len(die.table) > width:
+        return 0 <= above <= count * width
+    few, sums = min(count, width) * (width <= _WIDEST_WITH_HOLES), 1  # a bit for each sum that the few can have
+    for _ in range(few):
+        sums = reduce(operator.or_, (sums << face - low for face in die.table))
+    rests = range(above % width, min(above, few * width) + 1, width)
+    return any(sums >> rest & 1 and above - rest <= (count - few) * width for rest in rests)
 
 
 def add(a: Weights[int], b: Weights[int], budget: Budget) -> Weights[int]:

@@ -55,6 +55,11 @@ class Source:
         """The exact table of the lower of the roll and `cap`, where that is known and not too large."""
         return None
 
+    def has(self, outcome: int, budget: Budget) -> bool:
+        """Whether the roll is known to be able to give it."""
+        table = self.capped(outcome + 1, budget)
+        return table is not None and outcome in table.table
+
     def power_mean(self, base: Exact, budget: Budget) -> Figure:
         """The mean of `base`, which is above 0, to the power of the roll."""
         return Missing.UNKNOWN

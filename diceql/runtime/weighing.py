@@ -8,7 +8,8 @@ from collections.abc import Hashable
 
 from diceql.base.precision import Precision
 from diceql.core.facts import Facts
-from diceql.core.nodes import Invoke, Let, Node
+from diceql.core.nodes import Invoke, Let, Node, Routine
+from diceql.errors import EvaluationError
 from diceql.kernels.combine import outcome_bits
 from diceql.kernels.weights import CUT, Weights
 from diceql.limits import Budget
@@ -39,6 +40,16 @@ class TooRough(Interrupt):
     """The whole evaluation must start again without floats."""
 
 
+class Unsettled(EvaluationError):
+    """A figure is not known. Exact weights may settle it, or a cut that is `deeper` by so many bits."""
+
+    deeper = 0
+
+    def within(self, bits: int) -> Unsettled:
+        self.deeper = bits
+        return self
+
+
 class Weighing(Machine):
     """A machine whose results are weights. An endless roll is stopped where going on has a chance of 2^-cut_bits."""
 
@@ -50,6 +61,8 @@ class Weighing(Machine):
         self.remembered: dict[Hashable, Result] = {}
         self._remembered_bytes = 0.0
         self.edges: dict[tuple[Node, int], int | None] = {}  # where each endless binding was last shortened
+        self.left_out = False  # some table that an answer rests on has gaps
+        self.endless: set[Routine] = set()  # whose calls could not all be followed
         self.rarest = 0.0  # the log of the least chance of any condition that an inexact roll was given
 
     def remember(self, key: Hashable, result: Result, memory: float = 0) -> None:
@@ -83,6 +96,7 @@ class Weighing(Machine):
 
     def checked(self, total: Result) -> Weights:
         weights = lifted.as_weights(total, self.budget)
+        self.left_out |= bool(weights.gaps)
         if weights.gaps & CUT:
             self.require_depth(weights.lost_chance, weights.floats)
         return weights

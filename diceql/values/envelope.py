@@ -143,8 +143,8 @@ def rounded(a: Envelope, rounding: Callable[[Exact], int]) -> Envelope:
 
 
 def remainder(a: Envelope, b: Envelope) -> Envelope:
-    if a.low is not None and a.low == a.high and b.low and b.low == b.high:
-        return exactly(a.low % b.low)
+    if a.low is not None and a.high is not None and b.low and b.low == b.high and a.low // b.low == a.high // b.low:
+        return spanning(a.low % b.low, a.high % b.low, a.whole and b.whole)
     whole = a.whole and b.whole
     low = None if b.low is None else min(0, b.low + whole)
     return b._replace(whole=whole).within(low, None if b.high is None else max(0, b.high - whole))
@@ -209,7 +209,14 @@ def compared(a: Envelope, holds: tuple[bool, bool, bool], b: Envelope) -> Envelo
     gap = int(a.whole and b.whole and not equal)
     low = a.low if below or b.low is None else b.low + gap if a.low is None else max(a.low, b.low + gap)
     high = a.high if above or b.high is None else b.high - gap if a.high is None else min(a.high, b.high - gap)
+    if gap and b.low is not None and b.low == b.high:
+        low, high = b.low + 1 if low == b.low and above else low, b.low - 1 if high == b.low and below else high
     return a if (low, high) == a.ends or (low is not None and high is not None and low > high) else a.within(low, high)
+
+
+def overlap(a: Envelope, b: Envelope) -> Envelope:
+    """`a`, where it is known to lie between the ends of `b` too."""
+    return compared(a, (False, True, False), b)
 
 
 def geometric(odds: Envelope) -> Envelope:

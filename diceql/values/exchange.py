@@ -6,14 +6,12 @@ from fractions import Fraction
 
 from diceql.base.estimate import Estimate, around
 from diceql.errors import EvaluationError
-from diceql.kernels import moments
 from diceql.kernels.combine import mapped
-from diceql.kernels.weights import TRIMMED, Known, Weights
+from diceql.kernels.weights import Known, Weights
 from diceql.limits import Budget
 from diceql.values.plain import Truth, from_python, holds_estimate, is_number
 from diceql.values.record import like
 
-_OLD_REACH = 3  # times the range of the table
 _OLD_DOUBT = Fraction(1, 10**11)
 _Place = tuple[int, ...]  # the way down to a value through nested tuples
 
@@ -50,21 +48,6 @@ def imported(weights: Weights, estimate: bool, budget: Budget) -> Weights:
     if set(map(type, weights.table)) != {int}:
         weights = mapped(weights, from_python, budget).with_source(weights.source)
     return weights
-
-
-def migrated(weights: Weights) -> Weights:
-    """A table stored by release 1.0, whose program is gone. What it lacks is taken to lie near what it has.
-
-    Where the rare outcomes grow fast, that leaves the figures too rough to be shown.
-    """
-    if not (weights.gaps and weights.table and all(isinstance(each, int | Fraction) for each in weights.table)):
-        return weights
-    low, high = min(weights.table), max(weights.table)
-    known = moments.bounded_moments(weights, low - _OLD_REACH * (high - low), high + _OLD_REACH * (high - low))
-    likely = weights.table[low] / weights.total > 1000 * weights.lost_chance
-    return weights.with_source(
-        Known(known, weights.extent if weights.gaps & TRIMMED else (low if likely else None, None))
-    )
 
 
 def _kinds_by_place(outcome: object, place: _Place, kinds: dict[_Place, set[type]]) -> None:

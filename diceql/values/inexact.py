@@ -14,7 +14,6 @@ from diceql.values.record import like
 
 _FIGURE_DIGITS, _CHANCE_DIGITS = 15, 13
 _LEAST_MEAN_DIGITS, _LEAST_VARIANCE_DIGITS = 7, 4
-UNPROVED = "no bound is known for these figures: they assume that outcomes too rare to follow go on as the others do"
 
 
 class RoughChance(float):

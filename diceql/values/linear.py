@@ -94,6 +94,18 @@ class Linear(Source):
             return None
         return mapped(total, lambda above: simplest(min(cap, low + above)), budget)
 
+    def has(self, outcome: int, budget: Budget) -> bool:
+        if len(self.terms) != 1:
+            return super().has(outcome, budget)
+        (((die, scale), count),) = self.terms.items()
+        share, left = divmod(outcome - self.offset, scale)
+        if left or isinstance(die, LazyRoll):
+            return not left and super().has(outcome, budget)
+        if isinstance(die, Weights) and die.source and die.gaps:  # one die goes far, and the others show one face
+            source = die.source
+            return any(source.has(share - (count - 1) * face, budget) for face in sorted(die.table)[:_LISTED_SIDES])
+        return sums.can_total(die, count, share)
+
     def power_mean(self, base: Exact, budget: Budget) -> Figure:
         factors = [sources.raised(base, self.offset)]
         for (die, scale), count in self.terms.items():

@@ -49,8 +49,7 @@ def _of_table(weights: Weights, budget: Budget, sized: bool) -> Shape:
         places = (_of_table(place_of(weights, index, budget), budget, sized) for index in range(len(first)))
         return Places(tuple(places), fields_of(first))
     if not lifted.all_numbers(weights) or first is None:
-        known = first is not None and (not weights.gaps or set(map(type, weights.table)) == {Truth})
-        return envelope.one_of(map(of_value, weights.table)) if known else ANYTHING
+        return ANYTHING if first is None or weights.gaps else envelope.one_of(map(of_value, weights.table))
     low, high = weights.ends()
     whole = not weights.gaps and lifted.all_ints(weights)
     if low is not None and high is not None:

@@ -80,7 +80,10 @@ def test_public_names_take_the_same_arguments(release):
 def test_pickles_open(release, row):
     name, expected = row
     stored = pickle.loads(pickle.loads((release / "objects.pickle").read_bytes())[name])
-    assert observations.described(stored) == expected
+    found = observations.described(stored)
+    if name == "cut":  # its program is gone, so nothing bounds what its table left out
+        assert "mean of this roll is left out" in found[6].pop()
+    assert found == expected
     if isinstance(stored, diceql.Distribution):
         assert str(stored)
         assert not stored.exact or diceql.evaluate("x", variables={"x": stored}) == stored

@@ -198,6 +198,20 @@ def test_very_many_steps(steps, on, off):
     assert_figure(f"P(iterate({steps}, 0, {flips(on, off)}) == 1)", truth, 1e-3)
 
 
+@pytest.mark.parametrize(
+    ("text", "truth"),
+    [
+        ("P(d700001 < 5000d60)", Fraction(152_499, 700_001)),
+        ("P((if 700d2 > 1050 then d700001 else d700001) > 1)", Fraction(700_000, 700_001)),
+        ("P(min(2, d700001 * (1 + 700d2 % 2)) == 1)", Fraction(1, 1_400_002)),
+        ("P(d700001 // (350000 + 700d2 % 2) == 0)", Fraction(699_999, 1_400_002)),
+        ("P(let x = d200001 in if x > 1 then 700d2 % 2 == 0 else false)", Fraction(100_000, 200_001)),
+    ],
+)
+def test_very_many_float_chances_of_one_outcome(text, truth):
+    assert_figure(text, real(truth))
+
+
 def test_long_running_totals_of_float_chances():
     sides, chance = 700_001, at_least(301, 700, Fraction(1, 2))
     late = f"(if 700d2 > 1000 then {sides} else {sides} - 1)"

@@ -62,7 +62,7 @@ def extreme(highest: bool, *shapes: Shape) -> Shape:
     return reduce(partial(envelope.extreme, highest=highest), map(number, shapes))
 
 
-def _some(pool: Shape, *_: object) -> Members:
+def some(pool: Shape, *_: object) -> Members:
     members = as_pool(pool)
     return Members(members.member, members.size.within(0, members.size.high))
 
@@ -88,7 +88,7 @@ def _keeping(keeps: bool) -> Callable[..., Shape]:
 
 
 def _counting(pool: Shape, *_: object) -> Shape:
-    return _some(pool).size
+    return some(pool).size
 
 
 def _among_outcomes(roll: Shape, *_: object) -> Shape:
@@ -120,7 +120,7 @@ FORMULAS: dict[str, Callable[..., Shape]] = {
     "nth": lambda pool, _: envelope.one_of((as_pool(pool).member, ZERO)),
     **dict.fromkeys(("highest", "lowest"), _keeping(True)),
     **dict.fromkeys(("drop_highest", "drop_lowest"), _keeping(False)),
-    **dict.fromkeys(("filter", "unique", "without", "common"), _some),
+    **dict.fromkeys(("filter", "unique", "without", "common"), some),
     **dict.fromkeys(("sets", "wins"), _counting),
     **dict.fromkeys(("largest_set", "longest_run", "distinct"), _at_least_one),
     **dict.fromkeys(("mean", "median", "quantile", "minimum", "maximum"), _among_outcomes),

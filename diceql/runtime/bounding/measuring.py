@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from functools import cached_property
 
 from diceql.base.estimate import Estimate, Exact, simplest
@@ -11,20 +10,18 @@ from diceql.core.nodes import Node
 from diceql.kernels import moments
 from diceql.kernels.combine import mapped
 from diceql.kernels.weights import CUT, Known, Weights
-from diceql.runtime.bounding import assuming
-from diceql.runtime.bounding.walk import STEPS, Walk
+from diceql.runtime.bounding.drift import DriftWalk
+from diceql.runtime.bounding.walk import Walk
 from diceql.runtime.environment import Env
 from diceql.runtime.weighing import Weighing
 from diceql.values import envelope, lifted, shapes
-from diceql.values.envelope import ANYTHING, EITHER, Envelope, Places, Shape, log_size
-from diceql.values.inexact import UNPROVED
+from diceql.values.envelope import ANYTHING, EITHER, ZERO, Envelope, Places, Shape
 from diceql.values.lifted import Total
 from diceql.values.linear import Linear
 from diceql.values.plain import FALSE, TRUE, Truth, Value, bounded
 from diceql.values.record import require_one_kind
 
 _CALLS = 400  # that one reading of a program follows one by one
-_DEEPEST_ASSUMED = 900  # bits of a cut
 
 
 class Reading:
@@ -32,23 +29,23 @@ class Reading:
 
     def __init__(self, machine: Weighing, node: Node, env: Env) -> None:
         self._machine, self._node, self._env = machine, node, env
+        self._for_ends = DriftWalk(machine, _CALLS, sized=False)
 
     def _walked(self, walk: Walk) -> Shape:
         return envelope.total(walk.run(walk.shape(self._node, walk.frame_of(self._env)), self._node))
 
     @cached_property
     def ends(self) -> Shape:
-        """Without the sizes of its endless parts, which may be costly or unproved."""
-        return self._walked(Walk(self._machine, STEPS, _CALLS, evaluates=True, sized=False))
+        """Without the sizes of its endless parts, which may be costly."""
+        return self._walked(self._for_ends)
 
     @cached_property
     def shape(self) -> Shape:
-        return self._walked(Walk(self._machine, STEPS, _CALLS, evaluates=True))
+        return self._walked(DriftWalk(self._machine, _CALLS, sized=True))
 
-    @cached_property
-    def survey(self) -> assuming.Survey:
-        self._walked(survey := assuming.Survey(self._machine))
-        return survey
+    def may_never_end(self) -> bool:
+        """Of the calls that reading its `ends` met."""
+        return not self._for_ends.all_end()
 
 
 class Measured:
@@ -56,11 +53,12 @@ class Measured:
 
     def __init__(self, machine: Weighing, total: Total, reading: Reading, place: tuple[int, ...] = ()) -> None:
         self.machine, self.total, self.reading, self._place = machine, total, reading, place
-        self.lacking = [0, 0]  # by how many bits a deeper cut would settle an unproved mean, and variance
+        self.is_condition = False  # any outcome but a truth would be an error
         self._told = False  # its source has given the mean
 
     @classmethod
     def of(cls, machine: Weighing, total: Total, node: Node, env: Env) -> Measured:
+        machine.left_out |= isinstance(total, Linear) and any(die.gaps for die, _ in total.tables())
         return cls(machine, total, Reading(machine, node, env))
 
     @cached_property
@@ -109,7 +107,7 @@ class Measured:
         for index in self._place:
             shape = shape.places[index] if isinstance(shape, Places) and index < len(shape.places) else ANYTHING
         found = envelope.number(shape)
-        return EITHER if not found.bounded and set(map(type, self.table.table)) == {Truth} else found
+        return EITHER if self.is_condition and not found.bounded else found
 
     @cached_property
     def _numbers(self) -> tuple[Weights, Exact]:
@@ -157,26 +155,9 @@ class Measured:
         limits = self._envelope(self.reading.ends) if low is None or high is None else Envelope(low, high)
         if not limits.bounded:
             limits = self._envelope(self.reading.shape)
-        found = shapes.moments_within(numbers, limits, slip, budget)
-        return self._assumed(numbers) if found == UNKNOWN and numbers.gaps & CUT and not slip else found
-
-    def _assumed(self, numbers: Weights[Exact]) -> Moments:
-        """Unproved figures are given only where their bounds are too narrow to be worth showing."""
-        figures = list(assuming.continued(numbers, self.reading.survey, self.machine))
-        for index, figure in enumerate(figures):
-            if isinstance(figure, Estimate):
-                size = log_size(figure.number) if figure.digits else -math.inf
-                if not index and min(numbers.table) < 0 < max(numbers.table):  # a mean near 0 is judged by the spread
-                    size = max(size, log_size(moments.variance(numbers)) / 2)
-                error = log_size(figure.error * 10 ** assuming.DIGITS[index])
-                if error > size:
-                    bits = 16 + (error - size if size > -math.inf else max(error, self.machine.cut_bits))
-                    self.lacking[index] = math.ceil(bits) if self.machine.cut_bits + bits < _DEEPEST_ASSUMED else 0
-                    figures[index] = Missing.UNKNOWN
-        if figures[0] is Missing.UNKNOWN:
-            return UNKNOWN
-        self.machine.note(UNPROVED)
-        return Moments(*figures)
+        if limits.bounded and numbers.gaps & CUT and (limits.low != limits.high or self.reading.may_never_end()):
+            limits = envelope.either(limits, ZERO)  # a roll that never ends has no outcome, and adds nothing
+        return shapes.moments_within(numbers, limits, slip, budget)
 
     def end(self, highest: bool) -> Exact | None:
         """The least or greatest of its numbers, if it has one that is known."""

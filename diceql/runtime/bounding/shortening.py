@@ -44,7 +44,7 @@ def shortened(machine: Weighing, total: Total, let: nodes.Let, index: int, env: 
         walk = Walk(machine, _STEPS, _CALLS, evaluates=False)
         frame = walk.frame_of(env).holding(beyond if sign > 0 else envelope.negated(beyond), marked=True)
         walk.run(walk.let(let, index + 1, frame), let)
-        return not walk.reads
+        return not (walk.reads or walk.hazards)
 
     # In a process the edge is mostly the same for every state, or there is none for any.
     key, edges = (let.bindings[index].node, sign), range(near - 1, near + _LONGEST)

@@ -3,24 +3,26 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Generator, Iterable, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
 from fractions import Fraction
 from typing import NamedTuple, TypeAlias, TypeVar, cast, final
 
+from diceql.base.estimate import Exact
 from diceql.core import nodes
 from diceql.core.nodes import Node, Pattern, Routine
 from diceql.errors import EvaluationError
 from diceql.kernels.order import HOLDS
+from diceql.kernels.sources import outer_ends
 from diceql.kernels.weights import Ends, Weights
 from diceql.pools import trees
-from diceql.runtime.bounding import builtins
+from diceql.runtime.bounding import builtins, hazards
+from diceql.runtime.bounding.operators import NO, YES, Key, operated, rows_met
 from diceql.runtime.environment import Env, Holdable, Way
 from diceql.runtime.machine import Steps, request
 from diceql.runtime.weighing import Weighing
 from diceql.values import envelope, lifted, shapes
 from diceql.values.envelope import (
     ANYTHING,
-    EITHER,
     ONE,
     ZERO,
     Envelope,
@@ -33,7 +35,6 @@ from diceql.values.envelope import (
     number,
     total,
 )
-from diceql.values.plain import FALSE, TRUE
 from diceql.values.record import fields_of, like, named
 
 _T = TypeVar("_T")
@@ -41,7 +42,6 @@ Walking: TypeAlias = "Generator[Walking[Shape], Shape, _T]"
 
 STEPS = 60_000  # that one reading of a whole program may take
 _NO_RESULT_YET = ZERO._replace(value=None)  # the first guess at a recursive call, told apart by identity
-_YES, _NO = shapes.of_value(TRUE), shapes.of_value(FALSE)
 _OPPOSITE = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "==": "!=", "!=": "=="}
 
 
@@ -73,16 +73,23 @@ class Rollable(NamedTuple):
 class Walk:
     """Whatever it doesn't understand, or has no steps left for, may be anything.
 
-    `reads` counts the marked slots that were read and made a difference. With `evaluates`, a part that depends on known
-    values alone and has no formula is worked out by the machine; if endless, it is `sized` by its moments.
+    `reads` counts the marked slots that were read and made a difference, and `hazards` has the nodes that they may make
+    fail. With `evaluates`, a part that depends on known values alone and has no formula is worked out by the machine;
+    if endless, it is `sized` by its moments.
     """
+
+    doubts_all = False  # every hazard counts, marked or not
 
     def __init__(self, machine: Weighing, steps: int, calls: int, evaluates: bool, sized: bool = True) -> None:
         self._machine, self._steps, self._calls, self._evaluates = machine, steps, calls, evaluates
         self._sized = sized
         self.reads = 0
+        self.hazards: dict[Node, None] = {}
+        self._steered = self.doubts_all  # a marked value may have led here
+        self._parts: dict[Node, Shape] = {}  # of the node that is being read
+        self.summarised = 0  # how many recursive calls were not followed to their ends
         self._held: dict[int, tuple[Shape, Holdable]] = {}  # by the identity of the shapes of real values
-        self._bodies: dict[tuple[Node, Frame], tuple[Shape, int]] = {}
+        self._bodies: dict[tuple[Node, Frame, bool], tuple[Shape, int]] = {}
         self._followed: set[tuple[Routine, Frame]] = set()
         self._assumed: dict[Routine, Shape] = {}
         self._passed: dict[Routine, list[Frame]] = {}  # the arguments of the calls whose results were assumed
@@ -90,6 +97,12 @@ class Walk:
 
     def run(self, walking: Walking[_T], node: Node) -> _T:
         return self._machine.run(cast("Steps[_T]", walking), node)
+
+    def beside(self) -> Walk:
+        """A walk with steps of its own, which knows the same real values."""
+        walk = Walk(self._machine, STEPS, calls=0, evaluates=True)
+        walk._held = self._held
+        return walk
 
     def frame_of(self, env: Env) -> Frame:
         slots: list[Shape | Rollable] = []
@@ -107,9 +120,14 @@ class Walk:
     def shape(self, node: Node, frame: Frame) -> Walking[Shape]:
         self._steps -= 1
         if self._steps < 0 or node.uses >> len(frame.slots):
+            self._unread(node, node.uses & frame.marked)
             return self._unknown(node, frame)
-        before = self.reads
-        found = yield self._of(node, frame)
+        before, steered, beside, self._parts = self.reads, self._steered, self._parts, {}
+        found = beside[node] = yield self._of(node, frame)
+        parts, self._parts, self._steered = self._parts, beside, steered
+        rare = self.doubts_all or self.reads > before
+        if (rare or steered) and hazards.may_fail(node, parts, rare):
+            self.hazards[node] = None
         if isinstance(found, Envelope) and found.value is not None:
             self.reads = before
         return found
@@ -117,6 +135,10 @@ class Walk:
     def _unknown(self, node: Node, frame: Frame) -> Shape:
         self.reads += bool(node.uses & frame.marked)
         return ANYTHING
+
+    def _unread(self, node: Node, marked: int) -> None:
+        if (marked or self._steered) and hazards.is_risky(node):
+            self.hazards[node] = None
 
     def _all(self, parts: Iterable[Node], frame: Frame) -> Walking[list[Shape]]:
         found = []
@@ -140,9 +162,11 @@ class Walk:
             return (yield from self._body(node.inner, Frame()))
         if isinstance(node, nodes.Tagged | nodes.Noted | nodes.Deferred):
             return (yield from self.shape(node.parts[0], frame))
+        if type(node) is nodes.Logic:
+            return (yield from self._logic(node, frame))
         if isinstance(node, nodes.Field | nodes.Operation):
             parts = yield from self._all(node.parts, frame)
-            return _NO_RESULT_YET if any(part is _NO_RESULT_YET for part in parts) else _operated(node, parts)
+            return _NO_RESULT_YET if any(part is _NO_RESULT_YET for part in parts) else operated(node, parts)
         if type(node) is nodes.Interval and node.low and node.high:
             return envelope.one_of(map(number, (yield from self._all(node.parts, frame))))
         if isinstance(node, nodes.Dice | nodes.Braces | nodes.RangePool):
@@ -167,18 +191,18 @@ class Walk:
         return self._evaluated(node, frame) if type(node) is nodes.Choice else ANYTHING
 
     def _body(self, node: Node, frame: Frame) -> Walking[Shape]:
-        if (node, frame) in self._bodies:
-            found, reads = self._bodies[node, frame]
+        if (key := (node, frame, self._steered)) in self._bodies:
+            found, reads = self._bodies[key]
             self.reads += reads
             return found
         before = self.reads
         found = yield from self.shape(node, frame)
         if not self._assumed:
-            self._bodies[node, frame] = found, int(self.reads > before)
+            self._bodies[key] = found, int(self.reads > before)
         return found
 
-    def _result(self, node: Node, frame: Frame, apart: bool = False) -> object:
-        """The node's total, or None unless all that it reads is known. A tuple's places may come `apart`, as rolls."""
+    def result(self, node: Node, frame: Frame, asked: Callable[[Node, Env], Steps[object]] | None = None) -> object:
+        """The node's total, or what is `asked` of it; None unless all that it reads is known."""
         if not self._evaluates or self._followed or self._assumed:
             return None
         values = [self._value(each) if node.uses >> slot & 1 else 0 for slot, each in enumerate(frame.slots)]
@@ -186,12 +210,18 @@ class Walk:
             return None
         machine, env = self._machine, Env(cast("tuple[Holdable, ...]", tuple(values)))
         try:
-            return machine.total(machine.run(machine.place_by_place(node, env) if apart else request(node, env), node))
+            return (
+                machine.run(asked(node, env), node) if asked else machine.total(machine.run(request(node, env), node))
+            )
         except EvaluationError:  # the dice may never lead here
             return None
 
     def _evaluated(self, node: Node, frame: Frame) -> Shape:
-        result = None if node in self._machine.facts.pooled else self._result(node, frame, apart=True)
+        def apart(node: Node, env: Env) -> Steps[object]:
+            """A tuple's places may come apart, as rolls."""
+            return self._machine.total((yield from self._machine.place_by_place(node, env)))
+
+        result = None if node in self._machine.facts.pooled else self.result(node, frame, apart)
         if isinstance(result, tuple) and (reads := self._machine.facts.reads.get(node)):
             names = fields_of(result) or range(1, len(result) + 1)
             read = [index in reads or name in reads for index, name in enumerate(names, 1)]
@@ -233,7 +263,7 @@ class Walk:
 
     def _odds(self, roll: Node, frame: Frame, against: int | None = None) -> Envelope:
         """One over the chance of the rarest outcome, or over that of any outcome but `against`."""
-        result = self._result(roll, frame)
+        result = self.result(roll, frame)
         weights = Weights({}, 1) if result is None else lifted.as_weights(result, self._machine.budget)
         others = [weight for outcome, weight in weights.table.items() if outcome != against]
         if not others or (against is None and weights.gaps):
@@ -265,22 +295,37 @@ class Walk:
                 pool = builtins.kept(pool, amount, name[0] == "k")
         return pool
 
+    def _test(self, test: Node, frame: Frame) -> Walking[Shape]:
+        before = self.reads
+        holds = yield from self.shape(test, frame)
+        self._steered |= self.reads > before
+        return holds
+
+    def _logic(self, node: nodes.Logic, frame: Frame) -> Walking[Shape]:
+        parts, goes_on = list[Shape](), node.symbols[0] == "and"
+        for part in node.parts:
+            parts.append((yield from self._test(part, frame)))
+            if parts[-1] == (NO if goes_on else YES):
+                break
+            frame = yield from self.knowing(part, goes_on, frame)
+        return _NO_RESULT_YET if parts[0] is _NO_RESULT_YET else operated(node, parts)
+
     def _if(self, node: nodes.If, frame: Frame) -> Walking[Shape]:
         results: list[Shape] = []
         for test, value in node.branches:
-            holds = yield from self._number(test, frame)
+            holds = number((yield from self._test(test, frame)))
             if holds.low == 1:
                 return _one_of([*results, (yield from self.shape(value, frame))])
             if holds.high != 0:
-                results.append((yield from self.shape(value, (yield from self._knowing(test, True, frame)))))
-                frame = yield from self._knowing(test, False, frame)
+                results.append((yield from self.shape(value, (yield from self.knowing(test, True, frame)))))
+                frame = yield from self.knowing(test, False, frame)
         return _one_of([*results, (yield from self.shape(node.otherwise, frame))])
 
-    def _knowing(self, test: Node, holds: bool, frame: Frame) -> Walking[Frame]:
+    def knowing(self, test: Node, holds: bool, frame: Frame) -> Walking[Frame]:
         """The frame, narrowed by a comparison of a held number."""
         if type(test) is nodes.Logic and (test.symbols[0] == "and") == holds:
             for part in test.parts:
-                frame = yield from self._knowing(part, holds, frame)
+                frame = yield from self.knowing(part, holds, frame)
         elif type(test) is nodes.Compare and len(test.parts) == 2 and type(name := test.parts[0]) is nodes.Held:
             held, other = frame.slots[name.slot], (yield from self._number(test.parts[1], frame))
             if isinstance(held, Envelope) and name.name not in self._machine.facts.pooled:
@@ -293,21 +338,25 @@ class Walk:
     def _table(self, node: nodes.Table, frame: Frame) -> Walking[Shape]:
         before = self.reads
         subject, results = (yield from self._number(node.subject, frame)), list[Shape]()
-        for keys, value in node.rows:
-            meets = covers = False
-            for key in keys:
-                low, high = (key.low, key.high) if type(key) is nodes.Interval else (key, key)
-                under = envelope.signs(subject, (yield from self._number(low, frame))) if low else (False, False, True)
-                over = envelope.signs(subject, (yield from self._number(high, frame))) if high else (True, False, False)
-                meets = meets or (any(under[1:]) and any(over[:2]))
-                covers = covers or not (under[0] or over[2])
-            if covers and not results:
-                self.reads = before
-            if meets:
-                results.append((yield from self.shape(value, frame)))
-            if covers:
-                break
+        rows, covered = rows_met(subject, (yield from self.keys(node, frame)))
+        if not covered and (self._steered or self.reads > before):
+            self.hazards[node] = None
+        if covered and len(rows) == 1:
+            self.reads = before
+        self._steered |= self.reads > before
+        for index in rows:
+            results.append((yield from self.shape(node.rows[index].value, frame)))
         return _one_of(results or [ANYTHING])
+
+    def keys(self, node: nodes.Table, frame: Frame) -> Walking[list[list[Key]]]:
+        found: list[list[Key]] = []
+        for row in node.rows:
+            found.append([])
+            for key in row.keys:
+                low, high = (key.low, key.high) if type(key) is nodes.Interval else (key, key)
+                least = (yield from self._number(low, frame)) if low else None
+                found[-1].append((least, (yield from self._number(high, frame)) if high else None))
+        return found
 
     def let(self, node: nodes.Let, start: int, frame: Frame) -> Walking[Shape]:
         """From one of its bindings on."""
@@ -329,7 +378,7 @@ class Walk:
         if holds.high == 0:
             return ANYTHING
         if holds.low != 1:
-            frame = yield from self._knowing(node.given, True, frame)
+            frame = yield from self.knowing(node.given, True, frame)
         found = yield from self.shape(node.body, frame)
         # The machine has seen how rare the condition is, unless that depends on a value which it has cut short.
         outer = [held for slot, held in enumerate(frame.slots) if node.uses >> slot & 1]
@@ -344,7 +393,7 @@ class Walk:
             return (yield from self._body(routine.body, arguments))
         call = routine, arguments
         wanted = self._evaluates or arguments.marked
-        if (routine.body, arguments) in self._bodies or (
+        if (routine.body, arguments, self._steered) in self._bodies or (
             wanted and self._calls > 0 and not self._assumed and call not in self._followed
         ):
             self._calls -= 1
@@ -353,6 +402,9 @@ class Walk:
             self._followed.remove(call)
             return found
         self.reads += bool(arguments.marked)
+        self.summarised += 1
+        if not self._evaluates:
+            self._unread(node, arguments.marked)
         return (yield from self.summary(routine, arguments)) if self._evaluates else ANYTHING
 
     def summary(self, routine: Routine, arguments: Frame) -> Walking[Shape]:
@@ -364,20 +416,21 @@ class Walk:
             envelope.ends_only(slot) if isinstance(slot, Envelope | Places) and 2 * self._steps > STEPS else ANYTHING
             for slot in arguments.slots
         ]
-        key = routine, Frame(tuple(slots))
+        marked, key = arguments.marked, (routine, Frame(tuple(slots), arguments.marked))
         if key in self._summaries:
             return self._summaries[key]
         guess: Shape = _NO_RESULT_YET
         for attempt in range(6 + 2 * len(slots)):
-            self._assumed[routine], self._passed[routine], before = guess, [], slots
-            found = yield from self.shape(routine.body, Frame(tuple(slots), nodes.below(len(slots))))
+            self._assumed[routine], self._passed[routine], before = guess, [], (slots, marked)
+            found = yield from self.shape(routine.body, Frame(tuple(slots), marked))
             for call in self._passed[routine]:
-                slots = list(map(_covering, slots, call.slots))
-            if found is _NO_RESULT_YET and slots == before:
+                slots, marked = list(map(_covering, slots, call.slots)), marked | call.marked
+            steady = (slots, marked) == before
+            if found is _NO_RESULT_YET and steady:
                 found = ANYTHING if len(self._assumed) == 1 else found
-            if attempt and slots == before and envelope.covers(guess, found):
+            if attempt and steady and envelope.covers(guess, found):
                 break
-            settling = attempt > 1 and slots == before and guess is not _NO_RESULT_YET
+            settling = attempt > 1 and steady and guess is not _NO_RESULT_YET
             guess = envelope.widened(guess, found) if settling else _one_of([guess, found])
             guess = guess if guess is _NO_RESULT_YET else envelope.ends_only(guess)
         else:
@@ -398,7 +451,7 @@ class Walk:
         if node.over is None:
             return _one_of((yield from self._all([roll for _, roll in node.options], frame)))
         pool = as_pool((yield from self.shape(node.over, frame)))
-        part = Members(pool.member, pool.size.within(0, pool.size.high))
+        part = builtins.some(pool)
         return (yield from self._applied(node.options[0].roll, part if node.by_parts else pool.member, frame))
 
     def _builtin(self, node: nodes.BuiltinCall, frame: Frame) -> Walking[Shape]:
@@ -428,7 +481,7 @@ class Walk:
             pool = as_pool(first) if steady else as_pool(first)._replace(odds=ANYTHING)
             if name == "reroll":
                 return builtins.rerolled(pool, depth, self._machine.rarest)
-            styles = ["!"] if given[3] in (None, _NO) else ["!!"] if given[3] == _YES else ["!", "!!"]
+            styles = ["!"] if given[3] in (None, NO) else ["!!"] if given[3] == YES else ["!", "!!"]
             return envelope.one_of([builtins.exploded(pool, style, test is None, depth) for style in styles])
         if name == "throws" and written[1] is not None:
             target = envelope.extreme(envelope.rounded(number(first), math.ceil), ZERO, highest=True)
@@ -467,6 +520,14 @@ class Walk:
         return state if self._steps > 0 else ANYTHING
 
 
+def span_of(machine: Weighing, routines: Iterable[Routine]) -> tuple[Exact, Exact] | None:
+    """Ends that hold for every number in the results of these routines, whatever their arguments."""
+    walk = Walk(machine, STEPS, calls=0, evaluates=True, sized=False)
+    results = [walk.run(walk.summary(each, Frame((ANYTHING,) * len(each.parameters))), each.body) for each in routines]
+    low, high = outer_ends([each.ends for shape in results for each in envelope.numbers_in(total(shape))])
+    return None if low is None or high is None else (low, high)
+
+
 def _of_held(value: Holdable) -> Shape:
     if isinstance(value, trees.Pool) and isinstance(value.tree, trees.Members):
         members = set(value.values) or {value.face or 0}
@@ -488,57 +549,3 @@ def _width(face: Envelope) -> Envelope:
     """At most how many whole numbers lie between its ends."""
     width = envelope.plus(envelope.plus(face, envelope.negated(face)), ONE)
     return width.within(1, width.high)
-
-
-def _operated(node: nodes.Field | nodes.Operation, parts: list[Shape]) -> Shape:
-    totals = list(map(total, parts))
-    first = totals[0] if totals else ANYTHING
-    if isinstance(node, nodes.Field):
-        if not isinstance(first, Places) or (index := node.index_in(first.fields, len(first.places))) is None:
-            return ANYTHING
-        return first.places[index]
-    if type(node) is nodes.Joint:
-        return Places(tuple(totals), tuple(node.symbols))
-    if type(node) is nodes.Put and isinstance(first, Places) and set(node.symbols) <= set(first.fields):
-        changed = dict(zip(first.fields, first.places, strict=True)) | dict(zip(node.symbols, totals[1:], strict=True))
-        return first._replace(places=tuple(changed.values()))
-    if type(node) is nodes.Sum:
-        signed = [
-            each if symbol == "+" else envelope.each_number(envelope.negated, each)
-            for symbol, each in zip(node.symbols, totals, strict=True)
-        ]
-        first = envelope.each_number(lambda each: each.within(*each.ends), signed[0])  # a truth becomes a number
-        for each in signed[1:]:
-            first = envelope.place_by_place(envelope.plus, first, each)
-        return first
-    numbers = list(map(number, totals))
-    if type(node) is nodes.Product:
-        result = numbers[0]
-        for symbol, right in zip(node.symbols, numbers[1:], strict=True):
-            result = envelope.PRODUCTS[symbol](result, right)
-        return result
-    if type(node) is nodes.Power:
-        result = numbers.pop()
-        while numbers:
-            result = envelope.power(numbers.pop(), result)
-        return result
-    if type(node) is nodes.Compare:
-        pairs = zip(node.symbols, numbers, numbers[1:], strict=False)
-        return _verdict([_possible(symbol, left, right) for symbol, left, right in pairs], settling=False)
-    truths = [{value for value in (False, True) if each.value is not (FALSE if value else TRUE)} for each in numbers]
-    if type(node) is nodes.Not:
-        return _verdict([{not value for value in truths[0]}], settling=False)
-    return _verdict(truths, settling=node.symbols[0] == "or") if type(node) is nodes.Logic else ANYTHING
-
-
-def _possible(symbol: str, left: Envelope, right: Envelope) -> set[bool]:
-    if isinstance(left.value, str) and isinstance(right.value, str):
-        return {(left.value == right.value) == (symbol == "==")}
-    return {holds for holds, possible in zip(HOLDS[symbol], envelope.signs(left, right), strict=True) if possible}
-
-
-def _verdict(truths: list[set[bool]], settling: bool) -> Shape:
-    """Of a chain of `or`, which a true part settles, or of `and`."""
-    if {settling} in truths or all(each == {not settling} for each in truths):
-        return _YES if ({settling} in truths) == settling else _NO
-    return EITHER

@@ -19,6 +19,7 @@ from diceql.runtime.environment import Env, Way
 from diceql.runtime.evaluator import EXACTLY, Evaluator, ask
 from diceql.runtime.machine import Steps, Work
 from diceql.runtime.rules.declare import Site, builtin
+from diceql.runtime.weighing import Unsettled
 from diceql.values import lifted, operators
 from diceql.values.lifted import Total
 from diceql.values.linear import Linear
@@ -33,16 +34,6 @@ _END_BITS = 250  # an end that no outcome has reached is looked for this far
 _BY_PLACE = ("mean", "variance", "stddev")
 
 _Answer = TypeVar("_Answer", bound=Callable[..., Value])
-
-
-class _Unsettled(EvaluationError):
-    """Exact weights may settle it, or a cut that is `deeper` by so many bits."""
-
-    deeper = 0
-
-    def within(self, bits: int) -> _Unsettled:
-        self.deeper = bits
-        return self
 
 
 def _farther(roll: Measured) -> int:
@@ -70,14 +61,14 @@ def _question(name: str, summary: str, example: str, *parameters: Parameter) -> 
         def body(site: Site, *arguments: Way | Value) -> Work:
             ways = [argument for argument in arguments if isinstance(argument, Way)]
 
-            def attempt(evaluator: Evaluator) -> Steps[tuple[Value | _Unsettled, int]]:
+            def attempt(evaluator: Evaluator) -> Steps[tuple[Value | Unsettled, int]]:
                 rolls = []
                 for way in ways:
                     total = yield from total_asked(evaluator, way, name in _BY_PLACE)
                     rolls.append(Measured.of(evaluator, total, way.node, way.env))
                 try:
-                    found: Value | _Unsettled = answer(*rolls, *arguments[len(ways) :])
-                except _Unsettled as error:
+                    found: Value | Unsettled = answer(*rolls, *arguments[len(ways) :])
+                except Unsettled as error:
                     found = error.at(site.span)
                 except DiceError as error:
                     raise error.at(site.span) from None
@@ -85,7 +76,7 @@ def _question(name: str, summary: str, example: str, *parameters: Parameter) -> 
 
             def question(evaluator: Evaluator) -> Steps[Value]:
                 found = yield from evaluator.refined(attempt, ways[0].node)
-                if isinstance(found, _Unsettled):
+                if isinstance(found, Unsettled):
                     raise found
                 return found
 
@@ -96,15 +87,15 @@ def _question(name: str, summary: str, example: str, *parameters: Parameter) -> 
     return declare
 
 
-def _wanted(found: Value | _Unsettled, rolls: Sequence[Measured], evaluator: Evaluator) -> int:
+def _wanted(found: Value | Unsettled, rolls: Sequence[Measured], evaluator: Evaluator) -> int:
     """As `Evaluator.refined` takes it."""
     if isinstance(found, tuple):
         return max((_wanted(place, rolls, evaluator) for place in found), key=abs, default=0)
-    if not isinstance(found, Estimate | _Unsettled):
+    if not isinstance(found, Estimate | Unsettled):
         return 0
     if not any(roll.rests_on_cut() for roll in rolls):
-        return EXACTLY if isinstance(found, _Unsettled) or found.digits < _FLOAT_DIGITS else 0
-    if isinstance(found, _Unsettled):
+        return EXACTLY if isinstance(found, Unsettled) or found.digits < _FLOAT_DIGITS else 0
+    if isinstance(found, Unsettled):
         return found.deeper
     if found.digits:
         return 4 * (_CUT_DIGITS - found.digits) + 8 if found.digits < _CUT_DIGITS else 0
@@ -120,10 +111,10 @@ def _by_place(roll: Measured, figure: Callable[[Measured], Figure], name: str) -
             f"this roll has no {name}: its rare outcomes grow too fast", hint="ask for its median, or give it a depth"
         )
     if found is Missing.UNKNOWN:
-        raise _Unsettled(
+        raise Unsettled(
             f"the {name} of this roll can't be settled: outcomes too rare to follow may decide it",
             hint="put a bound on it, as in clamp(x, 0, 1000), ask for its median, or give it a depth",
-        ).within(roll.lacking[0] or roll.lacking[1] * (name != "mean"))
+        )
     return found if isinstance(found, Estimate) else simplest(found)
 
 
@@ -131,6 +122,7 @@ def _by_place(roll: Measured, figure: Callable[[Measured], Figure], name: str) -
 def _chance(condition: Measured) -> Value:
     for outcome in condition.table.table:
         truth(outcome, "P")
+    condition.is_condition = True
     return _by_place(condition, Measured.mean, "chance")
 
 
@@ -203,7 +195,7 @@ def _quantile(roll: Measured, q: Value) -> Value:
     if low is not None and low == high:
         return low
     if not (isinstance(low, int | Fraction) and isinstance(high, int | Fraction)):
-        error = _Unsettled("this quantile lies among outcomes too rare to follow", hint="ask for one nearer the middle")
+        error = Unsettled("this quantile lies among outcomes too rare to follow", hint="ask for one nearer the middle")
         raise error.within(_farther(roll))
     symmetric = isinstance(roll.total, Linear) and all(isinstance(die, Uniform) for die, _ in roll.total.terms)
     if symmetric and share == Fraction(1, 2) and Fraction(low + high, 2) == roll.mean():
@@ -225,11 +217,11 @@ def _end(roll: Measured, highest: bool) -> Value:
             return last
     name, near = ("maximum", "0.999") if highest else ("minimum", "0.001")
     if not roll.table.gaps & CUT:
-        raise _Unsettled(
+        raise Unsettled(
             f"the {name} may be among the negligible outcomes that were trimmed",
             hint="use exact precision, or a quantile",
         )
-    raise _Unsettled(
+    raise Unsettled(
         f"this endless roll has no known {name}",
         hint=f"ask for a quantile, as in quantile(x, {near}), or give it a depth",
     ).within(_farther(roll) if roll.is_numeric() and roll.limit(highest) is not None else 0)

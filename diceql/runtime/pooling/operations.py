@@ -146,7 +146,7 @@ def _select_face_by_face(machine: Machine, pool: Pool, test: Test, drops: bool) 
     found = yield from _for_every_face(machine, pool, test, lambda faces: verdicts(machine, test, faces), budget)
     if found is not None and not any(map(lifted.is_random, found.values())):
         chosen = Among(frozenset(comparable(face) for face, passes in found.items() if passes))
-        return change(machine, pool, lambda tree: Select(tree, chosen))
+        return change(machine, pool, lambda tree: Select(trees.replace_leaves(tree, _as_listed), chosen))
     if found is not None and _independent(pool.tree):
 
         def kept(face: Value) -> Value | Weights:
@@ -157,6 +157,13 @@ def _select_face_by_face(machine: Machine, pool: Pool, test: Test, drops: bool) 
     return (
         yield from machine.each(listing(machine, pool), lambda known: _select_face_by_face(machine, known, test, drops))
     )
+
+
+def _as_listed(leaf: Tree) -> Tree:
+    """A test that was tried on the listed faces says nothing of the others, so nothing may be worked out for those."""
+    if isinstance(leaf, Batch) and isinstance(leaf.die, Weights) and leaf.die.gaps:
+        return Batch(leaf.die.with_source(None), leaf.dice)
+    return leaf
 
 
 def _for_every_face(

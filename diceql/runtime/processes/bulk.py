@@ -75,7 +75,7 @@ def explore(explorer: Explorer, calls: Sequence[Call]) -> Bulk | None:
     exploration = Exploration(frozenset(explorer.routines.values()), machine.facts, scalar, machine.budget)
     try:
         found = exploration.follow([(call.node, cast("tuple[Value, ...]", call.values)) for call in calls], goes_on)
-        return Bulk(explorer, found)
+        return Bulk(explorer, calls, found)
     except (Unsuited, RecursionError):
         if explorer.growing:
             raise Endless(explorer) from None
@@ -87,8 +87,8 @@ def explore(explorer: Explorer, calls: Sequence[Call]) -> Bulk | None:
 
 
 class Bulk:
-    def __init__(self, explorer: Explorer, found: Explored) -> None:
-        self._explorer, self._found, graph = explorer, found, found.graph
+    def __init__(self, explorer: Explorer, starts: Sequence[Call], found: Explored) -> None:
+        self._explorer, self._starts, self._found, graph = explorer, starts, found, found.graph
         traits, precision = explorer.traits, explorer.machine.precision
         rolling = int(((graph.kinds == Kind.CHANCE) & (np.diff(graph.starts) > 1)).sum())
         if found.is_cut and not traits.cut and rolling <= _MOST_SHORTENED[precision]:
@@ -97,7 +97,7 @@ class Bulk:
         own = Traits()
         for outcome in found.outcomes.values():
             own.end_in(outcome)
-        self._endings, truths = own.endings, own.endings == {Truth} and not found.arithmetic
+        truths = own.endings == {Truth} and not found.arithmetic
         decides, judged = bool((graph.kinds >= Kind.MAX).any()), self._with_payoffs(())
         adds_tuples = found.arithmetic and tuple in own.endings
         if (found.logical and not truths) or ((found.arithmetic or decides) and not judged):
@@ -149,10 +149,7 @@ class Bulk:
         graph.means[list(found.outcomes)] = rounded
         if not found.is_cut:
             return graph
-        sizes = [
-            float(np.abs(each).max()) if each is not None else 0 for each in (graph.means, graph.shifts, graph.scales)
-        ]
-        payoff = lost_payoff(self._explorer, self._endings, found.arithmetic, max(sizes[:2]), sizes[2] > 1)
+        payoff = lost_payoff(self._explorer, self._starts, found.arithmetic)
         if payoff is None:
             raise Unsuited
         figures = np.zeros((4, len(graph)))

@@ -197,7 +197,7 @@ def _advance(
     """One step for everything that waits on one call. Weights are rounded down, so that none is overstated."""
     total = row.total
     for outcome, weight in row.table.items():
-        budget.tick()
+        budget.tick(1 + len(changes) / 4)
         shares = [(change, share) for change, waiting in changes.items() if (share := waiting * weight // total)]
         if type(outcome) is not Step:
             for change, share in shares:

@@ -7,12 +7,14 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import cast
 
+from diceql.base.estimate import Exact
 from diceql.core import nodes
 from diceql.core.passes.recursion import Group
 from diceql.errors import DiceError, EvaluationError, LimitError, brief
 from diceql.kernels.weights import Weights
 from diceql.pools.trees import Members, Pool
 from diceql.runtime import forms
+from diceql.runtime.bounding.walk import span_of
 from diceql.runtime.environment import Answers, Env, Holdable, Way
 from diceql.runtime.forms import DECISION, Call
 from diceql.runtime.machine import Interrupt, Result, Steps
@@ -64,14 +66,13 @@ class _Rows(dict[Call, Row]):
 
 class Explorer:
     def __init__(self, machine: Weighing, group: Group) -> None:
-        self.machine = machine
+        self.machine, self.group = machine, group
         self.routines = {routine.body: routine for routine in group}
         self.rows: dict[Call, Row] = _Rows(self)
         self.traits = Traits()
         self.active: dict[Call, None] = {}  # the states being evaluated, outermost first
         self.growing = ""  # the argument that was seen to grow without end
         self.horizon = 0  # the largest number that the program and its first calls are seen to care about
-        self.assumed_reach = math.inf  # the most that what cut rolls leave out has been assumed to be worth
         self._met: set[Call] = set()
         self._closed: set[Call] = set()  # all that these lead to has been found
         self._covered: set[Call] = set()  # or has been found up to calls that are solved on columns
@@ -79,6 +80,7 @@ class Explorer:
         self._alike: Counter[Call] = Counter()
         self._options: dict[Hashable, dict[Value, Call]] = {}
         self._probing = False
+        self._spans: list[tuple[Exact, Exact] | None] = []  # once it has been looked for
 
     def explore(
         self, start: Call, solved: Callable[[Call], object] | None = None, most: float = math.inf
@@ -136,6 +138,18 @@ class Explorer:
     def routine_of(self, call: Call) -> nodes.Routine | None:
         """A body that is a decision has two states: the routine's, and then the decision's own."""
         return None if call.rolled == DECISION else self.routines.get(call.node)
+
+    def span(self) -> tuple[Exact, Exact] | None:
+        """Ends that hold for every number in the results of any call, if some do."""
+        if not self._spans:
+            self._spans.append(span_of(self.machine, self.group))
+        return self._spans[0]
+
+    def rolls(self, call: Call) -> list[tuple[nodes.Node, Env]]:
+        """What is rolled for the call. A decision among a pool's members or parts has a roll for each."""
+        if call.rolled == DECISION and type(call.values[-1]) is Pool:
+            return [(option.node, Env(option.values)) for option in onward(self.rows[call])]
+        return [(call.node, Env(call.values[:-1] if call.rolled == DECISION else call.values))]
 
     def is_closed(self, call: Call) -> bool:
         return call in self._closed

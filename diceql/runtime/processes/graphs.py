@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from fractions import Fraction
@@ -14,23 +15,25 @@ from diceql.errors import EvaluationError, LimitError
 from diceql.kernels.moments import FLOAT_ROUNDING
 from diceql.kernels.weights import TINY, TRIMMED, Weights
 from diceql.runtime import forms
-from diceql.runtime.bounding import assuming
+from diceql.runtime.bounding import drift
 from diceql.runtime.forms import Call, Form
 from diceql.runtime.machine import Result
 from diceql.runtime.processes.exploring import ADD_AN_END, Explorer
 from diceql.runtime.processes.options import Options, Place, no_worth, number_at, option_span, source_at
-from diceql.runtime.weighing import Weighing
+from diceql.runtime.weighing import TooShallow, Weighing
 from diceql.solve import answers, faults
 from diceql.solve.answers import Chances, Solver
 from diceql.solve.graph import Edge, Graph, Kind, Payoff
 from diceql.solve.solving import solver_for
 from diceql.values import lifted
-from diceql.values.plain import Truth, describe
+from diceql.values.plain import describe
 
 _State = TypeVar("_State", bound=Hashable)
 LOST_OUTCOME = object()
 _EDGE_BYTES = 150
 _ROUNDED_UP = 1 + 1e-9
+_SPARE_BITS = 42  # a game's rolls are cut where what they leave out is worth less than this many bits below 1
+_LARGEST_FLOAT = 1e100  # whose square, with room to spare, is still one
 
 
 class _Unsettled(Exception):
@@ -80,9 +83,7 @@ class Worths:
         return self._found[call]
 
     def mean(self, call: Call) -> Figure:
-        mean = self._figure(call, variance=False)
-        assuming.rely_on(self._explorer.assumed_reach, mean, self._explorer.machine)
-        return mean
+        return self._figure(call, variance=False)
 
     def moments(self, call: Call) -> Moments:
         if not self.with_variances:
@@ -116,11 +117,9 @@ class Worths:
 
     def _deciding(self, decision: Call) -> tuple[Solution, int]:
         try:
-            found = self._solved(decision)
+            return self._solved(decision)
         except _Unsettled:
             raise no_worth(Missing.UNKNOWN, decision.node.span) from None
-        assuming.rely_on(self._explorer.assumed_reach, Missing.UNKNOWN, self._explorer.machine)
-        return found
 
     @contextmanager
     def _explained(self, solution: Solution) -> Iterator[None]:
@@ -195,7 +194,10 @@ class _Builder:
                 graph.define(state, Kind.CHANCE, self._chances(row))
         self._machine.budget.keep("solving these calls", _EDGE_BYTES * graph.edge_count)
         if LOST_OUTCOME in self._ends:
-            self._bound_the_lost()
+            payoff = lost_payoff(self._explorer, [start], self._explorer.traits.arithmetic)
+            if payoff is None:
+                raise _Unsettled
+            graph.end(self._ends[LOST_OUTCOME], *payoff)
 
     def _state(self, call: Call) -> int:
         state = self.states.get(call)
@@ -257,13 +259,16 @@ class _Builder:
             ((call, scale),) = outcome.terms
             return Edge(self._state(call), weight, exact, scale)
         terms = [Edge(self._state(call), 1, 0, scale) for call, scale in outcome.terms]
-        return Edge(self._within(Kind.SUM, [*terms, Edge(self._payoff(shift))]), weight)
+        return Edge(self._within(Kind.SUM, [*terms, Edge(self._payoff(shift, whole=False))]), weight)
 
-    def _payoff(self, result: Result) -> int:
+    def _payoff(self, result: Result, whole: bool = True) -> int:
+        """It is not the `whole` of a call's result where it is added to that of another."""
         if result not in self._ends:
             budget = self._machine.budget
             try:
-                moments = source_at(self._machine.total(result), self._place, budget).moments(budget)
+                total = self._machine.total(result)
+                span = self._explorer.span if whole else lambda: None
+                moments = source_at(total, self._place, budget, span).moments(budget)
             except EvaluationError as error:
                 if self._current and self._explorer.traits.decides and type(self._current.node) is not nodes.Choose:
                     error.at(self._current.node.span)
@@ -279,34 +284,23 @@ class _Builder:
         self._ends[key] = self.graph.end(self.graph.add(), mean, variance, error, variance_error)
         return self._ends[key]
 
-    def _bound_the_lost(self) -> None:
-        graph, traits = self.graph, self._explorer.traits
-        edges = [edge for row in graph.rows for edge in row]
-        sizes = [edge.shift for edge in edges] + [payoff.mean or 0 for payoff in graph.payoffs.values()]
-        grows = any(not -1 <= edge.scale <= 1 for edge in edges)
-        payoff = lost_payoff(self._explorer, traits.endings, traits.arithmetic, max(max(sizes), -min(sizes)), grows)
-        if payoff is None:
-            raise _Unsettled
-        graph.end(self._ends[LOST_OUTCOME], *payoff)
 
-
-def lost_payoff(
-    explorer: Explorer, endings: set[type], arithmetic: bool, largest: float | Fraction, grows: bool
-) -> Payoff | None:
-    """What the part that cut rolls leave out may be worth, given the largest shift or payoff; None if anything."""
-    survey = assuming.Survey(explorer.machine)
-    span = survey.span_of(explorer.routines.values())
-    if not arithmetic and (endings <= {Truth} or span is not None):
-        low, high = span or (0, 1)
+def lost_payoff(explorer: Explorer, starts: Sequence[Call], arithmetic: bool) -> Payoff | None:
+    """What the part that cut rolls leave out may be worth, anywhere on from these calls; None if anything."""
+    machine, span = explorer.machine, None if arithmetic else explorer.span()
+    machine.left_out = True
+    if span is not None and max(span[1], -span[0]) < _LARGEST_FLOAT:
+        low, high = min(0, span[0]), max(0, span[1])  # a roll that never ends adds nothing
         half = Fraction(high - low, 2)
         return Payoff(low + half, half * half / 2, float(half) * _ROUNDED_UP, float(half * half / 2) * _ROUNDED_UP)
-    reach = (
-        None if grows else assuming.worth_of_lost(survey, max(1, explorer.horizon, largest), explorer.machine.cut_bits)
+    reach = drift.reach_from_any_state(
+        machine, explorer.group, [env for call in starts for env in explorer.rolls(call)]
     )
-    if reach is None:
+    if reach is None or reach > _LARGEST_FLOAT:
         return None
-    explorer.assumed_reach = min(explorer.assumed_reach, reach)
-    return Payoff(0, 0, reach, reach**2)
+    if (lacking := math.ceil(math.log2(reach)) + _SPARE_BITS - machine.cut_bits) > 0:
+        raise TooShallow(lacking + 4)
+    return Payoff(0, 0, float(reach), 4 * float(reach) ** 2)
 
 
 def _with_error(figure: Figure) -> tuple[int | Fraction | None, float]:

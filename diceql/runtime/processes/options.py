@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from math import prod
 from typing import NamedTuple, cast, final
 
+from diceql.base.estimate import Exact
 from diceql.base.figures import UNKNOWN, Figure, Missing
 from diceql.core import nodes
 from diceql.core.nodes import Node
@@ -20,6 +21,7 @@ from diceql.pools.trees import Members, Pool
 from diceql.runtime.environment import Env, Holdable
 from diceql.runtime.machine import Machine, Result, Steps
 from diceql.runtime.rules.expressions import fixed
+from diceql.runtime.weighing import Unsettled
 from diceql.values import lifted
 from diceql.values.lifted import Total
 from diceql.values.linear import Linear
@@ -106,8 +108,13 @@ def number_at(value: Value, place: Place) -> Value:
     return value.number if type(value) is Truth else value
 
 
-def source_at(total: Total, place: Place, budget: Budget) -> Source:
-    """What is known of one place of a roll. What has no mean for want of being a number is refused."""
+def source_at(
+    total: Total, place: Place, budget: Budget, span: Callable[[], tuple[Exact, Exact] | None] = lambda: None
+) -> Source:
+    """What is known of one place of a roll. What has no mean for want of being a number is refused.
+
+    `span` may give ends for the outcomes that an inexact table has left out.
+    """
     if type(total) is Linear:
         return total
     weights = lifted.as_weights(total, budget)
@@ -120,8 +127,8 @@ def source_at(total: Total, place: Place, budget: Budget) -> Source:
         return source
     if Estimate in set(map(type, numbers.table)):
         return Known(UNKNOWN)
-    if not weights.exact and all(type(value) is Truth for value in weights.table):
-        return Known(moments.bounded_moments(numbers, 0, 1, budget))
+    if weights.gaps and weights.table and (ends := span()):
+        return Known(moments.bounded_moments(numbers, *ends, budget))
     return Known(moments.true_moments(numbers, budget))
 
 
@@ -135,7 +142,7 @@ def _numeric(value: Value) -> Value:
 def no_worth(mean: Missing, span: Span) -> EvaluationError:
     if mean is Missing.NONE:
         return EvaluationError("this option has no mean, so it can't be compared", span, "cap it, as in min(x, 100)")
-    return EvaluationError("this option's mean can't be settled", span, "give its endless rolls a depth")
+    return Unsettled("this option's mean can't be settled", span, "give its endless rolls a depth")
 
 
 def best(worths: Sequence[Figure], decision: nodes.Choose) -> int:

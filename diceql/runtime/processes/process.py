@@ -322,6 +322,7 @@ class Process:
         return self.evaluated(form, results)
 
     def _cut(self, start: Call) -> Steps[Result]:
+        self.machine.endless |= self.explorer.group
         outer, self.cutter = self.cutter, Cutter(self.explorer, self._cut_row)
         try:
             return (yield from self.cutter.deep_enough(start))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 from diceql.base.estimate import Estimate
-from diceql.core.nodes import Constant, Node, Noted
+from diceql.core.nodes import Constant, Node
 from diceql.distribution import Distribution, finish, weights_of
 from diceql.errors import EvaluationError, Span
 from diceql.kernels.weights import Weights, certain
@@ -18,7 +18,6 @@ from diceql.runtime.rules.expressions import total_of
 from diceql.syntax.lexer import control_character
 from diceql.values.envelope import log_size
 from diceql.values.exchange import exported, imported
-from diceql.values.inexact import UNPROVED
 from diceql.values.plain import Value, from_python
 from diceql.values.record import require_one_kind
 
@@ -33,9 +32,12 @@ def to_distribution(evaluator: Evaluator, node: Node, env: Env, floats: bool) ->
             return roll.table, 0
         return roll.table.with_source(roll.known()), _lacking_bits(roll)
 
-    budget = evaluator.budget
+    budget, before = evaluator.budget, evaluator.budget.kept
     weights, estimate = exported(evaluator.run(evaluator.refined(attempt, node), node), budget)
-    estimate = estimate or (weights.exact and UNPROVED in evaluator.notes)  # an unproved bound decides nothing for sure
+    if evaluator.left_out:
+        from diceql.runtime.rare_errors import look_further
+
+        look_further(evaluator, node, env, budget.kept - before)
     return finish(
         weights,
         budget.part(floats=floats or budget.floats),
@@ -56,12 +58,11 @@ def _lacking_bits(roll: Measured) -> int:
         for figure, digits in zip(roll.moments, _SUMMARY_DIGITS, strict=True)
         if isinstance(figure, Estimate) and figure.digits < digits
     ]
-    return max(*roll.lacking, *(bits + 12 for bits in lacking if bits > 0))
+    return max((bits + 12 for bits in lacking if bits > 0), default=0)
 
 
 def as_node(span: Span, value: object, budget: Budget) -> Node:
-    node = Constant(span, _from_variable(value, budget))
-    return Noted(span, node, UNPROVED) if isinstance(value, Distribution) and UNPROVED in value.notes else node
+    return Constant(span, _from_variable(value, budget))
 
 
 def _from_variable(value: object, budget: Budget) -> Value | Weights:

@@ -1,0 +1,502 @@
+"""The transitions of a recursion between a few cells of arguments, each of which stands for endlessly many states.
+
+A whole number that takes many values is known only by its cell, a range between two of the program's thresholds. What
+the next call gets is followed as that number plus an offset, so one reading of the body holds all over the cell.
+"""
+
+from __future__ import annotations
+
+import math
+from bisect import bisect_right
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from functools import partial
+from itertools import pairwise, product
+from typing import NamedTuple, TypeAlias, TypeVar, final
+
+from diceql.core import nodes
+from diceql.core.nodes import Node, Pattern, Routine
+from diceql.core.passes.recursion import Group
+from diceql.core.passes.totals import slope_within
+from diceql.kernels.weights import Weights
+from diceql.pools import trees
+from diceql.pools.trees import Pool
+from diceql.runtime.bounding import builtins
+from diceql.runtime.bounding.operators import operated, rows_met, verdicts
+from diceql.runtime.bounding.walk import Frame, Rollable, Walk, Walking
+from diceql.runtime.environment import Env
+from diceql.runtime.machine import Result, Steps
+from diceql.runtime.pooling import operations
+from diceql.runtime.weighing import Weighing
+from diceql.values import envelope, lifted, shapes
+from diceql.values.envelope import ANYTHING, ONE, ZERO, Envelope, Members, Places, Shape, number, total
+
+_T = TypeVar("_T")
+Argument: TypeAlias = tuple[Routine, tuple[int, ...]]  # a parameter's slot, and the way down through its tuples
+Link: TypeAlias = "Offset | list[Link] | None"  # how a value follows from the arguments; a list has one for each place
+Turn: TypeAlias = "Move | Roll | list[Turn]"  # a list is the worst of several, and an empty one ends the recursion
+_Then: TypeAlias = "Callable[[Term], Turn]"
+
+_STEPS = 30_000  # nodes, in all the readings of one recursion
+_FEW_VALUES = 4  # an argument keeps its exact values until it has more
+_FEW_TO_LIST = 300  # whole numbers in a cell, or outcomes that aren't numbers
+
+
+class Unproved(Exception):
+    """The recursion is not of a kind that this can follow, or takes too many steps to read."""
+
+
+class _Split(Exception):
+    """The cells have changed, so the reading starts again."""
+
+
+@final
+class Offset(NamedTuple):
+    argument: Argument
+    amount: Envelope
+
+
+@final
+class Term(NamedTuple):
+    shape: Shape | Rollable
+    link: Link = None
+
+
+@final
+class Cell(NamedTuple):
+    routine: Routine
+    slots: tuple[Shape | Rollable, ...]
+
+
+@final
+class Roll(NamedTuple):
+    """Each with its weight."""
+
+    outcomes: list[tuple[int, Turn]]
+
+
+@final
+class Move(NamedTuple):
+    """A call, with each whole number that it passes, and the cells that it may be in."""
+
+    passed: dict[Argument, tuple[Envelope, Offset | None]]
+    targets: list[Cell]
+
+
+@final
+class _Scene(NamedTuple):
+    frame: Frame
+    links: tuple[Link, ...]
+
+    def holding(self, term: Term, pattern: Pattern = None) -> _Scene:
+        return _Scene(self.frame.holding(term.shape, pattern), (*self.links, *_apart(term.link, pattern)))
+
+
+def _apart(link: Link, pattern: Pattern) -> list[Link]:
+    if pattern is None:
+        return [link]
+    links = link if isinstance(link, list) and len(link) == len(pattern) else [None] * len(pattern)
+    return [each for place, inner in zip(links, pattern, strict=True) for each in _apart(place, inner)]
+
+
+def numbers_of(cell: Cell) -> dict[Argument, Envelope]:
+    def found(shape: Shape | Rollable, path: tuple[int, ...]) -> Iterator[tuple[Argument, Envelope]]:
+        if isinstance(shape, Places):
+            for index, place in enumerate(shape.places):
+                yield from found(place, (*path, index))
+        elif isinstance(shape, Envelope) and shape.whole:
+            yield (cell.routine, path), shape
+
+    return dict(found(Places(cell.slots), ()))  # type: ignore[arg-type]
+
+
+def moves_in(turn: Turn) -> Iterator[Move]:
+    if isinstance(turn, Move):
+        yield turn
+    else:
+        for later in [later for _, later in turn.outcomes] if isinstance(turn, Roll) else turn:
+            yield from moves_in(later)
+
+
+class Transitions:
+    """`first` is the turn that starts the recursion, and `turns` has that of each cell that it may come to.
+
+    A turn adds at most one of the `amounts` to the size of the result. `bands` is how finely a roll's table is read.
+    """
+
+    def __init__(self, walk: Walk, machine: Weighing, group: Group, starts: Sequence[tuple[Node, Frame]]) -> None:
+        self._walk, self._machine, self._group, self._starts = walk, machine, group, starts
+        self._steps = _STEPS
+        self._values: dict[Argument, set[Envelope]] = {}  # of the arguments that have had few
+        self._cuts: dict[Argument, list[int]] = {}  # where each cell of the other arguments starts
+        self._results: dict[Hashable, Weights | None] = {}
+        self.bands = 0
+        self.first: Turn = []
+        self.turns: dict[Cell, Turn] = {}
+        self.amounts: set[Envelope] = set()
+
+    def read(self, bands: int) -> None:
+        self.bands = bands
+        while True:
+            try:
+                self.amounts, self.turns = set(), {}
+                self.first = [
+                    self._play(ZERO, node, _Scene(frame, (None,) * len(frame.slots))) for node, frame in self._starts
+                ]
+                waiting = [self.first]
+                for turn in waiting:
+                    for cell in [cell for move in moves_in(turn) for cell in move.targets]:
+                        if cell not in self.turns:
+                            self.turns[cell] = self._turn(cell, {})
+                            waiting.append(self.turns[cell])  # type: ignore[arg-type]
+                return
+            except _Split:
+                continue
+
+    def list_cells(self) -> bool:
+        """Give each number of a short cell one of its own; False if none is left to do that for."""
+        changed = False
+        for argument, cuts in self._cuts.items():
+            marks = sorted({*cuts, *_around(self._values[argument])})
+            short = [range(low, high + 1) for low, high in pairwise(marks) if high - low <= _FEW_TO_LIST]
+            self._cuts[argument] = sorted({*cuts, *(value for cell in short for value in cell)})
+            changed |= self._cuts[argument] != cuts
+        return changed
+
+    def amounts_within(self, sizes: dict[Argument, Envelope]) -> set[Envelope]:
+        """The amounts again, now that the arguments are known to keep to these envelopes."""
+        try:
+            self.amounts = set()
+            for node, frame in self._starts:
+                self._play(ZERO, node, _Scene(frame, (None,) * len(frame.slots)))
+            for cell in self.turns:
+                self._turn(cell, sizes)
+        except _Split:
+            raise Unproved from None
+        return self.amounts
+
+    def _turn(self, cell: Cell, sizes: dict[Argument, Envelope]) -> Turn:
+        def held(shape: Shape | Rollable, path: tuple[int, ...]) -> Term:
+            if isinstance(shape, Places):
+                places = [held(place, (*path, index)) for index, place in enumerate(shape.places)]
+                return Term(shape._replace(places=tuple(map(_total, places))), [place.link for place in places])
+            if not (isinstance(shape, Envelope) and shape.whole):
+                return Term(shape)
+            argument = cell.routine, path
+            if argument in sizes and shape.value is None:
+                shape = envelope.overlap(sizes[argument], shape)
+            return Term(shape, Offset(argument, ZERO))
+
+        terms = [held(shape, (slot,)) for slot, shape in enumerate(cell.slots)]
+        frame = Frame(tuple(term.shape for term in terms))
+        return self._play(ZERO, cell.routine.body, _Scene(frame, tuple(term.link for term in terms)))
+
+    def _move(self, routine: Routine, terms: Sequence[Term]) -> Move:
+        passed: dict[Argument, tuple[Envelope, Offset | None]] = {}
+
+        def cells(term: Term, path: tuple[int, ...]) -> Sequence[Shape | Rollable]:
+            shape, link = term
+            if isinstance(shape, Places):
+                links = _apart(link, (None,) * len(shape.places))
+                each = [
+                    cells(Term(*pair), (*path, at)) for at, pair in enumerate(zip(shape.places, links, strict=True))
+                ]
+                return [shape._replace(places=places) for places in self._all_of(each)]  # type: ignore[arg-type]
+            if isinstance(shape, Envelope) and shape.whole:
+                passed[routine, path] = shape, link if isinstance(link, Offset) else None
+                self._split(term, self._cuts.get((routine, path), ()))
+                return self._cells((routine, path), shape)
+            known = isinstance(shape, Rollable) or (isinstance(shape, Envelope) and shape.value is not None)
+            return [shape if known else ANYTHING]
+
+        each = [cells(term, (slot,)) for slot, term in enumerate(terms)]
+        return Move(passed, [Cell(routine, slots) for slots in self._all_of(each)])
+
+    def _all_of(self, options: Sequence[Sequence[_T]]) -> Iterator[tuple[_T, ...]]:
+        self._spend(math.prod(map(len, options)) // 4)
+        return product(*options)
+
+    def _cells(self, argument: Argument, shape: Envelope) -> list[Envelope]:
+        if argument not in self._cuts:
+            values = self._values.setdefault(argument, set())
+            values.add(shape)
+            if shape.value is not None and len(values) <= _FEW_VALUES:
+                return [shape]
+            self._cuts[argument] = []
+            raise _Split
+        cuts = self._cuts[argument]
+        first = 0 if shape.low is None else bisect_right(cuts, shape.low)
+        last = len(cuts) if shape.high is None else bisect_right(cuts, shape.high)
+        return [
+            Envelope(whole=True).within(
+                cuts[index - 1] if index else None, cuts[index] - 1 if index < len(cuts) else None
+            )
+            for index in range(first, last + 1)
+        ]
+
+    def _split(self, term: Term, cuts: Iterable[int]) -> None:
+        """If the term is just an argument, that gets cells which start at these numbers."""
+        if isinstance(term.link, Offset) and term.link.amount == ZERO and term.link.argument in self._cuts:
+            before = self._cuts[term.link.argument]
+            self._cuts[term.link.argument] = sorted({*before, *cuts})
+            if self._cuts[term.link.argument] != before:
+                raise _Split
+
+    def _spend(self, steps: int = 1) -> None:
+        self._steps -= steps
+        self._machine.budget.tick()
+        if self._steps < 0:
+            raise Unproved
+
+    def _walked(self, walking: Walking[_T], node: Node) -> _T:
+        return self._walk.run(walking, node)
+
+    def _shape(self, node: Node, scene: _Scene) -> Shape:
+        return self._walked(self._walk.shape(node, scene.frame), node)
+
+    def _recurs(self, node: Node) -> bool:
+        return not self._group.isdisjoint(node.calls)
+
+    def _play(self, added: Envelope, node: Node, scene: _Scene) -> Turn:
+        """The node gives the routine's result, but for an amount that is `added` on the way out."""
+        self._spend()
+        if not self._recurs(node):
+            self.amounts.add(envelope.plus(added, magnitude(self._shape(node, scene))))
+            return []
+        if type(node) is nodes.Invoke:
+            self.amounts.add(added)
+            pairs = zip(scene.frame.slots[node.depth :], scene.links[node.depth :], strict=True)
+            return self._move(node.routine, [Term(*pair) for pair in pairs])
+        calling = [part for part in node.parts if self._recurs(part)]
+        if _branches(node) and (type(node) is nodes.Choose or set(calling) <= set(nodes.results_of(node))):
+            return self._branch(node, scene, partial(self._play, added))
+        if len(calling) > 1:
+            raise Unproved  # the calls would multiply
+        if type(node) is nodes.Let and node.given is None and calling[0] is node.bindings[-1].node:
+            return self._bound(node, node.bindings[:-1], scene, partial(self._before, added, node))
+        plain = isinstance(node, nodes.Operation | nodes.Field) or (
+            type(node) is nodes.BuiltinCall and node.signature.plain
+        )
+        if not plain:
+            raise Unproved
+        others = [self._shape(part, scene) for part in node.parts if part is not calling[0]]
+        added = envelope.plus(added, _added_by(node, calling[0], others))
+        if type(node) is not nodes.Logic:
+            return self._play(added, calling[0], scene)
+
+        def unless_settled(terms: list[Term]) -> Turn:
+            self.amounts.add(added)
+            settling = envelope.exactly(int(node.symbols[0] == "or"))
+            settled = any(verdicts("==", number(_total(term)), settling) == {True} for term in terms)
+            return [] if settled else self._play(added, calling[0], scene)
+
+        return self._terms(node.parts[: node.parts.index(calling[0])], scene, unless_settled)
+
+    def _before(self, added: Envelope, let: nodes.Let, scene: _Scene) -> Turn:
+        """The last binding of the let is the one that recurs."""
+        pattern, bound, _ = let.bindings[-1]
+        slope = None if pattern else slope_within(let.body, {len(scene.links): 1}, self._machine.budget)
+        more = magnitude(self._shape(let.body, scene.holding(Term(ZERO)))) if slope in (-1, 0, 1) else ANYTHING
+        return self._play(envelope.plus(added, more), bound, scene)
+
+    def _branch(self, node: Node, scene: _Scene, onward: Callable[[Node, _Scene], Turn]) -> Turn:
+        """Goes on to each part that may give the node's result."""
+        if type(node) is nodes.If:
+            return self._if(node, 0, scene, onward)
+        if type(node) is nodes.Let:
+            return self._bound(node, node.bindings, scene, partial(onward, node.body))
+        if type(node) is nodes.Table:
+
+            def rows(subject: Term) -> Turn:
+                keys = self._walked(self._walk.keys(node, scene.frame), node)
+                self._split(subject, _around(end for row in keys for key in row for end in key))
+                return [onward(node.rows[row].value, scene) for row in rows_met(number(_total(subject)), keys)[0]]
+
+            return self._term(node.subject, scene, rows)
+        if type(node) is nodes.Choose and node.over is not None:
+            if self._recurs(node.over):
+                raise Unproved
+            pool = envelope.as_pool(self._shape(node.over, scene))
+            arrow, option = node.options[0].roll, builtins.some(pool) if node.by_parts else pool.member
+            assert type(arrow) is nodes.Arrow
+            scene = scene.holding(Term(option), arrow.pattern)
+        return [onward(result, scene) for result in nodes.results_of(node)]
+
+    def _if(self, node: nodes.If, index: int, scene: _Scene, onward: Callable[[Node, _Scene], Turn]) -> Turn:
+        if index == len(node.branches):
+            return onward(node.otherwise, scene)
+        test, value = node.branches[index]
+
+        def sides(holds: Term) -> Turn:
+            turns: list[Turn] = []
+            for verdict in sorted(verdicts("==", number(_total(holds)), ONE)):
+                known = scene._replace(frame=self._walked(self._walk.knowing(test, verdict, scene.frame), test))
+                turns.append(onward(value, known) if verdict else self._if(node, index + 1, known, onward))
+            return turns
+
+        return self._term(test, scene, sides)
+
+    def _bound(
+        self, let: nodes.Let, bindings: Sequence[nodes.Binding], scene: _Scene, then: Callable[[_Scene], Turn]
+    ) -> Turn:
+        if not bindings:
+            return then(scene)
+        pattern, bound, name = bindings[0]
+
+        def holding(term: Term) -> Turn:
+            if not isinstance(term.shape, Rollable) and name not in self._machine.facts.pooled:
+                term = Term(total(term.shape), term.link)
+            return self._bound(let, bindings[1:], scene.holding(term, pattern), then)
+
+        return self._term(bound, scene, holding)
+
+    def _terms(self, parts: Sequence[Node], scene: _Scene, then: Callable[[list[Term]], Turn]) -> Turn:
+        if not parts:
+            return then([])
+        return self._term(parts[0], scene, lambda term: self._terms(parts[1:], scene, lambda rest: then([term, *rest])))
+
+    def _term(self, node: Node, scene: _Scene, then: _Then) -> Turn:
+        """Goes on with each thing that the node may come to. It makes no call within the group."""
+        self._spend()
+        slots = scene.frame.slots
+        if type(node) is nodes.Held:
+            return then(Term(slots[node.slot], scene.links[node.slot]))
+        if type(node) is nodes.Deferred:
+            inner = node.inner
+            seen = Frame(tuple(held if inner.uses >> slot & 1 else ZERO for slot, held in enumerate(slots)))
+            return then(Term(slots[inner.slot] if type(inner) is nodes.DieParameter else Rollable(inner, seen)))
+        if (table := self._table(node, scene)) is not None:
+            return self._rolled(table, node, scene, then)
+        if type(node) is nodes.DieParameter and isinstance(way := slots[node.slot], Rollable):
+            return self._term(way.node, _Scene(way.frame, (None,) * len(way.frame.slots)), then)
+        if type(node) is nodes.Invoke and node.routine not in self._machine.facts.groups:
+            return self._term(node.routine.body, _Scene(Frame(slots[node.depth :]), scene.links[node.depth :]), then)
+        if _branches(node):
+            return self._branch(node, scene, lambda result, inner: self._term(result, inner, then))
+        if isinstance(node, nodes.Operation | nodes.Field):
+            return self._terms(node.parts, scene, lambda terms: then(self._operated(node, terms)))
+        if type(node) is nodes.BuiltinCall and node.signature.name in ("min", "max", "clamp"):
+            return self._terms(node.parts, scene, lambda terms: list(map(then, _picked(node.signature.name, terms))))
+        return then(Term(self._shape(node, scene)))
+
+    def _table(self, node: Node, scene: _Scene) -> Weights | None:
+        read = [held for slot, held in enumerate(scene.frame.slots) if node.uses >> slot & 1]
+        key = node, tuple(id(held) if isinstance(held, Members) else held for held in read)
+        if key not in self._results:
+            pooled = node in self._machine.facts.pooled
+            result = self._walk.result(node, scene.frame, self._listing if pooled else None)
+            self._results[key] = None if result is None else lifted.as_weights(result, self._machine.budget).to_ints()
+            self._spend(0 if result is None else 5)
+        return self._results[key]
+
+    def _listing(self, node: Node, env: Env) -> Steps[Result | None]:
+        pool = yield node, env
+        few = type(pool) is Pool and trees.all_layouts([pool]) <= _FEW_TO_LIST
+        return operations.listing(self._machine, pool) if few and type(pool) is Pool else None
+
+    def _rolled(self, table: Weights, node: Node, scene: _Scene, then: _Then) -> Turn:
+        """Numbers are taken in bands of about equal chance, with a band of its own for a likely one."""
+        bands: list[tuple[int, Shape | Rollable]] = []
+        if lifted.all_numbers(table) and len(table.table) > self.bands:
+            groups: list[tuple[int, Shape]] = []
+            for outcome in sorted(table.table):
+                weight, shape = table.table[outcome], shapes.of_value(outcome)
+                if groups and (groups[-1][0] + weight) * self.bands <= table.total:
+                    weight, shape = groups[-1][0] + weight, envelope.one_of((groups.pop()[1], shape))
+                groups.append((weight, shape))
+            bands += groups
+        elif len(table.table) <= max(self.bands, _FEW_TO_LIST):
+            bands += zip(table.table.values(), self._walk.frame_of(Env(tuple(table.table))).slots, strict=True)
+        if table.lost or not bands:
+            bands.append((table.lost or 1, self._shape(node, scene)))
+        return Roll([(weight, then(Term(shape))) for weight, shape in bands])
+
+    def _operated(self, node: nodes.Operation | nodes.Field, terms: list[Term]) -> Term:
+        parts = list(map(_total, terms))
+        shape, first = operated(node, parts), terms[0]
+        if type(node) is nodes.Compare and number(shape).value is None:
+            for left, right in pairwise(terms):
+                self._split(left, _around([number(_total(right))]))
+                self._split(right, _around([number(_total(left))]))
+        elif type(node) is nodes.Joint:
+            return Term(shape, [term.link for term in terms])
+        elif type(node) is nodes.Sum:
+            return Term(shape, _summed(node, terms))
+        elif isinstance(parts[0], Places) and isinstance(first.link, list):
+            if isinstance(node, nodes.Field) and (index := node.index_in(parts[0].fields, len(first.link))) is not None:
+                return Term(shape, first.link[index])
+            if type(node) is nodes.Put and isinstance(shape, Places):
+                changed = {name: term.link for name, term in zip(node.symbols, terms[1:], strict=True)}
+                return Term(shape, [changed.get(*pair) for pair in zip(shape.fields, first.link, strict=True)])
+        return Term(shape)
+
+
+def _total(term: Term) -> Shape:
+    return ANYTHING if isinstance(term.shape, Rollable) else total(term.shape)
+
+
+def _around(thresholds: Iterable[Envelope | None]) -> list[int]:
+    """The cuts that tell the whole numbers below, at and above each known threshold apart."""
+    known = [each.low for each in thresholds if each and each.low is not None and each.low == each.high]
+    return [cut for threshold in known for cut in (math.ceil(threshold), math.floor(threshold) + 1)]
+
+
+def _branches(node: Node) -> bool:
+    return bool(nodes.results_of(node)) and not (type(node) is nodes.Let and node.given)
+
+
+def _summed(node: nodes.Sum, terms: Sequence[Term]) -> Link:
+    """The first argument that is added, with all else as its offset."""
+    parts = list(map(_total, terms))
+    sizes = {len(part.places) if isinstance(part, Places) else None for part in parts}
+    if len(sizes) == 1 and (size := sizes.pop()):
+        places = [
+            list(map(Term, part.places, _apart(term.link, (None,) * size)))
+            for part, term in zip(parts, terms, strict=True)
+            if isinstance(part, Places)
+        ]
+        return [_summed(node, column) for column in zip(*places, strict=True)]
+    added = [at for at, term in enumerate(terms) if isinstance(term.link, Offset) and node.symbols[at] == "+"]
+    for index in sorted(added, key=lambda at: number(parts[at]).bounded):
+        if isinstance(link := terms[index].link, Offset):
+            return link._replace(amount=number(operated(node, [*parts[:index], link.amount, *parts[index + 1 :]])))
+    return None
+
+
+def _picked(name: str, terms: list[Term]) -> list[Term]:
+    """The arguments that min, max or clamp may give, each within the ends of the result."""
+    result = builtins.FORMULAS[name](*map(_total, terms))
+    if not isinstance(result, Envelope):
+        return [Term(result)]
+    possible = [term for term in terms if True in verdicts("==", number(_total(term)), result)]
+    return [Term(envelope.overlap(number(_total(term)), result), term.link) for term in possible]
+
+
+def magnitude(shape: Shape) -> Envelope:
+    """At least the size of every number in it."""
+    numbers = [each for each in envelope.numbers_in(total(shape)) if not isinstance(each.value, str)]
+    return number(envelope.one_of([ZERO, *map(envelope.absolute, numbers)]))
+
+
+def _added_by(node: Node, calling: Node, others: Sequence[Shape]) -> Envelope:
+    """How much larger the node's result may be than that of its one part that recurs."""
+    sizes = ZERO
+    for shape in others:
+        sizes = envelope.plus(sizes, magnitude(shape))
+    if type(node) is nodes.Product:
+        place = node.parts.index(calling)
+        unit = envelope.spanning(-1, 1, False)
+        factor = magnitude(operated(node, [*others[:place], unit, *others[place:]]))
+        scales = set(node.symbols) <= {"*", "/"} and (not place or node.symbols[place - 1] == "*")
+        if (scales or (not place and list(node.symbols) == ["//"])) and verdicts("<=", factor, ONE) == {True}:
+            return ZERO if scales else ONE
+        return magnitude(operated(node, [*others[:place], ANYTHING, *others[place:]]))
+    if isinstance(node, nodes.Not | nodes.Logic | nodes.Compare):
+        return ONE
+    name = node.signature.name if type(node) is nodes.BuiltinCall else ""
+    keeps = isinstance(node, nodes.Sum | nodes.Joint | nodes.Put | nodes.Field) or name in (
+        "min",
+        "max",
+        "clamp",
+        "abs",
+    )
+    return sizes if keeps else ANYTHING
