@@ -11,6 +11,7 @@ from diceql.base import figures
 from diceql.base.estimate import Exact
 from diceql.base.figures import Figure, Moments
 from diceql.kernels import bigint, moments, sources
+from diceql.kernels.tallies import MANY, add_chance
 from diceql.kernels.weights import CUT, TINY, Table, Weight, Weights, alike, joined, reduced, require_table
 from diceql.limits import Budget
 
@@ -33,10 +34,14 @@ def outcome_bits(outcome: object) -> int:
 
 def mapped(weights: Weights[_A], function: Callable[[_A], _T], budget: Budget) -> Weights[_T]:
     table: Table = {}
+    excesses: Table | None = {} if len(weights.table) > MANY and weights.floats else None
     for batch in (weights.table.items(),) if len(weights.table) < 128 else budget.paced(weights.table.items(), 128):
         for outcome, weight in batch:
             image = function(outcome)
-            table[image] = table[image] + weight if image in table else weight
+            if excesses is None:
+                table[image] = table[image] + weight if image in table else weight
+            else:
+                add_chance(table, excesses, image, weight)
         if len(batch) == 128:
             require_table(len(table) + len(weights.table), outcome_bits(image), budget)
     return weights.with_table(table)
@@ -50,13 +55,17 @@ def paired(a: Weights[_A], b: Weights[_B], function: Callable[[_A, _B], _T], bud
     if large:
         budget.require(f"combining {pairs:,} pairs of outcomes", seconds=pairs * (6e-8 + weight_product_seconds(a, b)))
     table: Table = {}
+    excesses: Table | None = {} if pairs > MANY and a.floats else None
     get = table.get
     batches = list(budget.paced(b.table.items(), 256 if bits < _SHORT_BITS else 4))
     for left, left_weight in a.table.items():
         for batch in batches:
             for right, right_weight in batch:
                 outcome = function(left, right)
-                table[outcome] = get(outcome, 0) + left_weight * right_weight
+                if excesses is None:
+                    table[outcome] = get(outcome, 0) + left_weight * right_weight
+                else:
+                    add_chance(table, excesses, outcome, left_weight * right_weight)
             if large:
                 require_table(len(table), bits + outcome_bits(outcome), budget)
     return joined(table, a, b, budget)
@@ -85,7 +94,19 @@ def add_shifted(into: Table, table: Table, shift: int, factor: int, budget: Budg
 class Mixture:
     """Builds the result of a roll that chooses between other results. Add each of the chooser's outcomes once."""
 
-    __slots__ = ("_budget", "_chooser", "_endless", "_floats", "_gaps", "_held", "_lost", "_parts", "_rolls", "_size")
+    __slots__ = (
+        "_budget",
+        "_chooser",
+        "_endless",
+        "_excesses",
+        "_floats",
+        "_gaps",
+        "_held",
+        "_lost",
+        "_parts",
+        "_rolls",
+        "_size",
+    )
 
     def __init__(self, chooser: Weights, budget: Budget) -> None:
         self._chooser = chooser
@@ -93,6 +114,7 @@ class Mixture:
         self._floats = chooser.floats
         self._parts: dict[int, Table] = {}  # by the divisor that their weights still await; 1.0 is never a key
         self._lost: Table = {}
+        self._excesses: Table = {}  # of the sums in floats
         self._gaps = chooser.gaps
         self._rolls: set[int | None] = set()
         self._size = self._held = 0
@@ -101,8 +123,9 @@ class Mixture:
     def add_outcome(self, weight: Weight, outcome: object) -> None:
         part = self._parts.setdefault(1, {})
         if self._floats:
-            weight = weight / self._chooser.total
-        part[outcome] = part.get(outcome, 0) + weight
+            add_chance(part, self._excesses, outcome, weight / self._chooser.total)
+        else:
+            part[outcome] = part.get(outcome, 0) + weight
         self._rolls.add(1)
 
     def add(self, weight: Weight, branch: Weights) -> None:
@@ -185,9 +208,13 @@ class Mixture:
             for outcome, weight in table.items():
                 into[outcome] = get(outcome, 0) + bigint.multiply(factor, weight, budget)
             return
+        careful = self._floats and len(self._chooser.table) > MANY
         for batch in (table.items(),) if len(table) < 64 else budget.paced(table.items(), 256):
             for outcome, weight in batch:
-                into[outcome] = get(outcome, 0) + factor * weight
+                if careful:
+                    add_chance(into, self._excesses, outcome, factor * weight)
+                else:
+                    into[outcome] = get(outcome, 0) + factor * weight
 
     def _switch_to_floats(self) -> None:
         if self._floats:
@@ -197,7 +224,7 @@ class Mixture:
             self._budget.tick()
             whole = total * divisor
             for outcome, weight in part.items():
-                chances[outcome] = chances.get(outcome, 0) + weight / whole
+                add_chance(chances, self._excesses, outcome, weight / whole)
         self._lost = {1: sum(amount / (total * divisor) for divisor, amount in self._lost.items())}
         self._parts, self._size, self._floats = {1: chances}, len(chances), True
 
@@ -234,7 +261,7 @@ def mixed(chooser: Weights[_A], branch: Callable[[_A], object], budget: Budget) 
 def conditioned(weights: Weights[_T], keep: Callable[[_T], bool], budget: Budget) -> Weights[_T]:
     """Only the outcomes that `keep` accepts. Lost weight might have been accepted, so it all stays."""
     table = {outcome: weight for outcome, weight in weights.table.items() if keep(outcome)}
-    total = sum(table.values()) + weights.lost
+    total = (math.fsum(table.values()) if weights.floats else sum(table.values())) + weights.lost
     if not table:
         return Weights({}, weights.total, None, weights.total if weights.gaps else 0, weights.gaps)
     if weights.floats:

@@ -180,7 +180,8 @@ def test_the_hosts_memory_stays_flat(session):
     def calls(start):
         for number in range(start, start + 300):
             assert session.evaluate(f"d4 + n + {number}", variables={"n": number}).minimum() == 2 * number + 1
-        sys._clear_type_cache()  # Python keeps up to 4,096 of the names that unpickling looks up
+        # Python keeps up to 4,096 of the names that unpickling looks up.
+        (sys._clear_internal_caches if sys.version_info >= (3, 13) else sys._clear_type_cache)()
         gc.collect()
         return tracemalloc.get_traced_memory()[0]
 
