@@ -274,3 +274,35 @@ def test_an_estimate_is_never_written_as_a_fraction():
     roll = diceql.roll('s = stddev(3d6); for x in {s}, y in {s}: (1/3, d{x, x}) as "{x} {s}"')
     assert roll.trace == "2.958039892 2.958039892 (y=2.958039892): (1/3, d{x, x} (2.958039892)) = (1/3, 2.958039892)"
     assert roll.markdown.endswith("(2.958039892)) = **(1/3, 2.958039892)**")
+
+
+@pytest.mark.parametrize(
+    ("over", "values"),
+    [
+        ("(3, 1, 3)", [3, 1, 3]),
+        ("t", [(1, 2), (3, 4)]),
+        ("{t}", [((1, 2), (3, 4))]),
+        ("{(1, 2), (3, 4)}", [(1, 2), (3, 4)]),
+        ("(1..3)", [1, 2, 3]),
+        ("cards", [1, 1, 2, 2]),
+        ('deck("a", "b")', ["a", "b"]),
+        ("{5, 7, 6}kh2", [6, 7]),
+        ("map(1..3, n -> n * n)", [1, 4, 9]),
+        ("filter(cards, >5)", []),
+        ("2d1", [1, 1]),
+        ("sorted(cards)", [2, 2, 1, 1]),
+    ],
+)
+def test_for_goes_over_a_tuple_or_a_pool(over, values):
+    found = run(f"t = ((1, 2), (3, 4)); cards = deck(1..2: 2); x = 0; def f() = x\nfor x in {over}: f()")
+    assert [each.distribution.value for each in found] == values
+
+
+@pytest.mark.parametrize(
+    ("over", "words"),
+    [*((over, "chance") for over in ("d6", "50d50", "(1, d2)", "d6!", "d6 + 1")), ("5", "single"), ('"ab"', "single")],
+)
+def test_for_refuses_anything_else(over, words):
+    with pytest.raises(diceql.EvaluationError, match=words) as caught:
+        run(f"for x in {over}: x")
+    assert caught.value.span.text == over

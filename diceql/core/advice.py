@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from fractions import Fraction
 
 from diceql.base.suggestions import nearest as closest_name
 from diceql.core import nodes
 from diceql.core.signatures import Parameter, Signature
 from diceql.errors import EvaluationError, brief
-from diceql.syntax import commas, tree
+from diceql.syntax import commas, notes, tree
 from diceql.syntax.parser import anydice_hint
 
 _OTHER_NAMES = {  # what other tools and languages call it
@@ -96,6 +97,30 @@ def unknown_function(name: tree.Name, known: Sequence[str], is_value: bool) -> E
     else:
         hint = f"define it first, as in def {written}(x) = x + d6"
     return EvaluationError(f'there is no function "{written}"', name.span, anydice_hint(name.span.source) or hint)
+
+
+def chance_note(node: nodes.Node, bound: Mapping[nodes.Name, nodes.Node]) -> str:
+    """For `d100 <= 0.6` where a name stands for either side. `bound` has what held names were given."""
+    if type(node) is not nodes.Compare or len(node.parts) != 2:
+        return ""
+    (left, right), (sign,) = node.parts, node.symbols
+    for roll, operator, number in ((left, sign, right), (right, notes.FLIPPED.get(sign, sign), left)):
+        share, dice = _behind(number, bound), _behind(roll, bound)
+        is_percentile = type(dice) is nodes.Dice and type(dice.die) is nodes.NumberedDie and dice.die.faces == (1, 100)
+        if is_percentile and type(share) is nodes.Constant and type(share.value) is Fraction and 0 < share.value < 1:
+            return notes.chance_note(brief(roll.span.text), operator, share.value)
+    return ""
+
+
+def _behind(node: nodes.Node, bound: Mapping[nodes.Name, nodes.Node]) -> nodes.Node:
+    for _ in range(8):  # a recursion may bind a name to itself
+        if isinstance(node, nodes.Named | nodes.Wrapper):
+            node = node.inner
+        elif isinstance(node, nodes.Slot) and node.name in bound:
+            node = bound[node.name]
+        else:
+            break
+    return node
 
 
 def signature(definition: tree.Function) -> str:

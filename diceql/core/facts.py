@@ -92,8 +92,9 @@ def with_node(facts: Facts, made: Node) -> Facts:
     return facts
 
 
-def analyse(roots: Sequence[Node], budget: Budget) -> Facts:
-    if _SIMPLE.issuperset(map(type, nodes.within(roots))):
+def analyse(roots: Sequence[Node], budget: Budget, listed: Sequence[Node] = ()) -> Facts:
+    """The members of the `listed` roots are wanted, and not only their sums."""
+    if not listed and _SIMPLE.issuperset(map(type, nodes.within(roots))):
         return _NO_FACTS
     program = _parts_first(roots, budget)
     deciding = first_decision.deciding(program) if nodes.Choose in set(map(type, program)) else set()
@@ -116,7 +117,7 @@ def analyse(roots: Sequence[Node], budget: Budget) -> Facts:
         tails |= own_tails
         owners.update({node: group for node in own if type(node) is nodes.Choose})
 
-    pooled = pooling.pooled(program)
+    pooled = pooling.pooled(program, listed)
     reads, unrolled = places.of_calls(program, pooled) if groups else ({}, set())
     plain = sharing.plain(program, groups, tails, unrolled)
     entries = recursion.entries(program, groups, plain) if groups else {}

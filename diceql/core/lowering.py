@@ -80,6 +80,7 @@ class Lowering:
         self._owner, self._known = Meaning(), dict[str, Node]()  # whose text this is, and the values written into it
         self._surveying = self._unsure = False
         self._read: set[Name] = set()
+        self._bound: dict[Name, Node] = {}  # what each held name was last given
         self._mentioned: list[tuple[Meaning, Span]] = []
         self._notes: dict[str, None] = {}
 
@@ -158,6 +159,7 @@ class Lowering:
             self._unresolved.append(key)
         routine, values = self._routines[key], [*arguments, *(nodes.Held(span, each.slot, each.name) for each in held)]
         bindings = [Binding(None, value, name) for value, name in zip(values, routine.parameters, strict=True)]
+        self._bound.update(zip(routine.parameters, values, strict=True))
         return nodes.Let(span, bindings, None, len(bindings), nodes.Invoke(span, routine, depth), depth)
 
     def _note_hiding(self, inner: Local | None, outer: Local | None, mark: int) -> None:
@@ -275,7 +277,8 @@ class Lowering:
             node = nodes.Power(chain.span, [base, *(exponent.parts if type(exponent) is nodes.Power else [exponent])])
         else:
             node = _CHAINS[chain.operators[0]](chain.span, operands, chain.operators)
-        return nodes.Noted(chain.span, node, note) if (note := notes.note(chain)) else node
+        note = notes.note(chain) or advice.chance_note(node, self._bound)
+        return nodes.Noted(chain.span, node, note) if note else node
 
     def _interval(self, ends: tree.Range, local: Local | None) -> _Steps[nodes.Interval]:
         return nodes.Interval(ends.span, ends.low and (yield ends.low, local), ends.high and (yield ends.high, local))
@@ -343,6 +346,8 @@ class Lowering:
             node, outer = (yield from self._pool(value, inner)), inner
             pattern, inner = _with_pattern(inner, written)
             bindings.append(Binding(pattern, node, inner.name if inner and pattern is None else None))
+            if inner and pattern is None:
+                self._bound[inner.name] = node
             scopes.append((inner, outer, len(self._mentioned)))
         given = let.given and (yield let.given, inner)
         body = yield let.body, inner

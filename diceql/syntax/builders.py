@@ -95,9 +95,7 @@ def loop(variable: Token, _in: Token, values: Node) -> tree.Loop:
         return tree.Loop(name(variable), (values,))
     if isinstance(values, tree.Braces) and values.items and not values.modifiers:
         return tree.Loop(name(variable), values.items)
-    raise ParseError(
-        '"for" goes over a range, or values in braces', values.span, "as in for n in 1..6, dc in {10, 15}: ..."
-    )
+    return tree.Loop(name(variable), (values,), spread=True)
 
 
 def candidate(expression: Node, _as: Token | None = None, label: Token | None = None) -> tree.Candidate:

@@ -189,6 +189,7 @@ class Function(NamedTuple):
 class Loop(NamedTuple):
     name: Name
     values: tuple[Node, ...]
+    spread: bool = False  # its one value is a tuple or a pool, to be gone through
 
 
 class Candidate(NamedTuple):

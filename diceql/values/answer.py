@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
 
 from diceql.base.estimate import Bounded, Estimate, Exact, around, between, clipped
 from diceql.base.figures import Figure, Missing, Moments
+from diceql.base.text import composed
 from diceql.errors import EvaluationError, brief
 from diceql.kernels import bigint, moments, order
 from diceql.kernels.combine import mapped
@@ -124,6 +125,7 @@ class Answer:
     def place(self, which: int | str) -> Self:
         """One place of the tuples: by its name, or by its index from 0."""
         places, key = self.places, native(which)
+        key = composed(key) if isinstance(key, str) else key
         index = self.fields.index(key) if isinstance(key, str) and key in self.fields else key
         if not isinstance(index, int) or not -places <= index < places:
             choices = ", ".join(self.fields) or f"0 to {places - 1}"
@@ -407,7 +409,9 @@ def _asked(outcome: object) -> Outcome:
         return tuple(map(_asked, outcome))
     if isinstance(outcome, float) and math.isfinite(outcome):
         return Fraction(str(outcome))
-    if not isinstance(outcome, str | Number) or isinstance(outcome, complex) or outcome != outcome:
+    if isinstance(outcome, str):
+        return composed(outcome)
+    if not isinstance(outcome, Number) or isinstance(outcome, complex) or outcome != outcome:
         raise EvaluationError(f"an outcome is a real number, truth, text or tuple, not {brief(repr(outcome))}")
     return cast("Outcome", outcome)
 

@@ -144,6 +144,21 @@ def test_a_fraction_that_can_decide_has_no_note(text):
     assert not diceql.evaluate(text).notes
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "let r = d100 in r <= 0.6",
+        "roll = d%; 0.6 >= roll",
+        "p = 0.6; P(d100 <= p)",
+        "def hit(p) = d100 <= p; hit(0.6)",
+        "def hit(r: die) = r <= 0.6; hit(d100)",
+    ],
+)
+def test_names_do_not_hide_a_chance_beside_a_d100(text):
+    (note,) = diceql.evaluate(text).notes
+    assert note.endswith("<= 60")
+
+
 ONE, TWO = (unicodedata.normalize(form, "café") for form in ("NFC", "NFD"))
 
 
@@ -180,6 +195,13 @@ def test_what_python_passes_in():
     text = f'{ONE} == "{ONE}" and r.{ONE} == ("{ONE}",) and x == "{ONE}"'
     assert diceql.evaluate(text, variables=variables).value is True
     assert getattr(diceql.evaluate(f"({ONE}: 3)").value, TWO) == 3
+
+
+def test_either_spelling_finds_an_outcome():
+    roll = diceql.evaluate(f'd{{"{ONE}": 2, "tea"}}')
+    assert (roll.weight(TWO), roll.probability(TWO), roll.at_most(TWO)) == (2, Fraction(2, 3), Fraction(2, 3))
+    record = diceql.evaluate(f'({ONE}: "{ONE}", n: 1)')
+    assert record.probability((TWO, 1)) == record.place(TWO).probability(TWO) == 1
 
 
 def test_an_error_points_into_the_text_as_it_was_typed():

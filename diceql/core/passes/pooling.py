@@ -9,8 +9,8 @@ from diceql.core.nodes import Name, Node
 from diceql.core.signatures import POOLED
 
 
-def pooled(program: Iterable[Node]) -> set[Node | Name]:
-    pending: list[Node | Name] = []
+def pooled(program: Iterable[Node], listed: Iterable[Node]) -> set[Node | Name]:
+    pending: list[Node | Name] = [*listed]
     values: dict[Name, list[Node]] = {}
     for node in program:
         if type(node) is nodes.BuiltinCall:

@@ -11,12 +11,15 @@ from diceql.core.lowering import Local, Lowering, with_name
 from diceql.core.meanings import Meaning
 from diceql.core.nodes import Constant, Interval, Invoke, Node, Noted, reached_from
 from diceql.core.passes.recursion import Group
-from diceql.errors import Span
+from diceql.errors import EvaluationError, LimitError, Span, brief
+from diceql.kernels.weights import Weights
 from diceql.limits import Budget, magnitude
+from diceql.pools.trees import Pool
 from diceql.runtime.builtins import SIGNATURES
 from diceql.runtime.environment import EMPTY, Env
 from diceql.runtime.evaluator import Evaluator, Task
-from diceql.runtime.machine import Steps
+from diceql.runtime.machine import Result, Steps
+from diceql.runtime.pooling import operations
 from diceql.runtime.rules.dice import whole_range
 from diceql.runtime.rules.expressions import fixed, total_of
 from diceql.runtime.spelling import spelled
@@ -28,6 +31,7 @@ from diceql.values.plain import Value, to_python
 
 RESULT_BYTES = 1500
 _RESULT_SECONDS = 2e-5
+_COMPARE = "to compare dice write d6 vs d8, or loop over sizes, as in for s in {6, 8}: d(s)"
 _BRACED = re.compile(r"\{([^{}]+)\}")
 
 
@@ -79,13 +83,10 @@ def items(
             roots.append(node)
         return roots
 
-    loops = [
-        [_loop_item(lowering, item, local) for item in loop.values]
-        for depth, loop in enumerate(query.loops)
-        for local in [scope(depth, {})]
-    ]
+    loops = [_Loop.of(loop, lowering, scope(depth, {})) for depth, loop in enumerate(query.loops)]
     nodes = lowered({})
-    facts = analyse([*nodes, *(item for items in loops for item in items)] if loops else nodes, budget)
+    listed = [loop.items[0] for loop in loops if loop.spread]
+    facts = analyse([*nodes, *(item for loop in loops for item in loop.items)] if loops else nodes, budget, listed)
     envs = _turns(loops, facts, len(nodes), budget) if loops else [EMPTY]
     turns, spent = [nodes] * len(envs), dict[int, list[Group]]()
     if in_games := [slot for slot, name in enumerate(names) if any(name in each.hidden for each in facts.groups)]:
@@ -174,23 +175,33 @@ class _Labels:
         return total
 
 
+class _Loop(NamedTuple):
+    items: list[Node]
+    spread: bool
+
+    @staticmethod
+    def of(loop: tree.Loop, lowering: Lowering, local: Local | None) -> _Loop:
+        values = map(tree.unbracketed, loop.values) if loop.spread else loop.values
+        return _Loop([_loop_item(lowering, item, local) for item in values], loop.spread)
+
+
 def _loop_item(lowering: Lowering, item: tree.Node, local: Local | None) -> Node:
     if isinstance(item, tree.Range):
         return Interval(item.span, *(end and lowering.resolve(end, local, Meaning()) for end in (item.low, item.high)))
     return lowering.resolve(item, local, Meaning())
 
 
-def _turns(loops: list[list[Node]], facts: Facts, results_each: int, budget: Budget) -> list[Env]:
+def _turns(loops: list[_Loop], facts: Facts, results_each: int, budget: Budget) -> list[Env]:
     """The values of a `for`, in the written order. A later loop sees the earlier names."""
 
     def turns(evaluator: Evaluator) -> Steps[list[Env]]:
         envs = [EMPTY]
-        for items in loops:
+        for items, spread in loops:
             following: list[Env] = []
             for env in envs:
                 for item in items:
-                    values = yield from _loop_values(evaluator, item, env)
-                    count = values.stop - values.start if isinstance(values, range) else 1
+                    values = yield from _loop_values(evaluator, item, spread, env)
+                    count = values.stop - values.start if isinstance(values, range) else len(values)
                     results = (len(following) + magnitude(max(0, count))) * results_each
                     budget.require(
                         f"{results:,.0f} or more results" if results < 1e15 else "this many results",
@@ -202,12 +213,33 @@ def _turns(loops: list[list[Node]], facts: Facts, results_each: int, budget: Bud
             envs = following
         return envs
 
-    return Task(facts).deep_enough(budget, lambda evaluator: evaluator.run(turns(evaluator), loops[0][0]))
+    return Task(facts).deep_enough(budget, lambda evaluator: evaluator.run(turns(evaluator), loops[0].items[0]))
 
 
-def _loop_values(evaluator: Evaluator, item: Node, env: Env) -> Steps[Sequence[Value]]:
-    if not isinstance(item, Interval):
-        hint = "to compare dice write d6 vs d8, or loop over sizes, as in for s in {6, 8}: d(s)"
-        return [(yield from fixed(evaluator, item, env, 'a value of "for"', hint))]
-    low, high = yield from whole_range(evaluator, item, env, may_be_empty=True)
-    return range(low, high + 1)
+def _loop_values(evaluator: Evaluator, item: Node, spread: bool, env: Env) -> Steps[Sequence[Value]]:
+    if isinstance(item, Interval):
+        low, high = yield from whole_range(evaluator, item, env, may_be_empty=True)
+        return range(low, high + 1)
+    if not spread:
+        return [(yield from fixed(evaluator, item, env, 'a value of "for"', _COMPARE))]
+    whole = _only((yield item, env), item, evaluator)
+    if type(whole) is Pool:
+        try:
+            whole = _only(operations.listing(evaluator, whole), item, evaluator)
+        except LimitError as error:
+            raise error if error.out_of_time else _has_chance(item) from None  # too many ways to lie, so more than one
+    if not isinstance(whole, Pool | tuple):
+        message = f'"for" goes over a range, a tuple or a pool, and {brief(item.span.text)} is a single value'
+        raise EvaluationError(message, item.span, "values go in braces, as in for n in 1..6, dc in {10, 15}: ...")
+    return whole.values[::-1] if isinstance(whole, Pool) else cast("tuple[Value, ...]", whole)
+
+
+def _only(result: Result, item: Node, evaluator: Evaluator) -> object:
+    result = lifted.forced(result, evaluator.budget)
+    if type(result) is Weights and (len(result.table) != 1 or result.gaps):
+        raise _has_chance(item)
+    return next(iter(result.table)) if type(result) is Weights else result
+
+
+def _has_chance(item: Node) -> EvaluationError:
+    return EvaluationError(f'"for" can\'t go over {brief(item.span.text)}, which has chance in it', item.span, _COMPARE)
