@@ -66,12 +66,13 @@ class Distribution(Answer):
         notes: tuple[str, ...] = (),
         estimate: bool = False,
         text_order: tuple[str, ...] = (),
+        causes: tuple[str, ...] = (),
     ) -> None:
         if not isinstance(weights, Weights):
             table = _weighed(weights)
             text_order = text_order or tuple(outcome for outcome in table.table if isinstance(outcome, str))
             weights = exported(table, Budget(_LIMITS))[0]
-        super().__init__(weights, notes, estimate, text_order)
+        super().__init__(weights, notes, estimate, text_order, causes)
 
     def map(self, function: Callable[[Any], Operand]) -> Distribution:
         """`function` of each outcome. Where it returns a Distribution, that is rolled."""
@@ -80,7 +81,7 @@ class Distribution(Answer):
         images = {outcome: _side(image(outcome), budget) for outcome in listed}
         texts = tuple(dict.fromkeys(each for each in images.values() if isinstance(each, str)))
         weights, estimate = exported(algebra.each(self._weights, images.__getitem__, budget), budget)
-        return finish(weights, budget, (), estimate or self._estimate, texts)
+        return finish(weights, budget, (), estimate or self._estimate, texts, self._causes)
 
     def given(self, condition: Callable[[Any], object]) -> Distribution:
         """Only the outcomes that meet the condition."""
@@ -90,7 +91,7 @@ class Distribution(Answer):
         if not kept.table:
             raise EvaluationError(f"no {'' if self.exact else 'listed '}outcome meets this condition")
         weights, estimate = exported(kept, budget)
-        return finish(weights, budget, self._notes, estimate, self._text_order)
+        return finish(weights, budget, self._notes, estimate, self._text_order, self._causes)
 
     eq, ne = _test(algebra.comparison("==")), _test(algebra.comparison("!="))
     __lt__, __le__ = _test(algebra.comparison("<")), _test(algebra.comparison("<="))
@@ -149,7 +150,7 @@ class Distribution(Answer):
             weights.extent,
             weights.source,
         )
-        return _restored, (state, self._notes, self._estimate, self._text_order)
+        return _restored, (state, self._notes, self._estimate, self._text_order, self._causes)
 
     def __repr__(self) -> str:
         kind = "exact" if self.exact else "not exact"
@@ -186,11 +187,12 @@ def finish(
     notes: tuple[str, ...] = (),
     estimate: bool = False,
     text_order: tuple[str, ...] = (),
+    causes: tuple[str, ...] = (),
 ) -> Distribution:
     """The public form of finished weights, whose outcomes are plain Python values."""
     certain = len(weights.table) <= 1 and not weights.gaps and not weights.floats and weights.rolls == 1
     weights = weights.to_floats() if budget.floats and not certain else as_counts(weights, budget)
-    return Distribution(weights, notes, estimate, text_order)
+    return Distribution(weights, notes, estimate, text_order, causes)
 
 
 def weights_of(distribution: Distribution) -> Weights:
@@ -199,9 +201,13 @@ def weights_of(distribution: Distribution) -> Weights:
 
 
 def _restored(
-    state: tuple[Any, ...], notes: tuple[str, ...], estimate: bool, text_order: tuple[str, ...]
+    state: tuple[Any, ...],
+    notes: tuple[str, ...],
+    estimate: bool,
+    text_order: tuple[str, ...],
+    causes: tuple[str, ...] = (),
 ) -> Distribution:
-    return Distribution(Weights(*state), notes, estimate, text_order)
+    return Distribution(Weights(*state), notes, estimate, text_order, causes)
 
 
 def _weighed(data: object) -> Weights:
@@ -256,4 +262,5 @@ def _side(side: Operand, budget: Budget) -> Side:
 def _combined(operation: Operation, a: Operand, b: Operand) -> Distribution:
     budget = _budget(a, b)
     weights, estimate = exported(operation.of(_side(a, budget), _side(b, budget), budget), budget)
-    return finish(weights, budget, (), estimate)
+    causes = {cause: None for side in (a, b) if isinstance(side, Distribution) for cause in side.causes}
+    return finish(weights, budget, (), estimate, (), tuple(causes))

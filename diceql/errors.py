@@ -138,7 +138,7 @@ class LimitError(DiceError):
     """The answer would take more time, memory or depth than is allowed.
 
     `out_of_time` is true where the clock stopped the work. Such an error must never lead to another method being
-    tried, or the answer would depend on the machine.
+    tried, or the answer would depend on the machine. `one_step` is true where a single step was too large.
     """
 
-    out_of_time = False
+    out_of_time = one_step = False

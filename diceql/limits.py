@@ -21,7 +21,7 @@ _REPORT_SECONDS = 0.2
 _TICKS_A_SECOND = 5000  # of the time limit, that a ration may have
 _TICKS_AN_ESTIMATED_SECOND = 200_000
 _RATIONED_BYTES = 100e6
-_SMALLER = "use fewer or smaller dice, ask for one figure such as mean(...) or P(...), or raise the limit"
+UNEXPLAINED = "make it smaller, or raise the limit"  # the hint, until code that knows what grew gives a better one
 
 _T = TypeVar("_T")
 
@@ -161,7 +161,7 @@ class Budget:
         now = monotonic()
         if now > self.deadline:
             error = LimitError(
-                f"this needs more than the time limit of {_duration(self.limits.seconds)}", hint=_SMALLER
+                f"this needs more than the time limit of {_duration(self.limits.seconds)}", hint=UNEXPLAINED
             )
             error.out_of_time = True
             raise error
@@ -186,7 +186,7 @@ class Budget:
         self.tick(1 + seconds * _TICKS_AN_ESTIMATED_SECOND * (seconds <= self.step_seconds))
         return memory + self.kept <= self.memory and seconds <= self.step_seconds
 
-    def require(self, what: str, *, seconds: float = 0, memory: float = 0, hint: str = _SMALLER) -> None:
+    def require(self, what: str, *, seconds: float = 0, memory: float = 0, hint: str = UNEXPLAINED) -> None:
         """Refuse a step, before it starts, whose estimated seconds or bytes don't fit."""
         if self.affords(seconds=seconds, memory=memory):
             return
@@ -194,7 +194,9 @@ class Budget:
             needs, limit = _size(memory + self.kept), f"the memory limit is {_size(self.memory)}"
         else:
             needs, limit = _duration(seconds), f"the time limit is {_duration(self.limits.seconds)}"
-        raise LimitError(f"{what} would need about {needs}, and {limit}", hint=hint)
+        error = LimitError(f"{what} would need about {needs}, and {limit}", hint=hint)
+        error.one_step = memory > self.kept or seconds > self.step_seconds
+        raise error
 
     def keep(self, what: str, memory: float) -> None:
         """Account for memory that stays in use until the run ends."""

@@ -63,7 +63,7 @@ class Written(NamedTuple):
 class Roll:
     """One outcome of a program, with the dice behind it. `str(roll)` is the trace."""
 
-    __slots__ = ("_record", "comment", "exact", "label", "notes", "value")
+    __slots__ = ("_record", "causes", "comment", "exact", "label", "notes", "value")
 
     def __init__(
         self,
@@ -73,11 +73,13 @@ class Roll:
         notes: tuple[str, ...],
         exact: bool = True,
         comment: str = "",
+        causes: tuple[str, ...] = (),
     ) -> None:
         self.value = value
         self.label = label
         self.notes = notes
         self.exact = exact  # false where the value is an estimate
+        self.causes = causes  # what that rests on
         self.comment = comment  # the words after the expression
         self._record = record
 
@@ -117,10 +119,10 @@ class Roll:
             return Written(dice, trace, RollNode("other", self.label, self.value, dice=dice), trace)
         return record
 
-    def _fields(self) -> tuple[Outcome, Written, str, tuple[str, ...], bool, str]:
+    def _fields(self) -> tuple[Outcome, Written, str, tuple[str, ...], bool, str, tuple[str, ...]]:
         account = self._account()
         written = Written(account.dice, account.trace, account.tree, self.markdown)
-        return self.value, written, self.label, self.notes, self.exact, self.comment
+        return self.value, written, self.label, self.notes, self.exact, self.comment, self.causes
 
     def _identity(self) -> tuple[object, ...]:
         return self.value, self.dice, self.trace, self.label, self.notes, self.exact

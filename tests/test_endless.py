@@ -200,3 +200,18 @@ def test_the_least_tuple_is_known_where_each_place_can_be_least_at_once():
     assert diceql.evaluate("minimum((d4!, d2))").value == diceql.evaluate("(d4!, d2)").minimum() == (1, 1)
     with pytest.raises(diceql.EvaluationError, match="no known minimum"):
         diceql.evaluate("minimum((-d4!, d2))")
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("stddev(d6!) + mean(d6!)", "an irrational root"),
+        ("mean(max(d6!, d8!))", "an endless roll that was cut"),
+        ("P(1000000d6 > 3500100)", "chances in floats"),
+        ("def f(a, b) = if min(a, b) <= 0 then 0 else 1 + f(a - d6, b - d6); mean(f(300, 300))", "chances in floats"),
+    ],
+)
+def test_an_estimate_names_its_cause(text, cause):
+    answer = diceql.evaluate(text, precision="auto")
+    assert answer.causes == pickle.loads(pickle.dumps(answer + 1)).causes == diceql.roll(text).causes == (cause,)
+    assert " ".join(str(answer).split()).endswith(f"it rests on {cause}")

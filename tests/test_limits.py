@@ -58,3 +58,20 @@ def test_a_host_can_stop_work_from_its_progress_callback(monkeypatch):
 def test_limits_pickled_by_release_1_0_still_load():
     assert pickle.loads(b"cdiceql.limits\nLimits\n(I5\nI64\ntR.") == Limits(5, 64, math.inf)
     assert pickle.loads(pickle.dumps(Limits(dice=7))).dice == 7
+
+
+@pytest.mark.parametrize(
+    ("text", "said", "unsaid"),
+    [
+        ("P(1000d1000 * 1000d1000 > 5)", "fewer or smaller dice", "P(...)"),
+        ("100000d100000", "P(...)", "states"),
+        ("def f(a, b) = if a > 9999 then b else choose_max(f(a + d9, b), f(a + 1, b + d2)); f(0, 0)", 'of "a"', "dice"),
+        ("def f(a, b) = if min(a, b) > 9999 then a > b else f(a + d9, b + d9); P(f(0, 0))", "f had", "dice"),
+        ("long_run(0, s -> (s + d1000) % 100000)", "this step had", "dice"),
+    ],
+)
+def test_a_limit_names_what_grew(text, said, unsaid):
+    with pytest.raises(diceql.LimitError) as caught:
+        diceql.evaluate(text, precision="approx", limits=diceql.Limits(seconds=3, memory_mb=30))
+    assert said in caught.value.hint
+    assert unsaid not in caught.value.hint

@@ -30,6 +30,7 @@ from diceql.runtime.bounding.shortening import read_kept, shortened_for_count
 from diceql.runtime.environment import EMPTY, Answers, Closure, Env, Holdable, Slots, Test, Way, answer_to, is_unsettled
 from diceql.runtime.forms import DECISION, Call, Form, Waiting
 from diceql.runtime.machine import RULES, Die, Machine, Pools, Result, Steps, Work, finished
+from diceql.runtime.outgrown import put_down_to_dice
 from diceql.runtime.pooling import operations
 from diceql.runtime.processes import options
 from diceql.runtime.processes.options import Verdict
@@ -67,6 +68,9 @@ class Task:
             return with_precision(self.precision, budget, lambda part: self.deep_enough(part, attempt))
         except Undecided as error:
             undecided = error
+        except LimitError as error:
+            put_down_to_dice(error, self.facts, self.precision)
+            raise
         for cut_bits in _DECIDING_CUT_BITS:
             try:
                 return Task(self.facts, "exact", self.planning).deep_enough(_modest(budget), attempt, cut_bits)
@@ -118,7 +122,7 @@ def ask(machine: Machine, node: Node, question: Callable[[Evaluator], Steps[_T]]
 
 def on_the_side(task: Task, machine: Machine, node: Node, question: Callable[[Evaluator], Steps[_T]]) -> _T:
     def attempt(evaluator: Evaluator) -> _T:
-        evaluator.notes = machine.notes
+        evaluator.notes, evaluator.causes = machine.notes, machine.causes
         return evaluator.run(question(evaluator), node)
 
     return task.attempted(machine.budget, attempt)

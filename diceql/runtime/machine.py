@@ -71,6 +71,7 @@ class Machine(ABC):
     def __init__(self, budget: Budget, facts: Facts) -> None:
         self.budget, self.facts = budget, facts
         self.notes: dict[str, None] = {}
+        self.causes: dict[str, None] = {}  # what the estimates that it has made rest on
         self.text_order: dict[str, None] = {}
 
     def run(self, outermost: Steps[_T], node: Node) -> _T:

@@ -39,10 +39,15 @@ _T = TypeVar("_T")
 class Answer:
     """Every outcome with its weight. An outcome is handed out as `Any`: only the caller knows the program."""
 
-    __slots__ = ("_ascending", "_bounded", "_estimate", "_moments", "_notes", "_text_order", "_weights")
+    __slots__ = ("_ascending", "_bounded", "_causes", "_estimate", "_moments", "_notes", "_text_order", "_weights")
 
     def __init__(
-        self, weights: Weights, notes: tuple[str, ...] = (), estimate: bool = False, text_order: tuple[str, ...] = ()
+        self,
+        weights: Weights,
+        notes: tuple[str, ...] = (),
+        estimate: bool = False,
+        text_order: tuple[str, ...] = (),
+        causes: tuple[str, ...] = (),
     ) -> None:
         """`estimate` says that outcomes aren't exact. They may then hold Estimates, which are handed out rounded."""
         self._bounded = weights
@@ -52,6 +57,7 @@ class Answer:
         self._notes = notes
         self._estimate = estimate
         self._text_order = text_order
+        self._causes = causes if estimate else ()
         self._ascending: list[Outcome] | None = None
         self._moments: Moments | None = None
 
@@ -83,6 +89,11 @@ class Answer:
         if weights.floats:
             return min(1.0, float(weights.lost) + _FLOAT_ROUNDING)
         return math.nextafter(weights.lost_chance, 1) if weights.gaps else 0
+
+    @property
+    def causes(self) -> tuple[str, ...]:
+        """What the estimates among its outcomes rest on, in words, as far as that is known."""
+        return self._causes
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -135,7 +146,7 @@ class Answer:
         weights = mapped(whole, itemgetter(index), Budget(_UNLIMITED))
         weights = weights.with_source(whole.source and whole.source.place(index % places))
         estimate = self._estimate if whole is self._weights else any(map(estimates_in, weights.table))
-        return type(self)(weights, (), estimate, self._text_order)
+        return type(self)(weights, (), estimate, self._text_order, self._causes)
 
     def estimates(self) -> list[Estimate]:
         """The bounds of each number among the outcomes that is not exact."""

@@ -9,11 +9,12 @@ from diceql.base.estimate import Estimate, Exact, bounds
 from diceql.base.figures import UNKNOWN, Figure, Missing, Moments
 from diceql.errors import EvaluationError
 from diceql.kernels import moments
-from diceql.kernels.weights import Weights
+from diceql.kernels.weights import CUT, TRIMMED, Weights
 from diceql.values.record import like
 
 _FIGURE_DIGITS, _CHANCE_DIGITS = 15, 13
 _LEAST_MEAN_DIGITS, _LEAST_VARIANCE_DIGITS = 7, 4
+ON_A_CUT, ON_FLOATS, ON_A_ROOT = "an endless roll that was cut", "chances in floats", "an irrational root"
 
 
 class RoughChance(float):
@@ -29,6 +30,11 @@ class RoughChance(float):
     def __repr__(self) -> str:
         bound = 100 * 10.0**-self.decimals
         return f"<{bound:.0e}" if self < bound / 2 else repr(known_digits(self, self.decimals))
+
+
+def causes_in(weights: Weights) -> list[str]:
+    """Of an estimate that is made from the table."""
+    return [ON_A_CUT] * bool(weights.gaps & CUT) + [ON_FLOATS] * bool(weights.floats or weights.gaps & TRIMMED)
 
 
 def known_decimals(weights: Weights) -> int:

@@ -19,7 +19,7 @@ HERE = Path(__file__).parent
 RELEASES = sorted(path.parent for path in HERE.glob("*/answers.jsonl"))
 each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda release: release.name)
 
-# Answers that changed on purpose, each with a program that still gives the old one. docs/upgrading.md has the step.
+# Answers that changed on purpose, each with a program that still gives the old one. CHANGELOG.md has the step.
 UPGRADED = {
     "n = 1\ndef plus(x) = x + n\nfor n in 10..11: n * 100 + (let n = 50 in plus(n))": (
         "m = 1\ndef plus(x) = x + m\nfor n in 10..11: n * 100 + (let n = 50 in plus(n))"

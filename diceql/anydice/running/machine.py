@@ -88,7 +88,9 @@ class Machine:
             # Compiling takes a few frames for each nested block, which a host deep in its own stack may not have.
             raise LimitError("this is nested too deeply", statements[0].span, "use fewer nested blocks") from None
         except DiceError as error:
-            raise with_own_hint(located(error)).with_traceback(None) from None  # the frames would keep the run's memory
+            raise with_own_hint(located(error).at(statements[0].span)).with_traceback(
+                None
+            ) from None  # the frames would keep the run's memory
         finally:
             self._ledger.close()
             self._results.clear()

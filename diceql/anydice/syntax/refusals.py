@@ -8,6 +8,7 @@ from diceql.anydice.syntax.lexer import KEYWORDS
 from diceql.base.lalr import END, Token, Unexpected
 from diceql.base.suggestions import nearest
 from diceql.errors import DiceError, ParseError, brief
+from diceql.limits import UNEXPLAINED
 
 _CLOSERS = {"LPAREN": ")", "LBRACE": "}", "LBRACKET": "]"}
 _VALUE_STARTS = ("NUMBER", "VARIABLE", "D", "SIGN", "PREFIX", "LPAREN", "LBRACKET", "LBRACE")
@@ -58,8 +59,7 @@ def refusal(unexpected: Unexpected) -> ParseError:
 
 
 def with_own_hint(error: DiceError) -> DiceError:
-    """The budget's usual hint offers functions that only the diceql dialect has."""
-    if re.search(r"\b(?:mean|variance|P)\(", error.hint):
+    if error.hint == UNEXPLAINED:
         error.hint = "use fewer or smaller dice, shorter loops or less depth, or raise the limit"
     return error
 

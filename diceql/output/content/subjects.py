@@ -33,6 +33,7 @@ class Rolled(Protocol):
     label: str
     notes: tuple[str, ...]
     exact: bool
+    causes: tuple[str, ...]
 
     @property
     def trace(self) -> str: ...

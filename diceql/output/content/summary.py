@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from decimal import ROUND_UP, Context
 from typing import NamedTuple
 
@@ -11,8 +12,6 @@ from diceql.output.content.odds import Odds
 from diceql.output.numbers import Number
 from diceql.output.spelling import CELL_DIGITS, shown
 from diceql.values.answer import Answer
-
-ESTIMATE = "an estimate, not a simulation: it rests on a cut or approximate roll, or on an irrational root"
 
 
 class Summary(NamedTuple):
@@ -62,6 +61,11 @@ def range_text(low: Exact | None, high: Exact | None, estimate: bool, most: floa
     return shown(low, estimate, most) + ("" if low == high else f" to {shown(high, estimate, most)}")
 
 
+def an_estimate(causes: Iterable[str]) -> str:
+    listed = " and on ".join(dict.fromkeys(causes))
+    return "an estimate, not a simulation" + (f": it rests on {listed}" if listed else "")
+
+
 def caveat(*distributions: Answer) -> str:
     """Why the distributions aren't exact, and by how much; empty if they all are."""
     inexact = [distribution for distribution in distributions if not distribution.exact]
@@ -77,7 +81,8 @@ def caveat(*distributions: Answer) -> str:
     bounds = [each.error_bound for each in inexact if each.error_bound is not None]
     if len(bounds) < len(inexact):
         rough = next(filter(None, map(roughness, inexact)), "")
-        return "not exact: " + "; ".join([ESTIMATE, *reasons, *[f"no digit is known of one {rough}"] * bool(rough)])
+        estimate = an_estimate(cause for each in inexact for cause in each.causes)
+        return "not exact: " + "; ".join([estimate, *reasons, *[f"no digit is known of one {rough}"] * bool(rough)])
     if not reasons:
         return ""
     bound = Context(prec=1, rounding=ROUND_UP).create_decimal(repr(max(bounds)))

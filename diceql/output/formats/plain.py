@@ -9,7 +9,7 @@ from diceql.base.figures import Missing
 from diceql.output.content.grouping import full_labels
 from diceql.output.content.odds import Odds
 from diceql.output.content.subjects import Labelled, Rolled
-from diceql.output.content.summary import ESTIMATE, caveat, roughness, summarise
+from diceql.output.content.summary import an_estimate, caveat, roughness, summarise
 from diceql.output.numbers import decimal, fixed_percent, resolved
 from diceql.output.options import Options
 from diceql.output.spelling import ALL_DIGITS, fraction_text, shown
@@ -70,4 +70,6 @@ def _figures(odds: Odds, options: Options) -> Iterator[str]:
 
 def rolls_text(rolls: Iterable[Rolled], options: Options) -> Iterator[str]:
     for roll in rolls:
-        yield shown(roll.value, not roll.exact, ALL_DIGITS) + ("\n" if roll.exact else f"\nnot exact: {ESTIMATE}\n")
+        yield shown(roll.value, not roll.exact, ALL_DIGITS) + (
+            "\n" if roll.exact else f"\nnot exact: {an_estimate(roll.causes)}\n"
+        )

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from diceql.errors import display_width, printable
 from diceql.output.content.subjects import Labelled, Rolled
-from diceql.output.content.summary import ESTIMATE
+from diceql.output.content.summary import an_estimate
 from diceql.output.options import Options
 from diceql.output.spelling import clipped, in_ascii
 from diceql.output.tables.report import sections_of
@@ -35,7 +35,9 @@ def sections_text(sections: Iterable[Section], options: Options) -> Iterator[str
 
 def rolls_text(rolls: Iterable[Rolled], options: Options) -> Iterator[str]:
     for roll in rolls:
-        trace = "\n".join(map(printable, roll.trace.split("\n"))) + ("" if roll.exact else f" (not exact: {ESTIMATE})")
+        trace = "\n".join(map(printable, roll.trace.split("\n"))) + (
+            "" if roll.exact else f" (not exact: {an_estimate(roll.causes)})"
+        )
         yield (trace if options.unicode else in_ascii(trace)) + "\n"
 
 

@@ -16,6 +16,7 @@ from diceql.runtime.environment import Env
 from diceql.runtime.weighing import Weighing
 from diceql.values import envelope, lifted, shapes
 from diceql.values.envelope import ANYTHING, EITHER, ZERO, Envelope, Places, Shape
+from diceql.values.inexact import ON_A_CUT, ON_FLOATS, causes_in
 from diceql.values.lifted import Total
 from diceql.values.linear import Linear
 from diceql.values.plain import FALSE, TRUE, Truth, Value, bounded
@@ -68,6 +69,14 @@ class Measured:
     def rests_on_cut(self) -> bool:
         """Whether a deeper cut would make what was asked of it more precise."""
         return "table" in vars(self) and not self._told and bool(self.table.gaps & CUT) and not self.table.floats
+
+    def causes(self) -> list[str]:
+        """Of an estimate that was made from it."""
+        if "places" in vars(self) and self.places:
+            return [cause for place in self.places for cause in place.causes()]
+        if isinstance(self.total, Linear) and "table" not in vars(self):
+            return [ON_A_CUT if self.machine.left_out else ON_FLOATS]
+        return causes_in(self.table)
 
     def is_numeric(self) -> bool:
         if isinstance(self.total, Linear):

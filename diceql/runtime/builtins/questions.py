@@ -21,9 +21,10 @@ from diceql.runtime.machine import Steps, Work
 from diceql.runtime.rules.declare import Site, builtin
 from diceql.runtime.weighing import Unsettled
 from diceql.values import lifted, operators
+from diceql.values.inexact import ON_A_ROOT
 from diceql.values.lifted import Total
 from diceql.values.linear import Linear
-from diceql.values.plain import Value, bounded, comparable, rank, truth
+from diceql.values.plain import Value, bounded, comparable, holds_estimate, rank, truth
 from diceql.values.record import like
 
 _X = Parameter("x", Kind.ROLL)
@@ -61,7 +62,7 @@ def _question(name: str, summary: str, example: str, *parameters: Parameter) -> 
         def body(site: Site, *arguments: Way | Value) -> Work:
             ways = [argument for argument in arguments if isinstance(argument, Way)]
 
-            def attempt(evaluator: Evaluator) -> Steps[tuple[Value | Unsettled, int]]:
+            def attempt(evaluator: Evaluator) -> Steps[tuple[tuple[Value | Unsettled, list[str]], int]]:
                 rolls = []
                 for way in ways:
                     total = yield from total_asked(evaluator, way, name in _BY_PLACE)
@@ -72,12 +73,13 @@ def _question(name: str, summary: str, example: str, *parameters: Parameter) -> 
                     found = error.at(site.span)
                 except DiceError as error:
                     raise error.at(site.span) from None
-                return found, _wanted(found, rolls, evaluator)
+                return (found, _causes(name, found, rolls)), _wanted(found, rolls, evaluator)
 
             def question(evaluator: Evaluator) -> Steps[Value]:
-                found = yield from evaluator.refined(attempt, ways[0].node)
+                found, causes = yield from evaluator.refined(attempt, ways[0].node)
                 if isinstance(found, Unsettled):
                     raise found
+                evaluator.causes.update(dict.fromkeys(causes))
                 return found
 
             return ask(site.machine, ways[0].node, question)
@@ -85,6 +87,14 @@ def _question(name: str, summary: str, example: str, *parameters: Parameter) -> 
         return answer
 
     return declare
+
+
+def _causes(name: str, found: Value | Unsettled, rolls: Sequence[Measured]) -> list[str]:
+    if isinstance(found, Unsettled) or not holds_estimate(found):
+        return []
+    if name == "stddev" and not holds_estimate(_variance(rolls[0])):
+        return [ON_A_ROOT]
+    return [cause for roll in rolls for cause in roll.causes()]
 
 
 def _wanted(found: Value | Unsettled, rolls: Sequence[Measured], evaluator: Evaluator) -> int:

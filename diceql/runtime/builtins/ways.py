@@ -21,9 +21,10 @@ from diceql.runtime.machine import Result, Steps, Work
 from diceql.runtime.rules.declare import Site, builtin
 from diceql.runtime.rules.dice import as_dice, countless_die, die_of
 from diceql.values import lifted, operators
+from diceql.values.inexact import ON_FLOATS, causes_in
 from diceql.values.lifted import Total
 from diceql.values.linear import Linear
-from diceql.values.plain import Value, bounded, comparable, describe, number, whole
+from diceql.values.plain import Value, bounded, comparable, describe, holds_estimate, number, whole
 
 _ROUGHEST_REACH = 1e-9  # what an inexact roll may do to the chance of a landing
 _TOTAL, _ROLL = Parameter("total", Kind.NUMBER), Parameter("roll", Kind.ROLL)
@@ -152,7 +153,10 @@ def _reach(site: Site, total: Value, roll: Way) -> Work:
         if (doubt := renewal.doubt(steps, target)) > _ROUGHEST_REACH:
             evaluator.require_exact_weights()
             evaluator.require_depth(float(min(Fraction(1), doubt)), floats=False)
-        return renewal.reach(steps, target, evaluator.budget)
+        chance = renewal.reach(steps, target, evaluator.budget)
+        if holds_estimate(chance):
+            evaluator.causes.update(dict.fromkeys(causes_in(steps) or [ON_FLOATS]))
+        return chance
 
     return ask(site.machine, roll.node, question)
 

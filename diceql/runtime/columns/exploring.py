@@ -40,14 +40,14 @@ class Exploration:
     def __init__(self, group: frozenset[Routine], facts: Facts, scalar: Scalars, budget: Budget) -> None:
         self._budget, self._evaluation = budget, Evaluation(facts, scalar, budget)
         self._steps, self._palette = Steps(group, self._evaluation), self._evaluation.palette
-        self._states = States()
+        self.states = States()
         self._rows: list[Rows] = []
         self._decisions: list[tuple[Arrivals, Indices]] = []
         self._count = self._edges = 0
         self._waiting: dict[int, list[Indices]] = {}  # by station
         self._latest: Counter[int] = Counter()  # how many states the last round found, by station
-        lost = self._states.station(None, (), ())
-        self._rows.append(self._ends(self._states.claim(self._states.number(lost, [], 1))))
+        lost = self.states.station(None, (), ())
+        self._rows.append(self._ends(self.states.claim(self.states.number(lost, [], 1))))
 
     def follow(self, calls: Sequence[tuple[Node, Sequence[Value]]], goes_on: GoesOn) -> Explored:
         """Explore from these bodies of routines, each with its arguments."""
@@ -55,8 +55,8 @@ class Exploration:
         for body, arguments in calls:
             names = tuple(name for name in self._steps.names(body) if isinstance(name, int))
             columns = [self._palette.column([arguments[name]]) for name in names]
-            starts.append(self._states.number(self._states.station(body, names, columns), leaves(columns), 1))
-        frontier = self._states.claim(np.concatenate(starts))
+            starts.append(self.states.number(self.states.station(body, names, columns), leaves(columns), 1))
+        frontier = self.states.claim(np.concatenate(starts))
         rounds, pause, next_guess, next_check = 0, 1, _FIRST_GUESS, _FIRST_CHECK
         while len(frontier):
             rounds += 1
@@ -67,23 +67,23 @@ class Exploration:
                 pause = 1 if self._count - before > 3 * size else 2 * pause
                 next_guess = rounds + pause
                 if pause > 1:  # play may yet come to the guesses that it had not reached
-                    self._states.guessed.all[:] = False
+                    self.states.guessed.all[:] = False
             self._budget.report(states=self._count)
-            memory = float_bytes(self._count, self._edges) + sum(each.index.memory for each in self._states.stations)
+            memory = float_bytes(self._count, self._edges) + sum(each.index.memory for each in self.states.stations)
             if not self._budget.affords(memory=memory):
                 raise TooMany
             if self._count + 50 * rounds >= next_check:
                 next_check = 2 * (self._count + 50 * rounds)
                 self._refuse_growth(frontier, goes_on)
         steps = self._steps
-        return Explored(self._states, self._rows, self._decisions, self._palette, steps.arithmetic, steps.logical)
+        return Explored(self.states, self._rows, self._decisions, self._palette, steps.arithmetic, steps.logical)
 
     def _refuse_growth(self, frontier: Indices, goes_on: GoesOn) -> None:
         """Give up if all that has changed since the last look is arguments that, by `goes_on`, never stop growing."""
-        changes = {station: station.extent.changes() for station in self._states.stations if station.point is not None}
+        changes = {station: station.extent.changes() for station in self.states.stations if station.point is not None}
         for station, own in self._by_station(frontier):
             if growing := changes.get(station):
-                keys = self._states.keys(station, own)
+                keys = self.states.keys(station, own)
                 rows = [np.argmax(np.abs(keys[key if key in growing else growing[0]])) for key in range(len(keys))]
                 farthest = assembled(station.shapes, [key[[row]] for key, row in zip(keys, rows, strict=True)])
                 values = [self._palette.values(column)[0] for column in farthest]
@@ -93,13 +93,13 @@ class Exploration:
                     raise Unsuited
 
     def _by_station(self, states: Indices) -> Iterator[tuple[Station, Indices]]:
-        homes = self._states.homes.all[states]
+        homes = self.states.homes.all[states]
         for number in np.flatnonzero(np.bincount(homes)).tolist():
-            yield self._states.stations[number], states[homes == number]
+            yield self.states.stations[number], states[homes == number]
 
     def _round(self, frontier: Indices, guesses: int) -> Indices:
         """Find the steps of the frontier, and of what they lead to at later points. Gives the next frontier."""
-        states, found, guessed = self._states, list[Rows](), list[Indices]()
+        states, found, guessed = self.states, list[Rows](), list[Indices]()
         sure = {station.number: own for station, own in self._by_station(frontier)}
         horizon = self._evaluation.facts.largest_number
         for number, own in sure.items() if guesses else ():
@@ -146,7 +146,7 @@ class Exploration:
         if station.point is None:
             return self._ends(own)
         self._budget.tick()
-        states, batch = self._states, Batch(sure)
+        states, batch = self.states, Batch(sure)
         frame = Frame(batch, np.arange(len(own)), dict(zip(station.names, states.columns(station, own), strict=True)))
         kinds, arrivals = self._steps.take(station.point, frame)
         self._decisions += [(decision, own[decision.origins]) for decision in self._steps.decisions]
@@ -173,7 +173,7 @@ class Exploration:
     def _reached(self, found: list[Rows], frontier: Indices) -> list[Rows]:
         """Those of the rows that the frontier truly leads to."""
         own = np.concatenate([rows.states for rows in found])
-        places = np.full(len(self._states), len(own), np.int32)  # all other states are one, with no edges
+        places = np.full(len(self.states), len(own), np.int32)  # all other states are one, with no edges
         places[own] = np.arange(len(own))
         targets = places[np.concatenate([rows.targets for rows in found])]
         starts = offsets(np.concatenate([*(rows.lengths for rows in found), [0]]))

@@ -6,6 +6,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
+from functools import partial
 from typing import cast
 
 import numpy as np
@@ -25,6 +26,7 @@ from diceql.runtime.columns.expressions.lookups import Scalars
 from diceql.runtime.environment import Env
 from diceql.runtime.forms import DECISION, Call
 from diceql.runtime.machine import Result, request
+from diceql.runtime.outgrown import put_down_to_states
 from diceql.runtime.processes.exploring import Endless, Explorer
 from diceql.runtime.processes.graphs import LOST_OUTCOME, Solution, Worths, as_weights, lost_payoff
 from diceql.runtime.processes.numbered import Numbered
@@ -73,16 +75,20 @@ def explore(explorer: Explorer, calls: Sequence[Call]) -> Bulk | None:
         return machine.run(explorer.grows_for_ever(Call(point, values, 0), slots), point)
 
     exploration = Exploration(frozenset(explorer.routines.values()), machine.facts, scalar, machine.budget)
+    explorer.on_columns = partial(exploration.states.census, explorer.routines)
     try:
-        found = exploration.follow([(call.node, cast("tuple[Value, ...]", call.values)) for call in calls], goes_on)
-        return Bulk(explorer, calls, found)
+        with put_down_to_states(explorer.census, solving=True):
+            starts = [(call.node, cast("tuple[Value, ...]", call.values)) for call in calls]
+            return Bulk(explorer, calls, exploration.follow(starts, goes_on))
     except (Unsuited, RecursionError):
+        explorer.on_columns = list
         if explorer.growing:
             raise Endless(explorer) from None
         return None
     except TooMany:
         if explorer.traits.decides:
             raise explorer.too_many() from None
+        explorer.on_columns = explorer.on_columns().copy  # the figures, without the memory of the states
         raise Endless(explorer) from None
 
 

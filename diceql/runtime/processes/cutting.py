@@ -89,6 +89,7 @@ class Cutter:
         self._fuel_used = 0
         self._cut: dict[tuple[Call, int], Weights] = {}
         self._rows: dict[Call, Weights] = {}
+        explorer.cut_calls = self._rows
 
     def call(self, call: Call) -> Steps[Result]:
         self._fuel_used += 1

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from typing import cast
 
 from diceql.base.estimate import Exact
@@ -18,6 +18,7 @@ from diceql.runtime.bounding.walk import span_of
 from diceql.runtime.environment import Answers, Env, Holdable, Way
 from diceql.runtime.forms import DECISION, Call
 from diceql.runtime.machine import Interrupt, Result, Steps
+from diceql.runtime.outgrown import Census, for_states
 from diceql.runtime.processes.options import Options, held_for, labels_of, offers, renamed
 from diceql.runtime.processes.traits import Traits
 from diceql.runtime.weighing import Weighing, memory_of
@@ -73,6 +74,8 @@ class Explorer:
         self.active: dict[Call, None] = {}  # the states being evaluated, outermost first
         self.growing = ""  # the argument that was seen to grow without end
         self.horizon = 0  # the largest number that the program and its first calls are seen to care about
+        self.on_columns: Callable[[], list[Census]] = list
+        self.cut_calls: Mapping[Call, object] = {}  # that the latest cut has followed
         self._met: set[Call] = set()
         self._closed: set[Call] = set()  # all that these lead to has been found
         self._covered: set[Call] = set()  # or has been found up to calls that are solved on columns
@@ -290,7 +293,20 @@ class Explorer:
         if self.growing:
             hint = "add a case that ends it once that is large, or cap it with min(...)"
             return LimitError(f"this may never end: the argument {self.growing} keeps growing", hint=hint)
-        return LimitError("this makes more different calls than fit in memory, and may never end", hint=ADD_AN_END)
+        return LimitError("this makes more different calls than fit in memory", hint=for_states(self.census()))
+
+    def census(self) -> Census:
+        """Of the routine with the most states."""
+        found = self.on_columns()
+        for body, routine in self.routines.items():
+            calls = [
+                call.values for call in {**self.rows, **self.cut_calls} if call.node is body and self.routine_of(call)
+            ]
+            values = {
+                label: len(set(each)) for label, each in zip(routine.labels, zip(*calls, strict=True), strict=False)
+            }
+            found.append(Census(brief(routine.name), len(calls), values))
+        return max(found, key=lambda census: census.states)
 
 
 def _spelled(value: Holdable) -> str:

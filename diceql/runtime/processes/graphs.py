@@ -18,6 +18,7 @@ from diceql.runtime import forms
 from diceql.runtime.bounding import drift
 from diceql.runtime.forms import Call, Form
 from diceql.runtime.machine import Result
+from diceql.runtime.outgrown import put_down_to_states
 from diceql.runtime.processes.exploring import ADD_AN_END, Explorer
 from diceql.runtime.processes.options import Options, Place, no_worth, number_at, option_span, source_at
 from diceql.runtime.weighing import TooShallow, Weighing
@@ -76,7 +77,8 @@ class Worths:
             return found
         machine = self._explorer.machine
         builder = _Builder(self, self._explorer, self._place, self._leader)
-        builder.build(call)
+        with put_down_to_states(self._explorer.census):
+            builder.build(call)
         solver = solver_for(builder.graph, machine.budget, machine.precision)
         solution = Solution(solver, builder.states.get, builder.calls.get, builder.variances_known, builder.borrows)
         self._found.update({each: (solution, state) for each, state in builder.states.items()})
@@ -124,7 +126,8 @@ class Worths:
     @contextmanager
     def _explained(self, solution: Solution) -> Iterator[None]:
         try:
-            yield
+            with put_down_to_states(self._explorer.census, solving=True):
+                yield
         except faults.SolveError as fault:
             raise self._error(fault, solution.call_at(fault.state)) from None
 

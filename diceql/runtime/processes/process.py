@@ -23,6 +23,7 @@ from diceql.limits import Budget
 from diceql.runtime import forms
 from diceql.runtime.forms import Call, Form
 from diceql.runtime.machine import Result, Steps, finished
+from diceql.runtime.outgrown import put_down_to_states
 from diceql.runtime.processes import rolls, turns
 from diceql.runtime.processes.cutting import Change, Cutter, Step, steps_of
 from diceql.runtime.processes.exploring import CALL_BYTES, Endless, Explorer, Large
@@ -79,11 +80,9 @@ class Process:
             work = _WORK_BEFORE_FLOATS if machine.precision == "approx" else _WORK_BEFORE_COLUMNS
             suits = self._suits_columns and machine.planning and not explorer.active
             try:
-                return (
-                    yield from explorer.explore(
-                        start, self._bulk_of if self._bulks else None, work if suits else math.inf
-                    )
-                )
+                with put_down_to_states(explorer.census):
+                    solved = self._bulk_of if self._bulks else None
+                    return (yield from explorer.explore(start, solved, work if suits else math.inf))
             except Large as large:
                 from diceql.runtime.processes import bulk
 
@@ -144,7 +143,8 @@ class Process:
         worked_on = traits.arithmetic or traits.decides
         if worked_on and traits.random and traits.endings <= {int, Fraction} and not traits.logical:
             return self._keep(self._answers, call, lazily(roll))
-        table = yield from self.table(call)
+        with put_down_to_states(self.explorer.census, solving=True):
+            table = yield from self.table(call)
         if (
             type(table) is Weights
             and not table.exact
@@ -325,7 +325,8 @@ class Process:
         self.machine.endless |= self.explorer.group
         outer, self.cutter = self.cutter, Cutter(self.explorer, self._cut_row)
         try:
-            return (yield from self.cutter.deep_enough(start))
+            with put_down_to_states(self.explorer.census, solving=True):
+                return (yield from self.cutter.deep_enough(start))
         finally:
             self.cutter = outer
 

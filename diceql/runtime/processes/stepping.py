@@ -7,6 +7,7 @@ from diceql.kernels.combine import mixed
 from diceql.kernels.weights import Weights
 from diceql.runtime.environment import Closure
 from diceql.runtime.machine import Result, Steps
+from diceql.runtime.outgrown import Census, put_down_to_states
 from diceql.runtime.pooling.operations import as_state
 from diceql.runtime.processes.exploring import CALL_BYTES
 from diceql.runtime.processes.graphs import Chain
@@ -35,13 +36,17 @@ class _Walk:
         following = yield from as_state(machine, (yield self._step.request(state, True)), self._step)
         return lifted.as_weights(following, machine.budget)
 
+    def census(self) -> Census:
+        return Census("this step", len(self.rows) - 1, {})
+
     def advance(self) -> Steps[None]:
         rows, budget, following = self.rows, self._machine.budget, dict[Value, None]()
-        for state in self.frontier:
-            budget.report(states=len(rows))
-            rows[state] = row = yield from self.row(state)
-            budget.keep("remembering these states", CALL_BYTES + row.memory)
-            following.update(row.table)
+        with put_down_to_states(self.census):
+            for state in self.frontier:
+                budget.report(states=len(rows))
+                rows[state] = row = yield from self.row(state)
+                budget.keep("remembering these states", CALL_BYTES + row.memory)
+                following.update(row.table)
         self.frontier = [state for state in following if state not in rows]
 
 
@@ -55,8 +60,9 @@ def after(machine: Weighing, steps: int, start: Result, step: Closure) -> Steps[
     if not lifted.is_random(start) and all(row.rolls == 1 for row in rows.values()):
         return _certainly(rows, steps)
     if steps > _FEW_STEPS:
-        chain = Chain(rows, machine)
-        return chain.weights(lambda solver: solver.after(chain.states[_START], steps + 1))
+        with put_down_to_states(walk.census, solving=True):
+            chain = Chain(rows, machine)
+            return chain.weights(lambda solver: solver.after(chain.states[_START], steps + 1))
     states = rows[_START]
     for _ in range(steps):
         states = mixed(states, rows.__getitem__, machine.budget)
@@ -79,8 +85,9 @@ def long_run(machine: Weighing, start: Result, step: Closure) -> Steps[Weights]:
         if len(walk.rows) >= check and walk.frontier:
             check *= 2
             yield from _refuse_growth(machine, walk, step)
-    chain = Chain(walk.rows, machine)
-    return chain.weights(lambda solver: solver.long_run(chain.states[_START]))
+    with put_down_to_states(walk.census, solving=True):
+        chain = Chain(walk.rows, machine)
+        return chain.weights(lambda solver: solver.long_run(chain.states[_START]))
 
 
 def _size(state: object) -> int:

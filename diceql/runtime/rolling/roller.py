@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, cast
 from diceql.core import nodes
 from diceql.core.nodes import Invoke, Let, Node
 from diceql.errors import DiceError, LimitError
-from diceql.limits import Budget
+from diceql.limits import UNEXPLAINED, Budget
 from diceql.pools.trees import Pool
 from diceql.runtime.environment import EMPTY, Env, Holdable, Way
 from diceql.runtime.evaluator import Evaluator, Task
@@ -24,6 +24,7 @@ from diceql.values.plain import Value, whole
 if TYPE_CHECKING:
     from random import Random
 
+_MANY_TRIES = 100
 _DEEP_CALLS = 20_000
 _DOUBT_SECONDS, _DOUBT_BYTES = 0.3, 4 * 2**20
 
@@ -55,11 +56,16 @@ class Roller(Throwing):
     def hold(self, let: Let, env: Env) -> Steps[Result]:
         tries, mark, kept = 0, self.recorder.mark(), self.budget.kept
         inner = yield from self._bound(let, env, 0, let.conditioned)
-        while let.given and not (yield from condition(self, let.given, inner, '"given"')):
-            self.recorder.forget(mark)
-            self.budget.kept, tries = kept, tries + 1
-            self._go_on(tries, LONG_CHAIN)
-            inner = yield from self._bound(let, env, 0, let.conditioned)
+        try:
+            while let.given and not (yield from condition(self, let.given, inner, '"given"')):
+                self.recorder.forget(mark)
+                self.budget.kept, tries = kept, tries + 1
+                self._go_on(tries, LONG_CHAIN)
+                inner = yield from self._bound(let, env, 0, let.conditioned)
+        except LimitError as error:
+            if error.hint == UNEXPLAINED and tries > _MANY_TRIES:
+                error.hint = f"none of {tries:,} rolls met the condition; loosen it, or ask for the odds and not a roll"
+            raise
         return (yield let.body, (yield from self._bound(let, inner, let.conditioned, len(let.bindings))))
 
     def _bound(self, let: Let, env: Env, start: int, stop: int) -> Steps[Env]:

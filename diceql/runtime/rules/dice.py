@@ -68,7 +68,7 @@ def die_of(machine: Machine, node: nodes.DieNode, env: Env) -> Steps[Die]:
 
 def _sized_die(machine: Machine, size: Node, env: Env) -> Steps[Die]:
     written = brief(size.span.text)
-    hint = f"for one shared size write let s = {written} in 2d(s); for a size each, put that let in repeat(2, ...)"
+    hint = f"roll the size first, as in let s = {written} in 2d(s); for a size each, put such a let in repeat(2, ...)"
     sides = whole((yield from fixed(machine, size, env, "a die's size", hint)), "a die's size")
     if sides < 1:
         hint = "for faces from 0 or below write a range, as in d[0..5]"

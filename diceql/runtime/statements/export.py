@@ -44,6 +44,7 @@ def to_distribution(evaluator: Evaluator, node: Node, env: Env, floats: bool) ->
         tuple(evaluator.notes),
         estimate,
         tuple(evaluator.text_order),
+        tuple(evaluator.causes),
     )
 
 

@@ -186,4 +186,6 @@ def _rolled(item: Item, task: Task, random: Random, budget: Budget) -> Roll:
         account = Account(machine.cup, item.written, item.heading(), root, total)
     except DiceError as error:
         raise error.at(item.written) from None
-    return Roll(value, account, item.label, tuple(machine.notes), not holds_estimate(total), item.comment)
+    exact = not holds_estimate(total)
+    causes = () if exact else tuple(machine.causes)
+    return Roll(value, account, item.label, tuple(machine.notes), exact, item.comment, causes)

@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from diceql.core.nodes import Node, Routine
+from diceql.errors import brief
 from diceql.runtime.columns.data.column import LARGEST, Column, Palette, Plain, Shape, Unsuited, assembled, shape_of
 from diceql.runtime.columns.data.frames import Batch, Name
 from diceql.runtime.columns.data.index import Growing, Index
 from diceql.runtime.columns.states.guessing import Extent
 from diceql.runtime.columns.states.points import Point
 from diceql.runtime.columns.states.steps import Way
+from diceql.runtime.outgrown import Census
 from diceql.solve.floats.arrays import Flags, Floats, Indices, offsets
 from diceql.solve.graph import ROUNDING
 from diceql.values.plain import Value
@@ -79,6 +83,20 @@ class States:
 
     def columns(self, station: Station, states: Indices) -> list[Column]:
         return assembled(station.shapes, self.keys(station, states))
+
+    def census(self, routines: Mapping[Node, Routine]) -> list[Census]:
+        """Of each station that is a routine's. A tuple counts for as many values as its most varied place has."""
+        found = []
+        for station in self.stations:
+            if isinstance(station.point, Node) and (routine := routines.get(station.point)):
+                counts = (len(np.unique(key)) for key in self.keys(station, station.states.all))
+                values = {
+                    routine.labels[name]: max(islice(counts, len(leaf_shapes(shape))), default=1)
+                    for name, shape in zip(station.names, station.shapes, strict=True)
+                    if isinstance(name, int)
+                }
+                found.append(Census(brief(routine.name), len(station.states.all), values))
+        return found
 
     def claim(self, states: Indices) -> Indices:
         """Each of these that is not yet taken, once and in order. They are taken from now on."""
