@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from diceql.base.estimate import Estimate, Exact, simplest
 from diceql.base.figures import UNKNOWN, Figure, Missing, Moments
@@ -10,7 +11,6 @@ from diceql.core.nodes import Node
 from diceql.kernels import moments
 from diceql.kernels.combine import mapped
 from diceql.kernels.weights import CUT, Known, Weights
-from diceql.runtime.bounding.drift import DriftWalk
 from diceql.runtime.bounding.walk import Walk
 from diceql.runtime.environment import Env
 from diceql.runtime.weighing import Weighing
@@ -22,6 +22,9 @@ from diceql.values.linear import Linear
 from diceql.values.plain import FALSE, TRUE, Truth, Value, bounded
 from diceql.values.record import require_one_kind
 
+if TYPE_CHECKING:
+    from diceql.runtime.bounding.drift import DriftWalk
+
 _CALLS = 400  # that one reading of a program follows one by one
 
 
@@ -30,7 +33,15 @@ class Reading:
 
     def __init__(self, machine: Weighing, node: Node, env: Env) -> None:
         self._machine, self._node, self._env = machine, node, env
-        self._for_ends = DriftWalk(machine, _CALLS, sized=False)
+
+    def _walk(self, sized: bool) -> DriftWalk:
+        from diceql.runtime.bounding.drift import DriftWalk  # a plain roll starts sooner without it
+
+        return DriftWalk(self._machine, _CALLS, sized)
+
+    @cached_property
+    def _for_ends(self) -> DriftWalk:
+        return self._walk(sized=False)
 
     def _walked(self, walk: Walk) -> Shape:
         return envelope.total(walk.run(walk.shape(self._node, walk.frame_of(self._env)), self._node))
@@ -42,7 +53,7 @@ class Reading:
 
     @cached_property
     def shape(self) -> Shape:
-        return self._walked(DriftWalk(self._machine, _CALLS, sized=True))
+        return self._walked(self._walk(sized=True))
 
     def may_never_end(self) -> bool:
         """Of the calls that reading its `ends` met."""

@@ -19,13 +19,12 @@ from diceql.runtime.holding.frames import REJECTED, Later, Place
 from diceql.runtime.holding.traces import Held, Traces
 from diceql.runtime.machine import Result, Steps
 from diceql.runtime.pooling import operations
-from diceql.runtime.pooling.blame import blamed
+from diceql.runtime.pooling.blame import MANY_LAYOUTS, blamed
 from diceql.runtime.rules.expressions import condition
 from diceql.runtime.weighing import Weighing
 from diceql.values import lifted
 
 _WORLD_BYTES = 450
-_MANY_LAYOUTS = 5000  # a limit that is met while this many are gone through is put down to their listing
 
 
 @final
@@ -180,7 +179,7 @@ class Holding:
             }
             return (yield cast("Steps[Result]", listed(held.slots, held.env.values)))
         except LimitError as error:
-            raise blamed(error, cause if layouts > _MANY_LAYOUTS else None) from None
+            raise blamed(error, cause if layouts > MANY_LAYOUTS else None) from None
 
     def _resumed(self, stage: Stage | None, env: Env, many: int, outcome: object) -> object:
         if type(outcome) is not Later:

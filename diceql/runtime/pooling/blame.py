@@ -12,6 +12,7 @@ _READ_FIRST = "read what it needs into a name first, as in let n = count(p, >=5)
 _FOLD = "or go through the values with fold(p, start, (state, value, n) -> next)"
 _LISTED = "this has to list every way that the pool's dice can lie"
 
+MANY_LAYOUTS = 5000  # a limit that is met while this many are gone through is put down to their listing
 MANY_STATES = "a fold costs by its different states: keep less in the state, or cap it, as in min(s + n, 10)"
 REREADS = f"to set each member against a figure of the whole pool, all must be remembered; use fewer faces, {_FOLD}"
 RECURS = f"let each call read one face, as in count(p, v), and pass the pool on unchanged; {_FOLD}"

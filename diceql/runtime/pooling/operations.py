@@ -30,7 +30,7 @@ from diceql.pools.trees import (
 )
 from diceql.runtime.environment import Closure, Test
 from diceql.runtime.machine import Machine, Pools, Result, Steps, Work
-from diceql.runtime.pooling.blame import unlistable
+from diceql.runtime.pooling.blame import MANY_LAYOUTS, unlistable
 from diceql.runtime.pooling.predicates import images, verdicts
 from diceql.values import lifted
 from diceql.values.lifted import Total
@@ -52,7 +52,7 @@ def listing(machine: Machine, pool: Pool) -> Pools:
         members = cast("Values | Weights", machine.read(pool, "members"))
         return lifted.apply(lambda values: pool.derived(Members(values)), members, machine.budget)
     except LimitError as error:
-        raise unlistable(error) from None
+        raise unlistable(error) if trees.all_layouts([pool]) > MANY_LAYOUTS else error from None
 
 
 def as_state(machine: Machine, result: Result, step: Closure) -> Steps[Result]:

@@ -61,7 +61,7 @@ class _Rows(dict[Call, Row]):
         self._explorer = explorer
 
     def __missing__(self, call: Call) -> Row:
-        self._explorer.machine.run(self._explorer.explore(call), call.node)
+        self._explorer.machine.run(self._explorer.explore_again(call), call.node)
         return self[call]
 
 
@@ -121,6 +121,15 @@ class Explorer:
             found[call] = None
             waiting += [(later, call) for later in onward(rows[call]) if later not in found]
         (closed if whole else self._covered).update(found)
+
+    def explore_again(self, start: Call) -> Steps[None]:
+        """Call by call, what is known to be finite: so only the memory can stop it."""
+        try:
+            yield from self.explore(start)
+        except Endless as endless:
+            if endless.explorer is not self or self.active:
+                raise
+            raise self.too_many() from None
 
     def _work_after(self, row: Row) -> int:
         """A call's work is counted when it is first met, as like that of the row that leads to it."""

@@ -209,7 +209,7 @@ class Process:
         if self._bulks and start.node in self.machine.facts.entries and not _operands(row := self.played(start)):
             table = yield from self.machine.each(row, lambda call: self.table(call) if type(call) is Call else call)
             return self._keep(self._tables, start, table)
-        yield from self.explorer.explore(start)
+        yield from self.explorer.explore_again(start)
         needed = [start]  # the calls whose tables are worked on, each after those that it leads to
         if traits.arithmetic or traits.logical:
             order: dict[Call, int] = {}

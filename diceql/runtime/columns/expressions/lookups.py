@@ -60,11 +60,11 @@ class Lookup:
     def rolled(self, keys: Sequence[Column], frame: Frame, most: float) -> tuple[Spread, Column] | None:
         """Each world's outcomes, unless there are more than so many different keys."""
         numbers, new = self._index.number(leaves(keys), frame.size)
-        if self._index.count > most:
-            return None
         if len(new):
             for figures in (self._starts, self._lengths, self._totals, self._lost):
                 figures.extend(np.zeros(len(new)))
+        if self._index.count > most:
+            return None
         if not self._lengths.all[numbers].all():
             wanted = np.flatnonzero((self._lengths.all[numbers] == 0) & frame.sure)
             self._work_out(*np.unique(numbers[wanted], return_index=True), frame.take(wanted))
