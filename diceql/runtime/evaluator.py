@@ -39,6 +39,7 @@ from diceql.values import lifted, operators
 from diceql.values.lifted import Total
 from diceql.values.linear import Linear
 from diceql.values.plain import Value, whole, zero_like
+from diceql.values.record import named
 
 if TYPE_CHECKING:
     from diceql.runtime.holding.traces import Traces
@@ -345,39 +346,54 @@ class Evaluator(Weighing):
         return Call(let, tuple(map(self.settled, env.values)), env.rolled)
 
     def partly(self, node: Node, env: Env, reads: Reads) -> Steps[Result]:
-        found = (yield from self.process_behind(node, env)) if self.facts.groups else None
+        found = self._process_at(*(yield from self._behind(node, env))) if self.facts.groups else None
         part = found and (yield from found[0].partly(found[1], reads))
         return (yield node, env) if part is None else part
 
     def place_by_place(self, node: Node, env: Env) -> Steps[Result]:
-        found = (yield from self.process_behind(node, env)) if self.facts.groups else None
+        inner, held = yield from self._behind(node, env)
+        if type(inner) is nodes.Joint and inner not in self.facts.linear:
+            totals = []
+            for part in inner.parts:
+                totals.append(self.total((yield self.place_by_place(part, held))))
+            return named(tuple(inner.symbols), cast("list[Value]", totals))
+        found = self._process_at(inner, held)
         places = found and (yield from found[0].partly(found[1], None))
         return (yield node, env) if places is None else places
 
-    def process_behind(self, node: Node, env: Env) -> Steps[tuple[Process, Call] | None]:
-        """The call of a recursive routine that the node comes to, seen through names and other calls."""
+    def _behind(self, node: Node, env: Env) -> Steps[tuple[Node, Env]]:
+        """What the node comes to, seen through names and through calls that roll no argument and don't recur."""
         facts = self.facts
-        while node not in facts.linear:
+        while node not in facts.linear and node not in facts.entries:
             if isinstance(node, nodes.Named | nodes.Tagged | nodes.Noted):
+                if type(node) is nodes.Noted:
+                    self.note(node.text)
                 node, env = node.inner, EMPTY if type(node) is nodes.Named else env
-            elif type(node) is nodes.Let and node in facts.entries:
-                return self._process(facts.entries[node]), self._entry(node, env)
             elif type(node) is nodes.Let and node.given is None and facts.plain >= set(node.parts[:-1]):
+                inner = env
                 for pattern, bound, name in node.bindings:
-                    value = yield bound, env
+                    value = yield bound, inner
                     value = value if name in facts.pooled else self.total(value)
                     if lifted.is_random(value):
-                        return None
-                    env = env.holding(cast(Holdable, value), bool(bound.uses & env.rolled), pattern)
-                node = node.body
-            elif type(node) is not nodes.Invoke:
-                break
-            elif node.routine not in facts.groups:
+                        return node, env
+                    inner = inner.holding(cast(Holdable, value), bool(bound.uses & inner.rolled), pattern)
+                node, env = node.body, inner
+            elif type(node) is nodes.Invoke and node.routine not in facts.groups:
                 env, node = Env(env.values[node.depth :], env.rolled >> node.depth), node.routine.body
             else:
-                call = self._state(node, env.values[node.depth :], env.rolled >> node.depth)
-                return self._process(facts.groups[node.routine]), call
-        return None
+                break
+        return node, env
+
+    def _process_at(self, node: Node, env: Env) -> tuple[Process, Call] | None:
+        """If the node is a call of a recursive routine from outside its group."""
+        if node in self.facts.linear:
+            return None
+        if type(node) is nodes.Let and node in self.facts.entries:
+            return self._process(self.facts.entries[node]), self._entry(node, env)
+        if type(node) is not nodes.Invoke:
+            return None
+        call = self._state(node, env.values[node.depth :], env.rolled >> node.depth)
+        return self._process(self.facts.groups[node.routine]), call
 
     def worlds(self, let: nodes.Let, env: Env) -> Steps[Result]:
         return self._holding(self, self.traces, let).run(env)

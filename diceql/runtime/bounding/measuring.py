@@ -65,12 +65,12 @@ class Measured:
 
     def __init__(self, machine: Weighing, total: Total, reading: Reading, place: tuple[int, ...] = ()) -> None:
         self.machine, self.total, self.reading, self._place = machine, total, reading, place
+        machine.left_out |= isinstance(total, Linear) and any(die.gaps for die, _ in total.tables())
         self.is_condition = False  # any outcome but a truth would be an error
         self._told = False  # its source has given the mean
 
     @classmethod
     def of(cls, machine: Weighing, total: Total, node: Node, env: Env) -> Measured:
-        machine.left_out |= isinstance(total, Linear) and any(die.gaps for die, _ in total.tables())
         return cls(machine, total, Reading(machine, node, env))
 
     @cached_property
@@ -79,6 +79,8 @@ class Measured:
 
     def rests_on_cut(self) -> bool:
         """Whether a deeper cut would make what was asked of it more precise."""
+        if isinstance(self.total, tuple):
+            return any(place.rests_on_cut() for place in self.places)
         return "table" in vars(self) and not self._told and bool(self.table.gaps & CUT) and not self.table.floats
 
     def causes(self) -> list[str]:

@@ -41,12 +41,15 @@ def _farther(roll: Measured) -> int:
     return roll.machine.cut_bits if roll.machine.cut_bits < _END_BITS else 0
 
 
+def _has_a_roll(total: object) -> bool:
+    return any(map(_has_a_roll, total)) if isinstance(total, tuple) else lifted.is_random(total)
+
+
 def total_asked(evaluator: Evaluator, way: Way, by_place: bool = False) -> Steps[Total]:
     """The way's total, with what is held outside it as given facts."""
     env = Env(way.env.values)
     total = evaluator.total((yield evaluator.place_by_place(way.node, env) if by_place else (way.node, env)))
-    parts = total if isinstance(total, tuple) else [total]
-    if way.node.uses & way.env.rolled and not any(map(lifted.is_random, parts)):
+    if way.node.uses & way.env.rolled and not _has_a_roll(total):
         evaluator.note(
             f"{brief(way.node.span.text)} is already rolled, so this asks about one known value; "
             "to ask about the roll, put the whole let inside the brackets"

@@ -69,14 +69,17 @@ class Exploration:
                 if pause > 1:  # play may yet come to the guesses that it had not reached
                     self.states.guessed.all[:] = False
             self._budget.report(states=self._count)
-            memory = float_bytes(self._count, self._edges) + sum(each.index.memory for each in self.states.stations)
-            if not self._budget.affords(memory=memory):
-                raise TooMany
+            self._require_room(0)
             if self._count + 50 * rounds >= next_check:
                 next_check = 2 * (self._count + 50 * rounds)
                 self._refuse_growth(frontier, goes_on)
         steps = self._steps
         return Explored(self.states, self._rows, self._decisions, self._palette, steps.arithmetic, steps.logical)
+
+    def _require_room(self, more_edges: int) -> None:
+        indexes = sum(each.index.memory for each in self.states.stations)
+        if not self._budget.affords(memory=float_bytes(self._count, self._edges + more_edges) + indexes):
+            raise TooMany
 
     def _refuse_growth(self, frontier: Indices, goes_on: GoesOn) -> None:
         """Give up if all that has changed since the last look is arguments that, by `goes_on`, never stop growing."""
@@ -110,7 +113,7 @@ class Exploration:
                 guessed.append(states.claim(within[~states.guessed.all[within]]))
                 states.guessed.all[guessed[-1]] = True
                 self._waiting.setdefault(number, []).append(guessed[-1])
-        claimed = [*guessed]
+        claimed, edges = [*guessed], 0
         for station in states.stations:  # which may grow
             own = sure.get(station.number, frontier[:0])
             batch = np.concatenate([own, *self._waiting.pop(station.number, ())])
@@ -119,7 +122,9 @@ class Exploration:
                 part = batch[done : done + station.batch_size]
                 certain = np.arange(done, done + len(part)) < (len(own) if guessed else len(batch))
                 found.append(self._step(station, part, certain, claimed))
-                done += len(part)
+                done, edges = done + len(part), edges + len(found[-1].targets)
+                if done < len(batch):
+                    self._require_room(edges)
         waiting = [each for lists in self._waiting.values() for each in lists]
         self._waiting.clear()
         if guessed:
@@ -146,7 +151,7 @@ class Exploration:
         if station.point is None:
             return self._ends(own)
         self._budget.tick()
-        states, batch = self.states, Batch(sure)
+        states, batch = self.states, Batch(sure, station.row_bytes)
         frame = Frame(batch, np.arange(len(own)), dict(zip(station.names, states.columns(station, own), strict=True)))
         kinds, arrivals = self._steps.take(station.point, frame)
         self._decisions += [(decision, own[decision.origins]) for decision in self._steps.decisions]
@@ -165,9 +170,8 @@ class Exploration:
         if not edges:
             return self._ends(own[:0])
         rows = rows_of(own, kinds, edges, batch).only(~batch.put_off)
-        station.batch_size = max(
-            16, min(_BATCH_EDGES * len(own) // max(1, len(rows.targets)), 8 * station.batch_size, _BATCH_EDGES)
-        )
+        most = min(_BATCH_EDGES, int(self._budget.memory / 8 / station.row_bytes))
+        station.batch_size = max(1, min(most * len(own) // max(1, len(rows.targets)), 8 * station.batch_size, most))
         return rows
 
     def _reached(self, found: list[Rows], frontier: Indices) -> list[Rows]:

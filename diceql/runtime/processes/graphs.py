@@ -13,7 +13,7 @@ from diceql.base.figures import Figure, Missing, Moments
 from diceql.core import nodes
 from diceql.errors import EvaluationError, LimitError
 from diceql.kernels.moments import FLOAT_ROUNDING
-from diceql.kernels.weights import TINY, TRIMMED, Weights
+from diceql.kernels.weights import TINY, Weights
 from diceql.runtime import forms
 from diceql.runtime.bounding import drift
 from diceql.runtime.forms import Call, Form
@@ -361,7 +361,4 @@ def as_weights(chances: Chances, outcome_at: Callable[[int], Hashable], gaps: in
         max(0, error - FLOAT_ROUNDING * chances.weights.get(state, 0)) for state, error in chances.errors.items()
     )
     table = {outcome: max(chance / chances.total, TINY) for outcome, chance in table.items()}
-    weights = Weights(table, 1.0, None, lost + doubt, gaps | (TRIMMED if doubt else 0))
-    if doubt and not gaps and lifted.all_numbers(weights):
-        weights.extent = Weights(table, 1.0).ends()
-    return weights
+    return Weights(table, 1.0, None, lost + doubt, gaps)

@@ -20,11 +20,15 @@ _Csr: TypeAlias = "sparse.csr_array[np.float64, tuple[int, int]]"
 _SLICE_ENTRIES = 150_000  # factored at a time, so that the work stays near the processor and can be stopped
 _SMALL_PART = 1500  # states; such a part can be factored however it is linked
 _WIDEST = 1200  # the factors of a part hold a dense block about as wide as the part
+_NESTED_FILL = 150  # entries a state, that a good order keeps the factors to
+_FACTOR_BYTES = 24
 _HUB = 20  # a state with this many times the usual links is left to the last, and adds little
 _LONGEST_ROW = 64  # a depth-first search reads a row again each time that it comes back to it
 
 
-def _lu(system: sparse.csc_array[np.float64], order: Literal["NATURAL", "COLAMD"]) -> SuperLU[np.float64]:
+def _lu(
+    system: sparse.csc_array[np.float64], order: Literal["NATURAL", "COLAMD", "MMD_AT_PLUS_A"]
+) -> SuperLU[np.float64]:
     """The pivots stay on the diagonal."""
     options = {"Equil": False, "SymmetricMode": True}
     return splu(system, permc_spec=order, diag_pivot_thresh=0, relax=1, panel_size=1, options=options)
@@ -123,17 +127,17 @@ class _Unknowns(NamedTuple):
 def factor(matrix: _Csr, parts: Indices, budget: Budget) -> Solve:
     """Only the circles are factored, as L U. A state in one then has three unknowns: what it gets from outside its
     circle, y = U x, and x itself. In the right order all the unknowns make one triangular system, so nothing fills in
-    between the parts. At a part that is too wide to factor, the substitution pauses for an iteration."""
+    between the parts. At a large part, the substitution pauses for a solver of its own."""
     size = total = len(parts)
     inner = np.flatnonzero(parts[matrix.indices] == np.repeat(parts, np.diff(matrix.indptr)))
     exits: Indices = np.arange(size, dtype=np.int32)
     added, wide = list[_Unknowns](), list[tuple[Indices, Solve]]()
     for states, circles in _slices(matrix, inner, parts):
         budget.tick()
-        if len(states) > _SMALL_PART and parts[states[0]] == parts[states[-1]] and _too_wide(circles):
-            wide.append((states, _iteration(circles, budget)))
-            continue
         try:
+            if len(states) > _SMALL_PART and parts[states[0]] == parts[states[-1]]:
+                wide.append((states, _large_part(circles, budget)))
+                continue
             unknowns, exits[states] = _factored(circles, states, total)
         except RuntimeError:  # a singular part
             return lambda constants: np.full(size, np.nan)
@@ -193,6 +197,14 @@ def _factored(circles: _Csr, states: Indices, first: int) -> tuple[_Unknowns, In
     return _Unknowns(np.concatenate((pivots, pivots[::-1])), unknowns), first + x[factors.perm_c]
 
 
+def _large_part(part: _Csr, budget: Budget) -> Solve:
+    """By its factors, where those fit."""
+    size, width = part.shape[0], _width(part)
+    if width > _WIDEST or not budget.affords(memory=_FACTOR_BYTES * size * min(width, _NESTED_FILL)):
+        return _iteration(part, budget)
+    return _lu(sparse.eye_array(size, format="csc") - part.tocsc(), "MMD_AT_PLUS_A").solve
+
+
 def _iteration(part: _Csr, budget: Budget) -> Solve:
     """It is guided by the system without the entries that lead forward."""
     guide = substitution(part, np.arange(part.shape[0]), budget)
@@ -210,7 +222,7 @@ def _iteration(part: _Csr, budget: Budget) -> Solve:
     return iterate
 
 
-def _too_wide(part: _Csr) -> bool:
+def _width(part: _Csr) -> int:
     size, (rows, columns) = part.shape[0], part.nonzero()
     links = np.bincount(rows, minlength=size) + np.bincount(columns, minlength=size)
     usual = links <= _HUB * links[links > 0].mean()
@@ -218,4 +230,4 @@ def _too_wide(part: _Csr) -> bool:
     rows, columns = rows[kept], columns[kept]
     places = np.empty(size, np.int32)
     places[reverse_cuthill_mckee(sparse.csr_array((np.ones(len(rows)), (rows, columns)), (size, size)))] = range(size)
-    return bool(np.abs(places[rows] - places[columns]).max(initial=0) + np.count_nonzero(~usual) > _WIDEST)
+    return int(np.abs(places[rows] - places[columns]).max(initial=0) + np.count_nonzero(~usual))

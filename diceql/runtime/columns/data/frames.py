@@ -58,8 +58,8 @@ class Batch:
     where it would, it is put off.
     """
 
-    def __init__(self, sure: Flags) -> None:
-        self.sure = sure
+    def __init__(self, sure: Flags, row_bytes: int = 0) -> None:
+        self.sure, self.row_bytes = sure, row_bytes
         self.put_off = np.zeros(len(sure), bool)
         self.lost = np.zeros(len(sure))  # for each state, at least the chance that its cut rolls leave out
         self.tables = 0  # how many were used, each of which may round a weight once

@@ -49,7 +49,8 @@ class Index:
 
     @property
     def memory(self) -> float:
-        return self._grid.nbytes + self.count * (8 * len(self._keys) + _ENTRY_BYTES * (self._sparse is not None))
+        entry = 0 if self._sparse is None else _ENTRY_BYTES + 8 * len(self._keys)
+        return self._grid.nbytes + self.count * (16 * len(self._keys) + entry)
 
     def keys(self, numbers: Indices) -> list[Numbers]:
         return [key.all[numbers] for key in self._keys]

@@ -21,8 +21,6 @@ from diceql.values.plain import Value
 
 Scalar = Callable[[Node, tuple[Value, ...]], Value | Weights | Linear]  # the total of a node, given the held values
 
-_ROW_BYTES = 120
-
 
 class Scalars(NamedTuple):
     total: Scalar
@@ -75,7 +73,7 @@ class Lookup:
         if self._certain:
             rows = None if lengths.all() else np.flatnonzero(lengths)
             return Spread(rows), take(self._outcomes, starts if rows is None else starts[rows])
-        self._budget.require("following these calls", memory=_ROW_BYTES * int(lengths.sum()))
+        self._budget.require("following these calls", memory=batch.row_bytes * int(lengths.sum()))
         batch.tables += 1
         batch.rounding += self._rounding
         if self._lost.all.any():

@@ -22,6 +22,8 @@ from diceql.solve.floats.arrays import Flags, Floats, Indices, offsets
 from diceql.solve.graph import ROUNDING
 from diceql.values.plain import Value
 
+_ROW_BYTES, _LEAF_BYTES = 120, 32
+
 
 class Station:
     """The states at one point whose values have the same shapes. The point of an outcome is None."""
@@ -31,7 +33,8 @@ class Station:
         self.leaves = [leaf for shape in shapes for leaf in leaf_shapes(shape)]
         self.index, self.extent = Index(len(self.leaves)), Extent([leaf is int for leaf in self.leaves])
         self.states = Growing(np.int32)  # by their numbers in the index
-        self.batch_size = 2048
+        self.row_bytes = _ROW_BYTES + _LEAF_BYTES * len(self.leaves)  # of a world that comes from one of its states
+        self.batch_size = max(1, 2048 * _ROW_BYTES // self.row_bytes)
 
 
 def leaf_shapes(shape: Shape) -> list[Shape]:
