@@ -8,7 +8,6 @@ import pytest
 import diceql
 
 WALK = "def w(x) = if x == 0 then 0 else 1 + w({}); "
-EXPLODING = "def w(x) = if x <= 0 then 0 else 1 + w(x - (if d20 > 8 then {} else 0)); mean(w(40))"
 
 
 def bounds(text, **options):
@@ -32,6 +31,8 @@ def bounds(text, **options):
         ("def w(x) = table(x, 0: 0, 1..: 1 + v(x)); def v(y) = w(y + d{-1: 3, 1}); mean(w(2))", 4),
         ("def w(x) = if x == 0 then 0 else let p = 2d2 in 1 + w(x + count(p, 2) // 2 - 1 + (p == 4)); mean(w(1))", 2),
         ("def f(n) = if d6 > 1 then (if n > 50 then 6^51 * n else 0) else f(n + 1); mean(f(0))", Fraction(256, 5)),
+        ("def f(t) = if d6 == 1 then t else f(t + d6!); mean(f(0))", 21),
+        ("def f(t) = let r = d6! in if r == 1 then t else f(t + r); mean(f(0))", Fraction(121, 5)),
         ("def t() = if d6! % 5 == 0 then 0 else 1 + t(); mean(t())", 4),
         ("def t() = if d2 == 1 then 0 else let r = d6! in r + (r > 99) - (r > 99) + t(); mean(t())", Fraction(21, 5)),
     ],
@@ -80,11 +81,20 @@ def test_a_walk_that_may_escape_is_not_certain_to_end():
     assert bounds(text.format("x + d{-1: 2, 1}")) == (1, 1)
 
 
-def test_a_game_with_exploding_damage_agrees_with_its_finite_twin():
-    truth = diceql.evaluate(EXPLODING.format("explode(d6, depth=7)")).value
-    for precision in ("exact", "approx"):
-        low, high = bounds(EXPLODING.format("d6!"), precision=precision)
-        assert low <= truth <= high < low + Fraction(1, 10**7)
+@pytest.mark.parametrize(
+    ("over", "step"),
+    [
+        ("x <= 0", "x - (if d20 > 8 then @ else 0)"),
+        ("x <= 0", "min(10, x - @ + 1)"),
+        ("x <= 0", "max(0, min(20, x - @ + d4))"),
+        ("abs(x - 9) >= 3", "x + @ - 3"),
+    ],
+)
+@pytest.mark.parametrize("precision", ["exact", "approx"])
+def test_a_game_with_exploding_dice_agrees_with_its_finite_twin(over, step, precision):
+    text = f"def w(x) = if {over} then 0 else 1 + w({step}); mean(w(10))"
+    low, high = bounds(text.replace("@", "d6!"), precision=precision)
+    assert low <= diceql.evaluate(text.replace("@", "explode(d6, depth=7)")).value <= high < low + Fraction(1, 10**7)
 
 
 @pytest.mark.parametrize(

@@ -208,10 +208,20 @@ def test_the_least_tuple_is_known_where_each_place_can_be_least_at_once():
         ("stddev(d6!) + mean(d6!)", "an irrational root"),
         ("mean(max(d6!, d8!))", "an endless roll that was cut"),
         ("P(1000000d6 > 3500100)", "chances in floats"),
-        ("def f(a, b) = if min(a, b) <= 0 then 0 else 1 + f(a - d6, b - d6); mean(f(300, 300))", "chances in floats"),
+        ("def f(a) = if a <= 0 then 0 else 1 + f(a - d6 + 1); mean(f(20000))", "chances in floats"),
     ],
 )
 def test_an_estimate_names_its_cause(text, cause):
     answer = diceql.evaluate(text, precision="auto")
     assert answer.causes == pickle.loads(pickle.dumps(answer + 1)).causes == diceql.roll(text).causes == (cause,)
     assert " ".join(str(answer).split()).endswith(f"it rests on {cause}")
+
+
+def test_independent_places_need_no_joint_table():
+    scores = "def scores(n) = (a: n d6kh3, rest: (" + "4d6kh3, " * 9 + "d6!)); mean(scores(4))"
+    assert diceql.evaluate(scores).value == (Fraction(15869, 1296), (*[Fraction(15869, 1296)] * 9, Fraction(21, 5)))
+
+
+def test_one_place_of_a_chain_in_floats_has_a_mean():
+    chain = diceql.evaluate("mean(at(long_run((0, 0), (a, s) -> ((a * 7 + d6) % 601, s)), 1))", precision="approx")
+    assert chain.value == pytest.approx(300, rel=1e-9)

@@ -13,6 +13,7 @@ from diceql.limits import Budget, table_bytes
 
 CUT = 1  # an endless process was stopped
 TRIMMED = 2  # floats left out outcomes that are possible but negligible
+SALTED = 4  # far outcomes were put in to look for an error, so no sum may shed its tails
 TINY = 5e-324  # the float chance of an outcome that is possible but rounds to 0
 
 # An int, or a float in a table of floats. Only `total` tells which, at run time, so no static type fits both.

@@ -15,7 +15,7 @@ from diceql.base.estimate import Undecided
 from diceql.core import nodes
 from diceql.core.nodes import Node
 from diceql.errors import LimitError
-from diceql.kernels.weights import TINY, Weights
+from diceql.kernels.weights import SALTED, TINY, Weights
 from diceql.runtime.bounding.walk import STEPS, Frame, Walk, Walking
 from diceql.runtime.environment import Env
 from diceql.runtime.evaluator import Evaluator, Task
@@ -40,9 +40,9 @@ def look_further(machine: Evaluator, node: Node, env: Env, memory: float) -> Non
     watch = _Watch(machine)
     if not (hazards := watch.hazards_in(node, env)):
         return
-    budget = machine.budget.rationed(_TICKS)
-    scout = Evaluator(Task(machine.facts, machine.precision, machine.planning), budget, machine.cut_bits)
-    for roll, frame in watch.rolls.items():
+    for roll, frame in reversed(watch.rolls.items()):  # a whole sum before its terms
+        budget = machine.budget.rationed(2 * _TICKS // max(2, len(watch.rolls)))
+        scout = Evaluator(Task(machine.facts, machine.precision, machine.planning), budget, machine.cut_bits)
         with _as_far_as_it_goes():
             for totals in _far_totals(scout, node, env, roll, frame, hazards, watch.largest):
                 with _as_far_as_it_goes():
@@ -95,7 +95,9 @@ class _Watch(Walk):
         self.reads += self._may_have_gaps(node, found)
         facts = self._machine.facts
         calls = type(node) is nodes.Let and type(node.body) is nodes.Invoke and not self._assumed
-        rolls = type(node) is nodes.Dice or (type(node) is nodes.BuiltinCall and not node.signature.asks)
+        rolls = isinstance(node, nodes.Dice | nodes.Sum) or (
+            type(node) is nodes.BuiltinCall and not node.signature.asks
+        )
         if self.reads > before and node not in facts.pooled and (calls or (rolls and not facts.is_recursive(node))):
             self.rolls.setdefault(node, frame)
         return found
@@ -180,8 +182,9 @@ class _Salted(Evaluator):
         far = [each for each in missing if each in table.ends() or (source and source.has(each, self.budget))]
         if not far:
             return total
+        gaps = table.gaps | SALTED
         if table.floats:
-            return Weights(table.table | dict.fromkeys(far, TINY), 1.0, None, table.lost, table.gaps, table.ends())
+            return Weights(table.table | dict.fromkeys(far, TINY), 1.0, None, table.lost, gaps, table.ends())
         weights = {outcome: weight << _SPARE_BITS for outcome, weight in table.table.items()} | dict.fromkeys(far, 1)
         lost = (table.lost << _SPARE_BITS) - len(far)
-        return Weights(weights, table.total << _SPARE_BITS, None, lost, table.gaps, table.ends())
+        return Weights(weights, table.total << _SPARE_BITS, None, lost, gaps, table.ends())

@@ -14,7 +14,7 @@ from diceql.kernels import lattice, order, sources, sums
 from diceql.kernels.combine import mapped, paired
 from diceql.kernels.moments import true_moments
 from diceql.kernels.sources import all_numbers as all_numbers
-from diceql.kernels.weights import CUT, TINY, TRIMMED, Ends, Known, Source, Weights, certain
+from diceql.kernels.weights import CUT, SALTED, TINY, TRIMMED, Ends, Known, Source, Weights, certain
 from diceql.limits import Budget
 from diceql.values import derived, operators
 from diceql.values.linear import Linear, Terms
@@ -164,7 +164,7 @@ def total(parts: Sequence[Total], budget: Budget, lazily: bool) -> Total:
             offset, gathered = offset + part.offset, True
             for key, count in part.terms.items():
                 terms[key] = terms.get(key, 0) + count
-        elif type(part) is Weights and lazily and all_ints(part):
+        elif type(part) is Weights and lazily and not part.gaps & SALTED and all_ints(part):
             terms[part, 1], gathered = terms.get((part, 1), 0) + 1, True
         else:
             rest.append(part)
@@ -178,7 +178,7 @@ def total(parts: Sequence[Total], budget: Budget, lazily: bool) -> Total:
 
 def _add(a: Total, b: Total, budget: Budget, lazily: bool) -> Total:
     if lazily and type(a) is Weights and type(b) is Weights and len(a.table) * len(b.table) > _LATTICE_PAIRS:
-        packed = lattice.total_of([(a, 1), (b, 1)], budget)
+        packed = None if (a.gaps | b.gaps) & SALTED else lattice.total_of([(a, 1), (b, 1)], budget)
         if packed is not None:
             return packed
     return combine(lambda left, right: operators.add(left, right, budget), a, b, budget)

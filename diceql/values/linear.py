@@ -95,16 +95,15 @@ class Linear(Source):
         return mapped(total, lambda above: simplest(min(cap, low + above)), budget)
 
     def has(self, outcome: int, budget: Budget) -> bool:
-        if len(self.terms) != 1:
-            return super().has(outcome, budget)
-        (((die, scale), count),) = self.terms.items()
-        share, left = divmod(outcome - self.offset, scale)
-        if left or isinstance(die, LazyRoll):
-            return not left and super().has(outcome, budget)
-        if isinstance(die, Weights) and die.source and die.gaps:  # one die goes far, and the others show one face
-            source = die.source
-            return any(source.has(share - (count - 1) * face, budget) for face in sorted(die.table)[:_LISTED_SIDES])
-        return sums.can_total(die, count, share)
+        low, high = self.ends()
+        if all(abs(scale) == 1 and _has_no_holes(die) for die, scale in self.terms):
+            return low is not None and high is not None and low <= outcome <= high
+        for term, count in self.terms.items():  # one term goes far, and the others are at one of their ends
+            others = Linear({other: dice for other, dice in self.terms.items() if other != term}, self.offset)
+            for share, left in (divmod(outcome - end, term[1]) for end in others.ends() if end is not None):
+                if not left and _can_total(term[0], count, int(share), budget):
+                    return True
+        return False
 
     def power_mean(self, base: Exact, budget: Budget) -> Figure:
         factors = [sources.raised(base, self.offset)]
@@ -195,6 +194,20 @@ class Linear(Source):
         if budget.prefers_floats(magnitude(count) * math.log2(sides)) and not counting.is_quick(count, sides):
             return None
         return counting.rolls_at_most(count, sides, most - least, budget), bigint.power(sides, count, budget)
+
+
+def _has_no_holes(die: Term) -> bool:
+    if isinstance(die, Weights):
+        return not die.gaps and len(die.table) == max(die.table) - min(die.table) + 1
+    return isinstance(die, Uniform)
+
+
+def _can_total(die: Term, count: int, total: int, budget: Budget) -> bool:
+    if isinstance(die, LazyRoll):
+        return count == 1 and die.has(total, budget)
+    if isinstance(die, Weights) and die.gaps and (source := die.source):  # one die goes far, and the rest show one face
+        return any(source.has(total - (count - 1) * face, budget) for face in sorted(die.table)[:_LISTED_SIDES])
+    return sums.can_total(die, count, total)
 
 
 class _TooLarge(Exception):

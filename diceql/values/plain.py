@@ -145,6 +145,13 @@ def zero_like(value: object) -> Value:
     return like(value, map(zero_like, value)) if isinstance(value, tuple) else 0
 
 
+def whole_numbers(value: object) -> list[int]:
+    """Itself, or those in its places."""
+    if isinstance(value, tuple):
+        return [each for place in value for each in whole_numbers(place)]
+    return [value] if type(value) is int else []
+
+
 def holds_estimate(value: object) -> bool:
     return type(value) is Estimate or (isinstance(value, tuple) and any(map(holds_estimate, value)))
 

@@ -8,11 +8,12 @@ falls by that ratio too. The result is at most what all the turns add to it.
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from fractions import Fraction
 from functools import cached_property, reduce
 from itertools import islice, product
+from typing import NamedTuple
 
 from diceql.base.estimate import Exact
 from diceql.core import nodes
@@ -45,7 +46,7 @@ from diceql.solve.structure import components
 from diceql.values import envelope
 from diceql.values.envelope import ANYTHING, ZERO, Envelope, Shape, exactly, number, plus, times
 
-Track = frozenset[Argument]  # arguments that hand their values on to each other
+Track = frozenset[Argument]  # arguments that hand their values round among themselves
 Signs = dict[Track, int]  # 1 where the wall is below a track, -1 where it is above
 
 _BANDS = (3, 24, 400)
@@ -57,11 +58,18 @@ _EXPONENTIAL = Envelope(0, None, degree=1)  # the p-th root of its p-th moment i
 _RAREST = Fraction(1, 2**1700)  # what so rare an event adds to a figure is less than the least float
 
 
-class Drift:
-    """The proof for one recursion. With `any_state` it holds from each state that is reached, as from the first."""
+class Known(NamedTuple):
+    """Of the states of a game that have been followed."""
 
-    def __init__(self, transitions: Transitions, any_state: bool, budget: Budget) -> None:
-        self._transitions, self._any_state, self._budget = transitions, any_state, budget
+    farthest: int  # the largest size of any whole number in them
+    going: Collection[int]  # some of the numbers in those that go on
+
+
+class Drift:
+    """The proof for one recursion. It also holds from each state that is reached with no number above `farthest`."""
+
+    def __init__(self, transitions: Transitions, farthest: int, budget: Budget) -> None:
+        self._transitions, self._farthest, self._budget = transitions, farthest, budget
         targets = {
             cell: {to for move in moves_in(turn) for to in move.targets} for cell, turn in transitions.turns.items()
         }
@@ -80,7 +88,7 @@ class Drift:
                 linked.setdefault(argument, set())
                 if offset:
                     linked[argument].add(offset.argument)
-                    linked.setdefault(offset.argument, set()).add(argument)
+                    linked.setdefault(offset.argument, set())
         self._tracks = [frozenset(part) for part in components(list(linked), linked.__getitem__)]
         going = {cell: self._numbers[cell] for cell in self._turns}
         self._ranges = {track: self._range(track, going) for track in self._tracks}
@@ -94,7 +102,7 @@ class Drift:
         lows: list[Ends] = []
         highs: list[Ends] = []
         for move, argument, passed, offset in self._passed(track):
-            low, high = offset.amount.ends if offset else (None, None)
+            low, high = offset.amount.ends if offset and offset.argument in track else (None, None)
             for ends in {numbers[cell][argument] for cell in move.targets if cell in numbers}:
                 within = envelope.overlap(passed, ends).ends
                 lows += [within] * (low is None or low < 0)
@@ -107,9 +115,10 @@ class Drift:
         left = dict.fromkeys(track.intersection(before), -1)
         for argument in track.intersection(move.passed):
             passed, offset = move.passed[argument]
-            change = plus(change, offset.amount if offset else passed)
-            if offset:
+            if offset and offset.argument in track:
+                passed = offset.amount
                 left[offset.argument] += 1
+            change = plus(change, passed)
         for argument, count in left.items():
             value = envelope.overlap(before[argument], self._ranges[track])
             change = plus(change, times(value, exactly(count))) if count else change
@@ -161,9 +170,10 @@ class Drift:
         return height
 
     def _start(self, track: Track) -> Envelope:
-        if self._ranges[track].bounded or self._any_state:
+        if self._ranges[track].bounded:
             return magnitude(self._ranges[track])
-        return _largest(move.passed[each][0] for move in self._first for each in track.intersection(move.passed))
+        firsts = [move.passed[each][0] for move in self._first for each in track.intersection(move.passed)]
+        return _largest([*firsts, exactly(self._farthest)])
 
     def _largest_factor(self, gains: dict[int, Exact]) -> int | None:
         """Of factors that are each 1 above their mean after a turn, or more. One over it is the least share lost."""
@@ -215,9 +225,13 @@ class Drift:
         if found.bounded or self.length is None:
             return found
         sizes: dict[Argument, Envelope] = {}
-        for track in self._tracks:
-            step = _largest(offset.amount if offset else passed for _, _, passed, offset in self._passed(track))
-            size = plus(self._start(track), _repeated(step, self.length))._replace(whole=True)
+        for track in self._tracks:  # each after those that it takes values from
+            steps, inherited = [], [self._start(track)]
+            for _, _, passed, offset in self._passed(track):
+                follows = offset and envelope.has_size(offset.amount)
+                steps.append(offset.amount if offset and follows else passed)
+                inherited += [sizes[offset.argument]] if offset and follows and offset.argument not in track else []
+            size = plus(_largest(inherited), _repeated(_largest(steps), self.length))._replace(whole=True)
             sizes.update(dict.fromkeys(track, size.within(*self._range(track, self._numbers).ends)))
         try:
             return _largest(self._transitions.amounts_within(sizes))
@@ -244,23 +258,25 @@ def _repeated(amount: Envelope, turns: Envelope) -> Envelope:
 
 
 def proved(
-    walk: Walk, machine: Weighing, group: Group, starts: Sequence[tuple[Node, Frame]], any_state: bool = False
+    walk: Walk, machine: Weighing, group: Group, starts: Sequence[tuple[Node, Frame]], known: Known | None = None
 ) -> Drift | None:
     """A coarse reading is quick, and mostly enough."""
     transitions = Transitions(walk, machine, group, starts)
     with suppress(Unproved, RecursionError):
         for bands in (*_BANDS, None):
-            if bands or transitions.list_cells():
-                transitions.read(bands or _BANDS[-1])
-                if (drift := Drift(transitions, any_state, machine.budget)).length is not None:
+            if bands or transitions.list_cells(known.going if known else ()):
+                transitions.read(bands or _BANDS[-1], shifted=bands != _BANDS[0])
+                if (drift := Drift(transitions, known.farthest if known else 0, machine.budget)).length is not None:
                     return drift
     return None
 
 
-def reach_from_any_state(machine: Weighing, group: Group, starts: Sequence[tuple[Node, Env]]) -> Exact | None:
+def reach_from_any_state(
+    machine: Weighing, group: Group, starts: Sequence[tuple[Node, Env]], known: Known
+) -> Exact | None:
     """The root of the mean square of what is still to come, once a game has left the states that were followed."""
     walk = Walk(machine, STEPS, calls=0, evaluates=True)
-    drift = proved(walk, machine, group, [(node, walk.frame_of(env)) for node, env in starts], any_state=True)
+    drift = proved(walk, machine, group, [(node, walk.frame_of(env)) for node, env in starts], known)
     return drift.size().reach(Fraction(1) if drift.amount.bounded else _RAREST) if drift else None
 
 

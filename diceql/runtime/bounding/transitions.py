@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 from bisect import bisect_right
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import pairwise, product
 from typing import NamedTuple, TypeAlias, TypeVar, final
@@ -43,10 +43,6 @@ _FEW_TO_LIST = 300  # whole numbers in a cell, or outcomes that aren't numbers
 
 class Unproved(Exception):
     """The recursion is not of a kind that this can follow, or takes too many steps to read."""
-
-
-class _Split(Exception):
-    """The cells have changed, so the reading starts again."""
 
 
 @final
@@ -129,49 +125,46 @@ class Transitions:
         self._values: dict[Argument, set[Envelope]] = {}  # of the arguments that have had few
         self._cuts: dict[Argument, list[int]] = {}  # where each cell of the other arguments starts
         self._results: dict[Hashable, Weights | None] = {}
+        self._shifted = self._split_since = False  # after a split, the reading starts again
         self.bands = 0
         self.first: Turn = []
         self.turns: dict[Cell, Turn] = {}
         self.amounts: set[Envelope] = set()
 
-    def read(self, bands: int) -> None:
-        self.bands = bands
-        while True:
-            try:
-                self.amounts, self.turns = set(), {}
-                self.first = [
-                    self._play(ZERO, node, _Scene(frame, (None,) * len(frame.slots))) for node, frame in self._starts
-                ]
-                waiting = [self.first]
-                for turn in waiting:
-                    for cell in [cell for move in moves_in(turn) for cell in move.targets]:
-                        if cell not in self.turns:
-                            self.turns[cell] = self._turn(cell, {})
-                            waiting.append(self.turns[cell])  # type: ignore[arg-type]
-                return
-            except _Split:
-                continue
+    def read(self, bands: int, shifted: bool) -> None:
+        """If `shifted`, cells also part where an argument plus a roll meets a threshold."""
+        self.bands, self._shifted, self._split_since = bands, shifted, True
+        while self._split_since:
+            self.amounts, self.turns, self._split_since = set(), {}, False
+            self.first = self._first()
+            waiting: list[Turn] = [self.first]
+            for turn in waiting:
+                for cell in [cell for move in moves_in(turn) for cell in move.targets]:
+                    if cell not in self.turns and not self._split_since:
+                        self.turns[cell] = self._turn(cell, {})
+                        waiting.append(self.turns[cell])
 
-    def list_cells(self) -> bool:
-        """Give each number of a short cell one of its own; False if none is left to do that for."""
+    def _first(self) -> Turn:
+        return [self._play(ZERO, node, _Scene(frame, (None,) * len(frame.slots))) for node, frame in self._starts]
+
+    def list_cells(self, likely: Collection[int]) -> bool:
+        """Give each number of a short cell, and among the `likely` ones, a cell of its own; False if all have one."""
         changed = False
         for argument, cuts in self._cuts.items():
-            marks = sorted({*cuts, *_around(self._values[argument])})
-            short = [range(low, high + 1) for low, high in pairwise(marks) if high - low <= _FEW_TO_LIST]
+            marks = sorted({*cuts, *_around(self._values[argument]), *likely})
+            short = [range(low, high + 2) for low, high in pairwise(marks) if high - low <= _FEW_TO_LIST]
             self._cuts[argument] = sorted({*cuts, *(value for cell in short for value in cell)})
             changed |= self._cuts[argument] != cuts
         return changed
 
     def amounts_within(self, sizes: dict[Argument, Envelope]) -> set[Envelope]:
         """The amounts again, now that the arguments are known to keep to these envelopes."""
-        try:
-            self.amounts = set()
-            for node, frame in self._starts:
-                self._play(ZERO, node, _Scene(frame, (None,) * len(frame.slots)))
-            for cell in self.turns:
-                self._turn(cell, sizes)
-        except _Split:
-            raise Unproved from None
+        self.amounts = set()
+        self._first()
+        for cell in self.turns:
+            self._turn(cell, sizes)
+        if self._split_since:
+            raise Unproved
         return self.amounts
 
     def _turn(self, cell: Cell, sizes: dict[Argument, Envelope]) -> Turn:
@@ -221,8 +214,7 @@ class Transitions:
             values.add(shape)
             if shape.value is not None and len(values) <= _FEW_VALUES:
                 return [shape]
-            self._cuts[argument] = []
-            raise _Split
+            self._cuts[argument], self._split_since = [], True
         cuts = self._cuts[argument]
         first = 0 if shape.low is None else bisect_right(cuts, shape.low)
         last = len(cuts) if shape.high is None else bisect_right(cuts, shape.high)
@@ -233,13 +225,15 @@ class Transitions:
             for index in range(first, last + 1)
         ]
 
-    def _split(self, term: Term, cuts: Iterable[int]) -> None:
-        """If the term is just an argument, that gets cells which start at these numbers."""
-        if isinstance(term.link, Offset) and term.link.amount == ZERO and term.link.argument in self._cuts:
-            before = self._cuts[term.link.argument]
-            self._cuts[term.link.argument] = sorted({*before, *cuts})
-            if self._cuts[term.link.argument] != before:
-                raise _Split
+    def _split(self, term: Term, cuts: Iterable[int], shifted: bool = False) -> None:
+        """Part the cells of the term's argument, so that the term keeps to one side of each of these cuts."""
+        if not isinstance(link := term.link, Offset) or link.argument not in self._cuts:
+            return
+        if link.amount == ZERO or (shifted and link.amount.whole and link.amount.bounded):
+            before = self._cuts[link.argument]
+            moved = {cut - int(end or 0) for cut in cuts for end in link.amount.ends}
+            self._cuts[link.argument] = sorted(moved.union(before))
+            self._split_since |= self._cuts[link.argument] != before
 
     def _spend(self, steps: int = 1) -> None:
         self._steps -= steps
@@ -415,8 +409,8 @@ class Transitions:
         shape, first = operated(node, parts), terms[0]
         if type(node) is nodes.Compare and number(shape).value is None:
             for left, right in pairwise(terms):
-                self._split(left, _around([number(_total(right))]))
-                self._split(right, _around([number(_total(left))]))
+                self._split(left, _around([number(_total(right))]), self._shifted)
+                self._split(right, _around([number(_total(left))]), self._shifted)
         elif type(node) is nodes.Joint:
             return Term(shape, [term.link for term in terms])
         elif type(node) is nodes.Sum:
@@ -467,8 +461,22 @@ def _picked(name: str, terms: list[Term]) -> list[Term]:
     result = builtins.FORMULAS[name](*map(_total, terms))
     if not isinstance(result, Envelope):
         return [Term(result)]
-    possible = [term for term in terms if True in verdicts("==", number(_total(term)), result)]
-    return [Term(envelope.overlap(number(_total(term)), result), term.link) for term in possible]
+    linked = next((term for term in terms if isinstance(term.link, Offset)), None)
+    picked = []
+    for term in terms:
+        if True in verdicts("==", value := number(_total(term)), result):
+            value, link = envelope.overlap(value, result), term.link
+            if link is None and linked and isinstance(linked.link, Offset):
+                link = _passing(linked.link, lowers=name == "min" or (name == "clamp" and term is terms[2]))
+                link = link if name != "clamp" or linked is terms[0] else None
+            picked.append(Term(value, link))
+    return picked
+
+
+def _passing(offset: Offset, lowers: bool) -> Offset:
+    """A bound that takes a number's place lies on one side of it."""
+    low, high = offset.amount.ends
+    return offset._replace(amount=Envelope(None if lowers else low, high if lowers else None))
 
 
 def magnitude(shape: Shape) -> Envelope:

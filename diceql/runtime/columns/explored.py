@@ -14,7 +14,7 @@ from diceql.runtime.columns.states.steps import Arrivals
 from diceql.solve.floats.arrays import ArrayGraph, Indices, offsets
 from diceql.solve.floats.sparse import Matrix
 from diceql.solve.graph import Kind
-from diceql.values.plain import Value
+from diceql.values.plain import Value, whole_numbers
 
 LOST = 0  # the END of whatever cut rolls leave out
 
@@ -55,6 +55,12 @@ class Explored:
                 self.outcomes.update(
                     zip(self._new[own].tolist(), palette.values(states.columns(station, own)[0]), strict=True)
                 )
+
+    def farthest(self) -> int:
+        """At least the size of every whole number in a state."""
+        keys = (key for each in self._states.stations for key in self._states.keys(each, each.states.all))
+        coded = whole_numbers(tuple(self._palette.coded))
+        return max([0, *map(abs, coded), *(int(np.abs(key).max(initial=0)) for key in keys)])
 
     def state_of(self, body: Node, arguments: Sequence[Value]) -> int | None:
         found = self._states.find(body, arguments, self._palette)

@@ -155,7 +155,7 @@ class Bulk:
         graph.means[list(found.outcomes)] = rounded
         if not found.is_cut:
             return graph
-        payoff = lost_payoff(self._explorer, self._starts, found.arithmetic)
+        payoff = lost_payoff(self._explorer, self._starts, found.arithmetic, found.farthest())
         if payoff is None:
             raise Unsuited
         figures = np.zeros((4, len(graph)))

@@ -19,7 +19,7 @@ from diceql.runtime.bounding import drift
 from diceql.runtime.forms import Call, Form
 from diceql.runtime.machine import Result
 from diceql.runtime.outgrown import put_down_to_states
-from diceql.runtime.processes.exploring import ADD_AN_END, Explorer
+from diceql.runtime.processes.exploring import ADD_AN_END, Explorer, onward
 from diceql.runtime.processes.options import Options, Place, no_worth, number_at, option_span, source_at
 from diceql.runtime.weighing import TooShallow, Weighing
 from diceql.solve import answers, faults
@@ -27,12 +27,13 @@ from diceql.solve.answers import Chances, Solver
 from diceql.solve.graph import Edge, Graph, Kind, Payoff
 from diceql.solve.solving import solver_for
 from diceql.values import lifted
-from diceql.values.plain import describe
+from diceql.values.plain import describe, whole_numbers
 
 _State = TypeVar("_State", bound=Hashable)
 LOST_OUTCOME = object()
 _EDGE_BYTES = 150
 _ROUNDED_UP = 1 + 1e-9
+_FEW_NUMBERS = 100
 _SPARE_BITS = 42  # a game's rolls are cut where what they leave out is worth less than this many bits below 1
 _LARGEST_FLOAT = 1e100  # whose square, with room to spare, is still one
 
@@ -288,17 +289,22 @@ class _Builder:
         return self._ends[key]
 
 
-def lost_payoff(explorer: Explorer, starts: Sequence[Call], arithmetic: bool) -> Payoff | None:
-    """What the part that cut rolls leave out may be worth, anywhere on from these calls; None if anything."""
+def lost_payoff(explorer: Explorer, starts: Sequence[Call], arithmetic: bool, farthest: int = 0) -> Payoff | None:
+    """What the part that cut rolls leave out may be worth, anywhere on from these calls; None if anything.
+
+    `farthest` is the largest size of a number in the states that are on columns.
+    """
     machine, span = explorer.machine, None if arithmetic else explorer.span()
     machine.left_out = True
     if span is not None and max(span[1], -span[0]) < _LARGEST_FLOAT:
         low, high = min(0, span[0]), max(0, span[1])  # a roll that never ends adds nothing
         half = Fraction(high - low, 2)
         return Payoff(low + half, half * half / 2, float(half) * _ROUNDED_UP, float(half * half / 2) * _ROUNDED_UP)
-    reach = drift.reach_from_any_state(
-        machine, explorer.group, [env for call in starts for env in explorer.rolls(call)]
-    )
+    going = {each for call, row in explorer.rows.items() if onward(row) for each in whole_numbers(call.values)}
+    sizes = (abs(each) for call in explorer.rows for each in whole_numbers(call.values))
+    known = drift.Known(max([farthest, *sizes]), going if len(going) <= _FEW_NUMBERS else ())
+    rolls = [roll for call in starts for roll in explorer.rolls(call)]
+    reach = drift.reach_from_any_state(machine, explorer.group, rolls, known)
     if reach is None or reach > _LARGEST_FLOAT:
         return None
     if (lacking := math.ceil(math.log2(reach)) + _SPARE_BITS - machine.cut_bits) > 0:

@@ -107,7 +107,7 @@ class Palette:
 
     def __init__(self) -> None:
         self.packing = Packing()
-        self._values: list[Value] = []
+        self.coded: list[Value] = []
         self._codes: dict[Hashable, int] = {}
         self._bag_codes: dict[int, int] = {}
 
@@ -120,15 +120,15 @@ class Palette:
             bag = self.packing.bag(cast("tuple[int, ...]", value.values))
             if bag is not None:
                 return self._bag_code(bag)
-        code = self._codes.setdefault(_with_names(cast("Value", value)), len(self._values))
-        if code == len(self._values):
-            self._values.append(cast("Value", value))
+        code = self._codes.setdefault(_with_names(cast("Value", value)), len(self.coded))
+        if code == len(self.coded):
+            self.coded.append(cast("Value", value))
         return code
 
     def _bag_code(self, bag: int) -> int:
-        code = self._bag_codes.setdefault(bag, len(self._values))
-        if code == len(self._values):
-            self._values.append(Bag(bag))
+        code = self._bag_codes.setdefault(bag, len(self.coded))
+        if code == len(self.coded):
+            self.coded.append(Bag(bag))
         return code
 
     def of_members(self, pools: Sequence[Value]) -> Coded:
@@ -146,7 +146,7 @@ class Palette:
         if not isinstance(pools, Coded):
             raise Unsuited
         present = np.bincount(pools.codes) > 0
-        bags = list(map(self._values.__getitem__, np.flatnonzero(present).tolist()))
+        bags = list(map(self.coded.__getitem__, np.flatnonzero(present).tolist()))
         if not set(map(type, bags)) <= {Bag}:
             raise Unsuited
         rows: Indices = (np.cumsum(present) - 1)[pools.codes]
@@ -168,7 +168,7 @@ class Palette:
         if isinstance(column, Places):
             return [named(column.fields, places) for places in zip(*map(self.values, column.columns), strict=True)]
         if isinstance(column, Coded):
-            values = map(self._values.__getitem__, column.codes.tolist())
+            values = map(self.coded.__getitem__, column.codes.tolist())
             return [cast("Value", self.packing.pool(each)) if type(each) is Bag else each for each in values]
         return [TRUE if holds else FALSE for holds in column.tolist()] if column.dtype == bool else column.tolist()
 
