@@ -89,7 +89,8 @@ def unknown_name(name: tree.Name, known: Sequence[str], functions: Sequence[str]
 def unknown_function(name: tree.Name, known: Sequence[str], is_value: bool) -> EvaluationError:
     written = brief(name.name)
     if is_value:
-        hint = f'{written} is a value; write "*" to multiply, or use at for a place, as in at({written}, 1)'
+        hint = f'{written} is a value; write "*" to multiply, at({written}, 1) for a place of a tuple, '
+        hint += f"or nth({written}, 1) for a die of a pool"
     elif name.name.lower() in _NO_FUNCTIONS:
         hint = _NO_FUNCTIONS[name.name.lower()]
     elif nearest := _OTHER_NAMES.get(name.name.lower()) or _nearest(name.name, known):

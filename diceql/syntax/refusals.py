@@ -200,9 +200,10 @@ def check_bare_drop(whole: Span, count: tree.Node | None, written: Sequence[tree
     dice, steps = _before(whole, written[0]), _steps(written)
     counting = modifiers.spelled(dice, steps[:place]) if place else quoted(dice)
     nested, rest = f"({counting}){quoted(drop.span.text)}", _steps(written[place + 1 :])
+    drops_all = len(numbers) == 1 + bool(count) and numbers[-1] > 0 and all(step.rank != 1 for step in steps[:place])
     offers = {
         "roll that many dice": counting and (modifiers.spelled(nested, rest) if rest else nested),
-        "drop the lowest": modifiers.in_order(steps) and modifiers.spelled(dice, steps),
+        "drop the lowest": not drops_all and modifiers.in_order(steps) and modifiers.spelled(dice, steps),
     }
     spellings = ", or ".join(f"{spelling} to {purpose}" for purpose, spelling in offers.items() if spelling)
     hint = f"write {spellings}" if spellings else "a rolled count goes in brackets, as in (1d4)d6, and dl drops dice"

@@ -147,6 +147,12 @@ D4 = thrown(dict.fromkeys(range(1, 5), 1 / 4))
         ('(hp: 1, mp: 2)["mp"]', {2: 1}),
         ("(4, 5, 6)[n]", {5: 1}),
         ("(xs: (4, 5, 6)).xs[n + 1]", {6: 1}),
+        ("max([d4, d4])", odds({2: 1}, D4, max)),
+        ("min(d4, [d4, d4])", odds({2: 1}, D4, min)),
+        ("3d4[-1]", odds({3: 1}, D4, min)),
+        ("4d4[-2]", odds({4: 1}, D4, lambda p: p[1])),
+        ("3d(d1 + 3)kh1", odds({3: 1}, D4, max)),
+        ("(n + 1)d((d1 + 3))kl(n)", odds({3: 1}, D4, lambda p: sum(p[:2]))),
         ("[1, 2, 3]", {(1, 2, 3): 1}),
         ("[[1, 2], [3, 4]]", {((1, 2), (3, 4)): 1}),
         ("2e-3", {Fraction(1, 500): 1}),
@@ -177,6 +183,11 @@ def test_a_tag_is_still_a_tag(text):
         ("diceql", "t = (4, 5, 6); t[1]", "at(t, 1)", "tag"),
         ("diceql", "t = (4, 5, 6); t[n]", "at(t, n)", "remove"),
         ("diceql", "t = (4, 5, 6); t[0]", "starts at 1", "at(t, 0)"),
+        ("diceql", "p = 3d6; p[1]", "nth(p, 1) for a pool", "tag"),
+        ("diceql", "t = (4, 5, 6); t[-1]", "at(t, n) for a tuple of n places", "first"),
+        ("diceql", "max([d6, d8])", "drop the brackets", "tuple"),
+        ("diceql", "s = 2; 3d(1d4)kh(s)", "let s2 = 1d4 in 3d(s2)kh(s)", "2d("),
+        ("diceql", "1d4d6kh1", "(1d4)d6kh1", "dl6"),
         ("diceql", "for x in [1, 2]: x", "{1, 2}", "(1, 2)"),
         ("diceql", "2·d6", "*", "remove"),
         ("diceql", "d100 <= 50%", "with 50", "50/100"),
@@ -200,3 +211,16 @@ def test_a_hint_points_at_the_cause(dialect, text, cause, astray):
         diceql.run(text, dialect=dialect)
     assert cause in refusal.value.hint
     assert astray not in refusal.value.hint
+
+
+@pytest.mark.parametrize(
+    ("table", "missing"),
+    [
+        ("d6! * 2, ..2000: 1", "the totals above 2000"),
+        ("d6! * -2, -2000..: 1", "the totals below -2000"),
+        ("d6! * 2, 3..: 1", "2"),
+    ],
+)
+def test_a_table_names_only_totals_that_occur(table, missing):
+    with pytest.raises(diceql.EvaluationError, match=f"holds {missing} "):
+        diceql.evaluate(f"P(table({table}) == 1)")

@@ -6,10 +6,10 @@ from fractions import Fraction
 from itertools import chain
 from typing import NoReturn
 
-from diceql.base.estimate import Estimate, bounds
+from diceql.base.estimate import Bounded, Estimate, bounds
 from diceql.core import nodes
 from diceql.core.nodes import Node
-from diceql.errors import EvaluationError
+from diceql.errors import EvaluationError, brief
 from diceql.kernels.weights import Weights
 from diceql.runtime.environment import Env
 from diceql.runtime.machine import Machine, Result, Steps, Work, rule
@@ -17,6 +17,7 @@ from diceql.runtime.pooling import operations
 from diceql.runtime.rules.declare import require_pools
 from diceql.runtime.rules.expressions import condition, total_of
 from diceql.runtime.rules.tests import row_test
+from diceql.runtime.spelling import spelled
 from diceql.values import lifted
 from diceql.values.plain import Value, describe
 
@@ -49,9 +50,9 @@ def _branch_from(start: int, node: nodes.If, machine: Machine, env: Env, by_a_ro
     return (yield from _taken(node.otherwise, node, machine, env, by_a_roll))
 
 
-def no_row(value: Value) -> NoReturn:
+def no_row(value: Value, totals: str = "") -> NoReturn:
     raise EvaluationError(
-        f"no row of this table holds {describe(value)}",
+        f"no row of this table holds {totals or describe(value)}",
         hint="add a row; a range is written 7..9, and may be left open, as in ..6 or 10..",
     )
 
@@ -66,17 +67,24 @@ def _table(node: nodes.Table, machine: Machine, env: Env) -> Steps[Result]:
         for key in row.keys:
             read |= key.uses
 
+    side = 0  # where an endless tail is moved to one outcome, which the roll itself may never give
+    edge: Bounded = 0
+
     def row_of(value: Value) -> Node:
         machine.budget.tick()
         for test, row in zip(tests, node.rows, strict=True):
             if test.passes(value):
                 return row.value
+        if side and isinstance(value, int | Fraction) and side * value > side * bounds(edge)[side > 0]:
+            no_row(value, f"the totals {'above' if side > 0 else 'below'} {brief(spelled(edge))}")
         no_row(value)
 
     if lifted.is_endless(subject):
         keys = [key for test in tests for key in chain(test.values, *test.ranges)]
-        ends = [end for key in keys if isinstance(key, int | Fraction | Estimate) for end in bounds(key)]
-        subject = lifted.pulled_in(subject, min(ends, default=0), max(ends, default=0), machine.budget)
+        numbers: list[Bounded] = [key for key in keys if isinstance(key, int | Fraction | Estimate)] or [0]
+        low, high = min(numbers, key=lambda key: bounds(key)[0]), max(numbers, key=lambda key: bounds(key)[1])
+        side, edge = (-1, low) if subject.ends()[0] is None else (1, high)
+        subject = lifted.pulled_in(subject, bounds(low)[0], bounds(high)[1], machine.budget)
     by_a_roll = lifted.is_random(subject) or bool(read & env.rolled)
     rows = lifted.apply(row_of, subject, machine.budget)
     return (yield from machine.each(rows, lambda row: _taken(row, node, machine, env, by_a_roll)))

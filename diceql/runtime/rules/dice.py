@@ -9,7 +9,7 @@ from typing import cast
 from diceql.base.estimate import Bounded
 from diceql.core import nodes
 from diceql.core.nodes import Node
-from diceql.errors import DiceError, EvaluationError, brief
+from diceql.errors import DiceError, EvaluationError, Span
 from diceql.kernels import sums
 from diceql.kernels.sums import Uniform
 from diceql.kernels.weights import Weights, require_table
@@ -18,12 +18,14 @@ from diceql.runtime.environment import EMPTY, Env, Way
 from diceql.runtime.machine import Die, Listed, Machine, Result, Steps, finished, rule
 from diceql.runtime.rules.expressions import fixed, total_of
 from diceql.runtime.rules.tests import backwards
+from diceql.syntax.quoting import quoted, unused
 from diceql.values import lifted, operators
 from diceql.values.lifted import Total
 from diceql.values.linear import Linear, RolledCount, lazily
 from diceql.values.plain import Value, bounded, comparable, whole
 from diceql.values.tests import Comparison
 
+_SIZE_FIRST = "roll the size first"
 _DEEPEST_COUNT = 30  # of counts within counts that wait for their tables
 
 
@@ -53,23 +55,30 @@ def _range_pool(node: nodes.RangePool, machine: Machine, env: Env) -> Steps[Resu
     return Pool(Members(tuple(range(high, low - 1, -1))), 0, True)
 
 
-def die_of(machine: Machine, node: nodes.DieNode, env: Env) -> Steps[Die]:
+def die_of(machine: Machine, node: nodes.DieNode, env: Env, dice: Span | None = None) -> Steps[Die]:
+    """`dice` has the count and the modifiers too, for a hint to keep."""
     try:
         if type(node) is nodes.NumberedDie:
             return node.faces
         if type(node) is nodes.RangeDie:
             return (yield from whole_range(machine, node.ends, env))
         if type(node) is nodes.SizedDie:
-            return (yield from _sized_die(machine, node.size, env))
+            return (yield from _sized_die(machine, node.size, env, dice or node.span))
         return (yield from _listed_die(machine, node.entries, env))
     except DiceError as error:
         raise error.at(node.span) from None
 
 
-def _sized_die(machine: Machine, size: Node, env: Env) -> Steps[Die]:
-    written = brief(size.span.text)
-    hint = f"roll the size first, as in let s = {written} in 2d(s); for a size each, put such a let in repeat(2, ...)"
-    sides = whole((yield from fixed(machine, size, env, "a die's size", hint)), "a die's size")
+def _sized_die(machine: Machine, size: Node, env: Env, dice: Span) -> Steps[Die]:
+    try:
+        sides = whole((yield from fixed(machine, size, env, "a die's size", _SIZE_FIRST)), "a die's size")
+    except EvaluationError as error:
+        if error.hint == _SIZE_FIRST:
+            before, after = dice._replace(end=size.span.start).text, dice._replace(start=size.span.end).text
+            name = unused("s", before + after)
+            error.hint += f", as in let {name} = {quoted(size.span.text)} in {quoted(before + name + after)}"
+            error.hint += "; for a size each, use repeat on one such die"
+        raise
     if sides < 1:
         hint = "for faces from 0 or below write a range, as in d[0..5]"
         raise EvaluationError("a die needs at least one face", hint=hint)
@@ -141,7 +150,8 @@ def _dice(node: nodes.Dice, machine: Machine, env: Env) -> Steps[Result]:
             count = lifted.apply(lambda value: whole(value, "a number of dice", 0), count, machine.budget)
         except DiceError as error:
             raise error.at((node.count or node).span) from None
-    die = node.die.faces if type(node.die) is nodes.NumberedDie else (yield from die_of(machine, node.die, env))
+    faces = node.die
+    die = faces.faces if type(faces) is nodes.NumberedDie else (yield from die_of(machine, faces, env, node.span))
     only_summed = summed and not node.modifiers
     if type(count) is not int:
         if only_summed and type(die) is Uniform and type(count) is Weights and count.table:
@@ -166,7 +176,7 @@ def _rolled_count(node: nodes.Dice, machine: Machine, count: Total | None, env: 
     least, most = count.ends()
     if least is None or least < 0 or most == 0 or count.nesting() > _DEEPEST_COUNT:
         return None
-    die = yield from die_of(machine, node.die, env)
+    die = yield from die_of(machine, node.die, env, node.span)
     if type(die) is Uniform and not node.modifiers:
         return lazily(RolledCount(count, die))
     one = lifted.as_weights((yield from _pool(node, machine, 1, die, env)), machine.budget)
