@@ -60,6 +60,15 @@ def with_name(
     return Local(label, depth_of(local), name or Name(), local, is_die, sets, known)
 
 
+def _setters(local: Local | None) -> dict[str, Local]:
+    setters: dict[str, Local] = {}
+    while local:
+        if local.sets:
+            setters.setdefault(local.sets, local)
+        local = local.outer
+    return setters
+
+
 class Lowering:
     """Resolves one statement, and the functions that it calls, against the top-level names as they stand."""
 
@@ -72,6 +81,7 @@ class Lowering:
     ) -> None:
         self._names, self._definitions, self._builtins, self._budget = names, definitions, builtins, budget
         self.readers = Readers(budget)
+        self._passing = resetting.Passing(self.readers, budget)
         self._functions: dict[str, Meaning] = {}
         self._routines: dict[tuple[Meaning, _Settings], Routine] = {}
         self._rewritten: dict[tuple[Meaning, _Settings], Node] = {}
@@ -82,6 +92,7 @@ class Lowering:
         self._read: set[Name] = set()
         self._bound: dict[Name, Node] = {}  # what each held name was last given
         self._mentioned: list[tuple[Meaning, Span]] = []
+        self._touched: list[Local] = []  # each read of a die parameter, or of a name that is set
         self._notes: dict[str, None] = {}
 
     def resolve(self, expression: tree.Node, local: Local | None, owner: Meaning) -> Node:
@@ -95,6 +106,7 @@ class Lowering:
             while len(self._routines) > routines:
                 self._routines.popitem()
             node = self._resolved(expression, local, owner, surveying=False)
+        self._passing.check()
         while self._notes:
             node = nodes.Noted(node.span, node, self._notes.popitem()[0])
         return node
@@ -134,11 +146,7 @@ class Lowering:
 
     def _settings(self, meaning: Meaning, local: Local | None, name: str = "") -> tuple[_Settings, list[Local]]:
         """The names that are set here and that the meaning reads, or just `name` if that is set; and the held ones."""
-        setters: dict[str, Local] = {}
-        while local:
-            if local.sets:
-                setters.setdefault(local.sets, local)
-            local = local.outer
+        setters = _setters(local)
         self._unsure |= bool(setters)
         if self._surveying or not (setters or self._known):
             return (), []
@@ -219,6 +227,8 @@ class Lowering:
             held = held.outer
         if held:
             self._read.add(held.name)
+            if held.is_die or held.sets:
+                self._touched.append(held)
             return (nodes.DieParameter if held.is_die else nodes.Held)(name.span, held.slot, held.name)
         if not (meaning := self._value(name.name)):
             known, in_function = list(self._names), isinstance(self._owner.definition, tree.Function)
@@ -366,11 +376,17 @@ class Lowering:
             setters.append(inner := with_name(inner, name.name, sets=name.name, known=known))
             bindings.append(Binding(None, node, inner.name))
         self._unsure = True
+        mark = len(self._touched)
         body = yield from self._pool(roll, inner)
+        passed_in = self._die_parameters(mark)
         for change, setter in zip(changes, setters, strict=True):
+            self._passing.changes += [(parameter, change, setter.known) for parameter in passed_in]
             if not self._surveying and setter.name not in self._read:
-                self._notes[resetting.unread_note(change.name.name, roll)] = None
+                self._notes[resetting.unread_note(change.name.name, roll, bool(passed_in))] = None
         return _let(call.span, bindings, None, body, depth_of(local))
+
+    def _die_parameters(self, mark: int) -> list[resetting.DieParameter]:
+        return list({(self._owner, each.label): None for each in self._touched[mark:] if each.is_die})
 
     def _call(self, call: tree.Call, local: Local | None) -> _Steps[Node]:
         name = call.function.name
@@ -395,7 +411,17 @@ class Lowering:
             definition.parameters, advice.matched_arguments(call, signature), strict=True
         ):
             assert argument is not None
+            mentioned, touched = len(self._mentioned), len(self._touched)
             node = yield from self._pool(argument, inner)
+            if parameter.is_die:
+                passed = resetting.Passed(
+                    call.span,
+                    [each for each, _ in self._mentioned[mentioned:]],
+                    {each.sets for each in self._touched[touched:] if each.slot < depth_of(local)},
+                    self._die_parameters(touched),
+                    {name: setter.known for name, setter in _setters(local).items()},
+                )
+                self._passing.rolls.setdefault((meaning, parameter.name), []).append(passed)
             arguments.append(nodes.Deferred(node.span, node) if parameter.is_die else node)
             inner = with_name(inner, None)
         self._mentioned.append((meaning, call.span))

@@ -18,6 +18,8 @@ _OTHERS = """
     1d20+@{selected|n} · 1d20+?{1st|0} · /r 1d20+5 · /r 2d6r1 · max(d6, 1,500) · 1,000d6 · abs(0,5)
     P(a | b) · let a = d6 in P(a > 3 | a > 1) · P(d6 > 3 given d6 > 1) · P(2d6kh1 > r | 2d6kh1 > 1) · d6 => 3
     t[1] · t[0] · t[i] · t[cold iron] · r["hp"] · sorted(3d6)[2] · [1, 2, 3] · [d6 + 1] · [1..6] · [[1, 2], [3, 4]]
+    a = 1; h = a; def g(x: die) = with(x, a=5); g(h)
+    t[-1] · t[-2] · 3d6[-1] · max([d6, d8]) · s = 2; 3d(1d4)kh(s) · 1d4d6kh1
     for x in [1, 2]: x · n = 3; nd6 · s = 6; 2 * ds · bonus · t = (1, 2); t(1) · sum · sqrt(4) · fight(1)
     map(3d6, 1) · iterate(3, 0, 1) · fold(3d6, 0, x -> x) · fold(3d6, 2d6, 0, x -> x) · (1, 2).hp · 2d(1d4) · d[5..1]
     count(5d10>=7) · highest(d6, d8) · highest(3d6, d2) · maximum(d6!) · choose_max() · (-1)d6 · let x = d6 · if true
