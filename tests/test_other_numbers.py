@@ -306,3 +306,28 @@ def test_for_refuses_anything_else(over, words):
     with pytest.raises(diceql.EvaluationError, match=words) as caught:
         run(f"for x in {over}: x")
     assert caught.value.span.text == over
+
+
+PASSING = "a = 1; h = a; def k() = h; def g(x: die) = with(x, a=5); def f(y: die) = g(y + 0); "
+
+
+@pytest.mark.parametrize("call", ["g(h)", "g(a)", "g(k())", "f(h)"])
+def test_with_refuses_a_passed_roll_that_reads_the_name(call):
+    for question in (call, f"with({call}, a=7)", f"for a in 1..2: {call}", f"g(d6) vs {call}"):
+        with pytest.raises(diceql.EvaluationError, match="can't reach into") as refusal:
+            run(PASSING + question)
+        assert refusal.value.hint.endswith(f"with({call}, a=5)")
+    assert evaluate(f"{PASSING}with({call}, a=5)").value == 5
+
+
+def test_with_takes_any_other_passed_roll_and_hides_a_local_name():
+    assert evaluate("a = 1; h = a; def g(x: die) = with(x + h, a=5); g(2d1)").value == 7
+    assert evaluate("a = 1; let a = 3 in with(a, a=5)").value == 5
+
+
+@pytest.mark.parametrize("loops", ["x in {stddev(d6)}", "x in {(stddev(d6), 1)}", "y in 1..2, x in {stddev(d6), 1}"])
+@pytest.mark.parametrize("body", ["1", "d2"])
+def test_an_estimate_heads_its_row_as_a_decimal(loops, body):
+    text = str(run(f"for {loops}: {body}")[0])
+    assert "1.707825128" in text
+    assert "/5000" not in text

@@ -18,6 +18,15 @@ _READS_AS_ANOTHER_KIND = r"|\s.*|.*\s|true|false|-?[0-9./]+|\(.*\)"
 _ASCII = str.maketrans({"…": "...", "≈": "~", "≤": "<=", "≥": ">=", "·": "-", "±": "+/-"})
 
 
+class Rounded(Fraction):
+    """An estimate's digits, where no distribution is at hand to say that they are one: a value of a `for`."""
+
+    __slots__ = ()
+
+    def __str__(self) -> str:
+        return decimal(self, ESTIMATE_DIGITS)
+
+
 def outcome_text(outcome: Outcome, estimate: bool = False, most: float = ALL_DIGITS) -> str:
     """An outcome with text unquoted, estimates as decimals, and numbers of over `most` digits shortened."""
     return outcome if isinstance(outcome, str) else _spelled(outcome, estimate, most)
@@ -35,7 +44,7 @@ def _spelled(outcome: Outcome, estimate: bool, most: float) -> str:
         return spell(outcome)
     if isinstance(outcome, tuple):
         return spell_places(outcome, lambda place: _spelled(place, estimate, most))
-    return decimal(outcome, ESTIMATE_DIGITS) if estimate else fraction_text(outcome, most)
+    return decimal(outcome, ESTIMATE_DIGITS) if estimate or type(outcome) is Rounded else fraction_text(outcome, most)
 
 
 def fraction_text(number: int | Fraction, most: float = ALL_DIGITS) -> str:

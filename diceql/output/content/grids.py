@@ -12,9 +12,9 @@ from diceql.output.content.grouping import Group, single_values
 from diceql.output.content.odds import Odds
 from diceql.output.content.subjects import Labelled
 from diceql.output.numbers import Weight
-from diceql.output.spelling import ALL_DIGITS, one_line, shown
+from diceql.output.spelling import one_line, shown
 from diceql.values.answer import single
-from diceql.values.outcomes import order_key
+from diceql.values.outcomes import order_key, spell
 
 _Cell = TypeVar("_Cell")
 
@@ -54,7 +54,7 @@ def sweep_grid(item: Sequence[Labelled], most: float, as_met: bool = False) -> G
     """One item of a sweep over two names. Unless `as_met`, numbers that rise along every row rise along the grid."""
     sides, places = [], []
     for side, (name, _) in enumerate(item[0].bindings):
-        keys = [shown(result.bindings[side][1], most=ALL_DIGITS) for result in item]
+        keys = [spell(result.bindings[side][1]) for result in item]
         values = {key: result.bindings[side][1] for key, result in zip(keys, item, strict=True)}
         if side and not as_met and _rising(item):
             values = dict(sorted(values.items(), key=lambda pair: order_key(pair[1])))

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from fractions import Fraction
 from typing import NamedTuple, cast
 
+from diceql.base.estimate import Estimate
 from diceql.core.facts import Facts, analyse
 from diceql.core.lowering import Local, Lowering, with_name
 from diceql.core.meanings import Meaning
@@ -14,6 +16,7 @@ from diceql.core.passes.recursion import Group
 from diceql.errors import EvaluationError, LimitError, Span, brief
 from diceql.kernels.weights import Weights
 from diceql.limits import Budget, magnitude
+from diceql.output.spelling import Rounded
 from diceql.pools.trees import Pool
 from diceql.runtime.builtins import SIGNATURES
 from diceql.runtime.environment import EMPTY, Env
@@ -28,6 +31,7 @@ from diceql.syntax.parser import comment_after, source_line
 from diceql.values import lifted
 from diceql.values.outcomes import Outcome
 from diceql.values.plain import Value, to_python
+from diceql.values.record import like
 
 RESULT_BYTES = 1500
 _RESULT_SECONDS = 2e-5
@@ -96,7 +100,7 @@ def items(
         spent = _last_played(turns, facts, budget)
     labels, comment = _Labels(lowering, scope(len(names), {}), meanings, budget), comment_after(query.span)
     for turn, env in enumerate(envs):
-        bindings = tuple(zip(names, map(to_python, cast("Sequence[Value]", env.values)), strict=True)) if loops else ()
+        bindings = tuple(zip(names, map(_heading, cast("Sequence[Value]", env.values)), strict=True)) if loops else ()
         for place, (expression, label) in enumerate(query.candidates):
             written, node = str(label.value) if label else "", turns[turn][place]
             text = labels.filled(label, names, env) if label else source_line(expression.span, budget)
@@ -104,6 +108,13 @@ def items(
             unshown = tuple(name for name in names if f"{{{name}}}" not in written) if loops else ()
             over = spent.get(turn, ()) if place == len(nodes) - 1 else ()
             yield Item(node, env, facts, expression.span, text, bool(label), place, bindings, unshown, comment, over)
+
+
+def _heading(value: Value) -> Outcome:
+    if isinstance(value, tuple):
+        return like(value, map(_heading, value))
+    outcome = to_python(value)
+    return Rounded(outcome) if type(value) is Estimate and isinstance(outcome, Fraction) else outcome
 
 
 def _written_in(
