@@ -22,9 +22,15 @@ class Program(NamedTuple):
 
 
 class Result(LabelledAs[Distribution]):
-    """One labelled answer of a program."""
+    """One labelled answer of a program. `str(result)` is what the command prints for it."""
 
     __slots__ = ()
+
+    def __str__(self) -> str:
+        from diceql.output.options import Options
+        from diceql.output.render import render
+
+        return "".join(render([self], Options())).rstrip("\n")
 
 
 class Definition(NamedTuple):

@@ -18,6 +18,7 @@ LIMITS = diceql.Limits(seconds=1, memory_mb=128, dice=1000)
 LONGEST_MESSAGE = 2000
 LONGEST_REPLY = 300
 LISTED_OUTCOMES = 6
+LISTED_RESULTS = 5
 REMEMBERED_USERS = 1000
 DIALECTS = {"!roll": "diceql", "!r": "d20"}
 NATURALS = {20: " Critical hit!", 1: " Fumble!"}
@@ -34,12 +35,22 @@ def spelled(outcome: object, estimated: bool = False) -> str:
             return f"{Decimal(str(outcome.numerator)) / Decimal(str(outcome.denominator)):.4g}"
         return str(outcome).lower() if isinstance(outcome, bool) else str(outcome)
     except ValueError:
-        return "a very long number"
+        return "a very long number" if isinstance(outcome, int) else first_line(diceql.Distribution([outcome]))
+
+
+def first_line(answer: diceql.Distribution | diceql.Result) -> str:
+    """A single value in the library's words: it rounds a long fraction, and shows a chance as a percentage."""
+    return str(answer).partition("\n")[0]
+
+
+def percent(chance: float) -> str:
+    return "<0.1%" if chance < 0.001 else ">99.9%" if chance > 0.999 else f"{chance:.1%}"
 
 
 def quoted(text: str) -> str:
     """Errors and labels hold the stranger's text, which a code span keeps from being markup or a mention."""
-    return "`" + re.sub(r"[`\s]+", " ", text)[:LONGEST_REPLY] + "`"
+    line = re.sub(r"[`\s]+", " ", text)
+    return f"`{line[:LONGEST_REPLY]}{'...' * (len(line) > LONGEST_REPLY)}`"
 
 
 def rolled(roll: diceql.Roll) -> str:
@@ -49,12 +60,22 @@ def rolled(roll: diceql.Roll) -> str:
     return " ".join([shown + NATURALS.get(roll.natural or 0, ""), *asides])
 
 
-def odds(distribution: diceql.Distribution) -> str:
-    mark, estimated = "" if distribution.exact else " (not exact)", bool(distribution.estimates())
+def labelled(result: diceql.Result) -> str:
+    values = ", ".join(f"{name}={spelled(value)}" for name, value in result.bindings)
+    return f"{result.label}{f' ({values})' if values else ''}: {odds(result)}"
+
+
+def odds(result: diceql.Result) -> str:
+    distribution, estimates = result.distribution, result.distribution.estimates()
+    mark, estimated = "" if distribution.exact else " (not exact)", bool(estimates)
+    if bounds := next((each.describe() for each in estimates if not each.digits), ""):
+        return (bounds if distribution.numeric and len(distribution) == 1 else f"one figure is {bounds}") + mark
     if len(distribution) == 1:
+        if isinstance(distribution.value, Fraction) and distribution.exact:
+            return first_line(result._replace(bindings=(), named=False))
         return spelled(distribution.value, estimated) + mark
     if len(distribution) <= LISTED_OUTCOMES:
-        return ", ".join(f"{spelled(each, estimated)} {chance:.1%}" for each, chance in distribution.chances()) + mark
+        return ", ".join(f"{spelled(each, estimated)} {percent(p)}" for each, p in distribution.chances()) + mark
     low, middle, high = (spelled(distribution.quantile(share), estimated) for share in (0.05, 0.5, 0.95))
     return f"median {middle}, usually {low} to {high}{mark}"
 
@@ -67,11 +88,12 @@ def reply(session: diceql.IsolatedSession, message: str, remembered: bool) -> st
         if command in DIALECTS:
             return rolled(session.roll(program, dialect=DIALECTS[command]))
         if command == "!odds":
-            results = session.run(program)[:5]
-            answers = "; ".join(f"{result.label}: {odds(result.distribution)}" for result in results)
-            notes = [note for result in results for note in result.distribution.notes]
+            results = session.run(program)
+            answers = "; ".join(map(labelled, results[:LISTED_RESULTS]))
+            more = f" And {len(results) - LISTED_RESULTS} more." * (len(results) > LISTED_RESULTS)
+            notes = [note for result in results[:LISTED_RESULTS] for note in result.distribution.notes]
             if results:
-                return " ".join(map(quoted, [answers, *notes[:1]]))
+                return " ".join(map(quoted, [answers, *notes[:1]])) + more
             return "Noted." if remembered else "I keep names only for a sender, as in ann: !odds attack = d20 + 5"
     except diceql.LimitError:
         return "That is too big for me."

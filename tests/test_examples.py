@@ -2,6 +2,8 @@
 
 import itertools
 import re
+import subprocess
+import sys
 from collections import Counter
 from fractions import Fraction
 from functools import cache
@@ -191,3 +193,18 @@ def test_every_example_is_checked_and_rolls():
     for name in names:
         text = re.sub(r"^for .*: play.*", "", program(name).replace("goal = 100", "goal = 12"), flags=re.MULTILINE)
         assert diceql.evaluate(text).probability(diceql.roll(text, seed=1).value) > 0
+
+
+def test_the_bot_neither_overstates_nor_drops_an_answer():
+    replies = {
+        "P(100000d6 > 100005)": ": >99.99%",
+        "d10000 == 1": "false >99.9%, true <0.1%",
+        "P(1 / (2 * d6! - 2001) > 0)": ": between 0 and ",
+        "for n in 1..2: P(n d6 > 3)": "(n=2): 11/12",
+        "for x in {stddev(d6)}: 1": "(x=1.707825128): 1",
+        "for n in 1..7: n": "And 2 more.",
+    }
+    bot, messages = EXAMPLES / "bot.py", "".join(f"!odds {each}\n" for each in replies)
+    done = subprocess.run([sys.executable, bot], input=messages.encode(), capture_output=True, check=True)
+    for expected, reply in zip(replies.values(), done.stdout.decode().splitlines(), strict=True):
+        assert expected in reply
