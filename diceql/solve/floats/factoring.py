@@ -20,8 +20,7 @@ _Csr: TypeAlias = "sparse.csr_array[np.float64, tuple[int, int]]"
 _SLICE_ENTRIES = 150_000  # factored at a time, so that the work stays near the processor and can be stopped
 _SMALL_PART = 1500  # states; such a part can be factored however it is linked
 _WIDEST = 1200  # the factors of a part hold a dense block about as wide as the part
-_NESTED_FILL = 150  # entries a state, that a good order keeps the factors to
-_FACTOR_BYTES = 24
+_FACTOR_BYTES = 30  # a state, times the root of its width and its links: measured on grids
 _HUB = 20  # a state with this many times the usual links is left to the last, and adds little
 _LONGEST_ROW = 64  # a depth-first search reads a row again each time that it comes back to it
 
@@ -200,7 +199,7 @@ def _factored(circles: _Csr, states: Indices, first: int) -> tuple[_Unknowns, In
 def _large_part(part: _Csr, budget: Budget) -> Solve:
     """By its factors, where those fit."""
     size, width = part.shape[0], _width(part)
-    if width > _WIDEST or not budget.affords(memory=_FACTOR_BYTES * size * min(width, _NESTED_FILL)):
+    if width > _WIDEST or not budget.affords(memory=_FACTOR_BYTES * (size * part.nnz * width) ** 0.5):
         return _iteration(part, budget)
     return _lu(sparse.eye_array(size, format="csc") - part.tocsc(), "MMD_AT_PLUS_A").solve
 
