@@ -60,6 +60,8 @@ def duel(a, b) = let left = b - hit(2) in if left <= 0 then true
         choose_max(parts(open), t -> if sum(t) == r then box(without(open, t)) else false); P(box(pool(1..4)))""",
 ]
 OTHERS = [
+    "def g(a) = let p = (1 + a % 2)d2 in a + count(p, 1) * count(p, 2); "
+    "def f(a, n) = if n == 0 then a else f(if n == 2 then d70 else g(a), n - 1); f(0, 2)",
     "def f(n) = if n == 0 then 0 else let p = 2d2 in choose_max((count(p, 2))d4, f(n - 1)); mean(f(6))",
     "def f(x, n) = if n == 0 then x else f(x * d{3, 10^9} + 1, n - 1); f(1, 4)",
     "def f(n) = if n == 0 then d4 else max(f(n - 1), d4); f(5)",
