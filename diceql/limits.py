@@ -122,13 +122,20 @@ class _Ration:
             self._reporter.poll(now, work)
 
 
+class Explanation(NamedTuple):
+    """Where a run's work went, if that is asked for."""
+
+    lines: list[str]
+    games: dict[object, Callable[[], list[str]]]  # that the present result has played, each with what tells of it
+
+
 class Budget:
     """One run's deadline and memory. `floats` says that chances may be approximated.
 
     The clock only ever stops a run. What is tried or refused depends on estimates and the limits alone.
     """
 
-    __slots__ = ("_reporter", "deadline", "floats", "kept", "limits", "memory", "step_seconds")
+    __slots__ = ("_reporter", "deadline", "explanation", "floats", "kept", "limits", "memory", "step_seconds")
 
     def __init__(self, limits: Limits, progress: ProgressCallback | None = None) -> None:
         self.limits = limits
@@ -136,6 +143,7 @@ class Budget:
         self.deadline = monotonic() + self.step_seconds
         self.kept = 0.0
         self.floats = False
+        self.explanation: Explanation | None = None
         self._reporter: _Reporter | _Ration | None = None if progress is None else _Reporter(progress, limits)
 
     def part(self, *, floats: bool, step_seconds: float = math.inf) -> Budget:
@@ -143,13 +151,13 @@ class Budget:
         part = Budget.__new__(Budget)
         part.limits, part.memory, part.kept, part.floats = self.limits, self.memory, self.kept, floats
         part.step_seconds, part._reporter = min(step_seconds, self.step_seconds), self._reporter
-        part.deadline = self.deadline
+        part.deadline, part.explanation = self.deadline, self.explanation
         return part
 
     def rationed(self, ticks: int) -> Budget:
         """A part for work that the answer can do without. It gets only a small share of a short time limit."""
         part = self.part(floats=self.floats, step_seconds=self.step_seconds / 50)
-        part.memory = min(self.memory, self.kept + _RATIONED_BYTES)
+        part.memory, part.explanation = min(self.memory, self.kept + _RATIONED_BYTES), None
         part._reporter = _Ration(min(ticks, _TICKS_A_SECOND * self.limits.seconds), self._reporter)
         return part
 

@@ -15,7 +15,7 @@ from diceql.base.precision import PRECISIONS, Precision
 from diceql.base.recent import SHORT_PROGRAM, Recent
 from diceql.distribution import Distribution
 from diceql.errors import EvaluationError, Source, Span, brief
-from diceql.limits import Budget, Limits, ProgressCallback, native
+from diceql.limits import Budget, Explanation, Limits, ProgressCallback, native
 from diceql.output.options import Options
 from diceql.results import Definition, Program, Result, Roll
 
@@ -242,6 +242,12 @@ class Session:
         """Every result of the program. `variables` stay set; the other arguments hold for this call."""
         return self._run(program, variables, limits, dialect, precision, overrides, needs_result=False)
 
+    def explain(self, program: str | Program) -> tuple[Results, list[str]]:
+        """Every result of the program, and lines that say where the work went."""
+        explanation = Explanation([], {})
+        results = self._run(program, None, None, None, None, None, needs_result=False, explanation=explanation)
+        return results, explanation.lines or ["there were no states to count"]
+
     def evaluate(
         self,
         program: str | Program,
@@ -332,9 +338,11 @@ class Session:
         precision: Precision | None,
         overrides: Variables | None,
         needs_result: bool,
+        explanation: Explanation | None = None,
     ) -> Results:
         precision = _one_of("precision", precision or self.precision, PRECISIONS)
         parsed, start, budget = self._begin(program, variables, limits, dialect, overrides)
+        budget.explanation = explanation
         results, scope = start.scope.run(parsed, precision, budget)
         if needs_result and not results:
             raise _no_result(parsed)

@@ -1,4 +1,4 @@
-"""Tells a run that met a limit what grew, and what would help."""
+"""Counts the states of a game, and tells a run that met a limit what grew and what would help."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from diceql.core.facts import Facts
 from diceql.errors import LimitError, brief
 from diceql.limits import UNEXPLAINED
 
+_MOST_ARGUMENTS = 6
 _FEW_STATES = 50  # so few are not what grew
 
 
@@ -20,6 +21,11 @@ class Census(NamedTuple):
     name: str
     states: int
     values: Mapping[str, int]  # how many each argument has had
+
+    def words(self) -> str:
+        varied = sorted((pair for pair in self.values.items() if pair[1] > 1), key=lambda pair: -pair[1])
+        counted = ", ".join(f'{count:,} values of "{brief(label)}"' for label, count in varied[:_MOST_ARGUMENTS])
+        return f"{self.name} had {self.states:,} state{'s' * (self.states != 1)}{', with ' * bool(counted)}{counted}"
 
 
 @contextmanager
@@ -34,10 +40,7 @@ def put_down_to_states(census: Callable[[], Census], solving: bool = False) -> I
 
 
 def for_states(census: Census) -> str:
-    most = sorted((pair for pair in census.values.items() if pair[1] > 1), key=lambda pair: -pair[1])[:3]
-    counted = ", ".join(f'{count:,} values of "{brief(label)}"' for label, count in most)
-    found = f"{census.name} had {census.states:,} states" + (f", with {counted}" if counted else "")
-    return f"{found}; cap what grows, as in min(x, 100), keep less in a state, or raise the limit"
+    return f"{census.words()}; cap what grows, as in min(x, 100), keep less in a state, or raise the limit"
 
 
 def put_down_to_dice(error: LimitError, facts: Facts, precision: Precision) -> None:

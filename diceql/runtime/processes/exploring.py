@@ -306,16 +306,17 @@ class Explorer:
 
     def census(self) -> Census:
         """Of the routine with the most states."""
-        found = self.on_columns()
+        return self.censuses()[0]
+
+    def censuses(self) -> list[Census]:
+        """One for each routine, the largest first."""
+        found, met = list(self.on_columns()), {**self.rows, **self.cut_calls}
         for body, routine in self.routines.items():
-            calls = [
-                call.values for call in {**self.rows, **self.cut_calls} if call.node is body and self.routine_of(call)
-            ]
-            values = {
-                label: len(set(each)) for label, each in zip(routine.labels, zip(*calls, strict=True), strict=False)
-            }
+            calls = [call.values for call in met if call.node is body and self.routine_of(call)]
+            values = dict(zip(routine.labels, (len(set(each)) for each in zip(*calls, strict=True)), strict=False))
             found.append(Census(brief(routine.name), len(calls), values))
-        return max(found, key=lambda census: census.states)
+        largest = {census.name: census for census in sorted(found, key=lambda census: census.states)}
+        return sorted(largest.values(), key=lambda census: (-census.states, census.name))
 
 
 def _spelled(value: Holdable) -> str:

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING
 from diceql.base.figures import Missing
 from diceql.core.passes.places import Reads
 from diceql.core.passes.recursion import Group
-from diceql.errors import DiceError, EvaluationError
+from diceql.errors import DiceError, EvaluationError, brief
 from diceql.kernels import bigint
 from diceql.kernels.combine import mixed
 from diceql.kernels.weights import Weights
@@ -59,6 +59,18 @@ class Process:
         self._bulks: list[Bulk] = []
         self._suits_columns = self._steps_turns = True
         self._stepped: Call | None = None
+        if machine.budget.explanation:
+            machine.budget.explanation.games[group] = self._explained
+
+    def _explained(self) -> list[str]:
+        explorer = self.explorer
+        if self._stepped and not explorer.rows:
+            names = ", ".join(sorted(routine.name for routine in explorer.group))
+            return [f"{brief(names)}: its turns are all alike, so the states of one turn were found and repeated"]
+        methods = ["the states were found many at a time" if self._bulks else "the states were found one by one"]
+        methods += ["best play was worked out"] * explorer.traits.decides
+        methods += ["they were followed only until little chance was left"] * bool(explorer.cut_calls)
+        return [*(census.words() for census in explorer.censuses() if census.states), "; ".join(methods)]
 
     @property
     def machine(self) -> Weighing:

@@ -30,6 +30,8 @@ class _Walk:
         first = lifted.as_weights(start, machine.budget)
         self.rows: dict[object, Weights] = {_START: first}
         self.frontier: list[Value] = list(first.table)
+        if machine.budget.explanation:
+            machine.budget.explanation.games[step.body] = lambda: [self.census().words()]
 
     def row(self, state: Value) -> Steps[Weights]:
         machine = self._machine
@@ -37,7 +39,7 @@ class _Walk:
         return lifted.as_weights(following, machine.budget)
 
     def census(self) -> Census:
-        return Census("this step", len(self.rows) - 1, {})
+        return Census(f"the step {brief(self._step.span.text)}", len(self.rows) - 1, {})
 
     def advance(self) -> Steps[None]:
         rows, budget, following = self.rows, self._machine.budget, dict[Value, None]()

@@ -11,8 +11,8 @@ from diceql.base.recent import SHORT_PROGRAM, Recent
 from diceql.core import advice
 from diceql.core.meanings import Meaning, Readers
 from diceql.distribution import Distribution, weights_of
-from diceql.errors import DiceError, LimitError
-from diceql.limits import Budget
+from diceql.errors import DiceError, LimitError, brief
+from diceql.limits import Budget, Explanation
 from diceql.results import Definition, Program, Result, Roll
 from diceql.runtime.evaluator import Evaluator, Task
 from diceql.runtime.machine import request
@@ -80,6 +80,8 @@ class Scope:
                 task = Task(item.facts, precision, self._planning)
             budget.keep("this many results", RESULT_BYTES)
             distribution = task.attempted(budget, attempt)
+            if budget.explanation:
+                _explain(item, distribution, budget.explanation)
             for solved in task.processes.values() if item.spent else ():
                 for group in item.spent:
                     solved.pop(group, None)
@@ -172,6 +174,23 @@ class Scope:
             return made
         key = (query.span.source.text, query.span.source.name, query.span.start)
         return self._resolved.get(key) or self._resolved.offer(key, [*made])
+
+
+def _explain(item: Item, distribution: Distribution, explanation: Explanation) -> None:
+    games = [line for explained in explanation.games.values() for line in explained()]
+    explanation.games.clear()
+    if item.facts.groups and not games:  # an earlier result has played the game
+        return
+    size = f"{len(distribution):,} outcome{'s' * (len(distribution) != 1)}"
+    result = f"the result has {size}, and is {'exact' if distribution.exact else 'not exact'}"
+    held = item.heading()
+    heading = held if item.named else f"{item.label} ({held})" if held else item.label
+    explanation.lines.extend(
+        [
+            f"{brief(heading, 70)}:",
+            *(f"  {line}" for line in (*(games or ["no function calls itself, so there are no states"]), result)),
+        ]
+    )
 
 
 def _rolled(item: Item, task: Task, random: Random, budget: Budget) -> Roll:

@@ -128,6 +128,7 @@ def _answer(
     chosen: Arguments, sources: list[Source], session: Session, options: Options, ready: Callable[[], None]
 ) -> int:
     notes: dict[str, None] = {}
+    explanation: list[str] = []
     with _pointing_to_file_option(chosen.program):
         programs = _programs(chosen, sources, session.limits)
         _set_names(session, chosen.define, programs)
@@ -137,7 +138,7 @@ def _answer(
             if chosen.fit:
                 results, chunks = _fitted(chosen, session, programs, options)
             else:
-                results = _results(session, programs)
+                results = _results(session, programs, explanation if chosen.explain else None)
                 chunks = render(results, options, session.limits)
             notes = dict.fromkeys(notes_of(results) if results else [_NO_RESULT])
             if chosen.plot is not None:
@@ -145,6 +146,7 @@ def _answer(
     chunks = _started(chunks)
     ready()
     _print(chunks)
+    _say(map(printable, explanation))
     _say(f"note: {note}" for note in [*(idle_notes(chosen.define, programs) if chosen.define else ()), *notes])
     return DONE
 
@@ -173,11 +175,16 @@ def _set_names(session: Session, texts: list[str], programs: list[Program]) -> N
         session.set_overrides(settings.overrides)
 
 
-def _results(session: Session, programs: list[Program]) -> list[Result]:
+def _results(session: Session, programs: list[Program], explanation: list[str] | None) -> list[Result]:
     results: list[Result] = []
     for program in programs:
         earlier = results[-1].statement + 1 if results else 0
-        results += [result._replace(statement=earlier + result.statement) for result in session.run(program)]
+        if explanation is None:
+            found = session.run(program)
+        else:
+            found, lines = session.explain(program)
+            explanation += lines
+        results += [result._replace(statement=earlier + result.statement) for result in found]
     return results
 
 

@@ -92,13 +92,14 @@ class States:
         found = []
         for station in self.stations:
             if isinstance(station.point, Node) and (routine := routines.get(station.point)):
-                counts = (len(np.unique(key)) for key in self.keys(station, station.states.all))
+                own = station.states.all[self.taken.all[station.states.all]]  # the others were only guesses
+                counts = (len(np.unique(key)) for key in self.keys(station, own))
                 values = {
                     routine.labels[name]: max(islice(counts, len(leaf_shapes(shape))), default=1)
                     for name, shape in zip(station.names, station.shapes, strict=True)
                     if isinstance(name, int)
                 }
-                found.append(Census(brief(routine.name), len(station.states.all), values))
+                found.append(Census(brief(routine.name), len(own), values))
         return found
 
     def claim(self, states: Indices) -> Indices:
