@@ -2,6 +2,10 @@
 
 A native call holds the interpreter until it returns. A parent that only waits can still show progress, answer Ctrl-C
 at once, and explain a child that the system ended for want of memory.
+
+The workers of `isolated/` can't do this job, nor this one theirs. The command has no threads yet and one thing to do,
+so it forks, and the child has its imports and its terminal. A library's host may have threads, so it pays for a new
+interpreter, and keeps it for many calls. What ties either child to its parent is `end_with_host`.
 """
 
 from __future__ import annotations
