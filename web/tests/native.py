@@ -4,8 +4,7 @@ import json
 import sys
 
 import diceql
-from diceql.output.options import Options
-from diceql.output.render import render
+from diceql.api.presenting import Options, render
 
 
 def answer(text):

@@ -9,7 +9,16 @@ from typing import TypeVar
 
 from diceql.output.charts.model import PALETTE, HeatMap, Tile, colors, ramp
 from diceql.output.content.grids import Grid, Side, grid_values, pair_grid, sweep_grid
-from diceql.output.content.grouping import Group, by_item, full_labels, is_chance, is_choice, item_title, single_values
+from diceql.output.content.grouping import (
+    Group,
+    all_pairs,
+    by_item,
+    full_labels,
+    is_chance,
+    is_choice,
+    item_title,
+    single_values,
+)
 from diceql.output.content.odds import Odds
 from diceql.output.content.subjects import Labelled
 from diceql.output.numbers import percent, resolved
@@ -35,7 +44,7 @@ def heat_maps(group: Group, view: str) -> list[HeatMap]:
         asked = asked or len({result.bindings[1:] for result in group}) > len(PALETTE)
     if asked and (values := grid_values(group)):
         return [_values(item) if _numbers(item) else _labels(item) for item in by_item(values)]
-    pairs = all(result.distribution.places == 2 for result in group) and not single_values(group)
+    pairs = all_pairs(group) and not single_values(group)
     if pairs and (asked or (view == "exactly" and len(group) <= _MOST_MAPS)):
         return list(map(_pairs, group, full_labels(group)))
     return []

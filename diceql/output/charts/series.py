@@ -13,6 +13,7 @@ from diceql.output.charts.model import Chart, HeatMap, Point, Series
 from diceql.output.content.folding import alike_runs, rows_for
 from diceql.output.content.grouping import (
     Group,
+    all_exact,
     bindings_text,
     by_field,
     by_item,
@@ -71,10 +72,6 @@ def _parts(group: Group) -> list[Group]:
     runs = alike_runs([Odds(result.distribution) for result in group]) if unrelated(group) else []
     starts = [run[0] for run in runs[1:]] if len(runs) <= _MOST_PARTS else []
     return [group[start:end] for start, end in pairwise([0, *starts, len(group)])]
-
-
-def _exact(group: Group) -> bool:
-    return all(result.distribution.exact for result in group)
 
 
 def _titled(group: Group) -> tuple[str, list[str]]:
@@ -176,7 +173,7 @@ def _means(group: Group) -> Chart | None:
         return None
     title, names = _titled(group)
     series = Series(
-        "", [(x, float(mean)) for x, (mean, _) in enumerate(figures)], [float(s) for _, s in figures], _exact(group)
+        "", [(x, float(mean)) for x, (mean, _) in enumerate(figures)], [float(s) for _, s in figures], all_exact(group)
     )
     return Chart(title, "points", [series], "", "mean ± standard deviation", percent=False, categories=names)
 
@@ -198,7 +195,9 @@ def _values(group: Group) -> Chart | None:
     if group[0].bindings and (sweep := _sweep(group, heights)):
         return sweep._replace(y_label=label, percent=chances)
     title, names = _titled(group)
-    return Chart(title, "bars", [Series("", list(enumerate(heights)), exact=_exact(group))], "", label, chances, names)
+    return Chart(
+        title, "bars", [Series("", list(enumerate(heights)), exact=all_exact(group))], "", label, chances, names
+    )
 
 
 def _sweep(group: Group, heights: list[float]) -> Chart | None:

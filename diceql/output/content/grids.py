@@ -8,7 +8,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 from diceql.base.figures import Missing
 from diceql.output.content.folding import rows_for
-from diceql.output.content.grouping import Group, single_values
+from diceql.output.content.grouping import Group, all_pairs, single_values
 from diceql.output.content.odds import Odds
 from diceql.output.content.subjects import Labelled
 from diceql.output.numbers import Weight
@@ -67,6 +67,10 @@ def sweep_grid(item: Sequence[Labelled], most: float, as_met: bool = False) -> G
 def _rising(item: Sequence[Labelled]) -> bool:
     steps = [(a.bindings[1][1], b.bindings[1][1]) for a, b in pairwise(item) if a.bindings[0] == b.bindings[0]]
     return bool(steps) and all(isinstance(a, int) and isinstance(b, int) and a < b for a, b in steps)
+
+
+def makes_a_grid(group: Group) -> bool:
+    return bool(grid_values(group)) or all_pairs(group)
 
 
 def grid_values(group: Group) -> Group | None:

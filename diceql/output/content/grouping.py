@@ -35,6 +35,14 @@ def single_values(group: Group) -> bool:
     return all(len(result.distribution) == 1 for result in group)
 
 
+def all_pairs(group: Group) -> bool:
+    return all(result.distribution.places == 2 for result in group)
+
+
+def all_exact(group: Group) -> bool:
+    return all(result.distribution.exact for result in group)
+
+
 def unrelated(group: Group) -> bool:
     """Whether the results are AnyDice outputs, which share a group without having been written side by side."""
     return not group[0].expression

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from diceql.output.content.grids import grid_values
-from diceql.output.content.grouping import by_field, full_labels, groups_of, single_values
+from diceql.output.content.grouping import all_pairs, by_field, full_labels, groups_of, single_values
 from diceql.output.content.subjects import Labelled
 from diceql.output.options import Options
 from diceql.output.tables.chances import comparison_sections, distribution_sections, grid_section
@@ -20,7 +20,7 @@ def sections_of(results: Sequence[Labelled], options: Options) -> Iterator[Secti
             group = values
         if single_values(group):
             yield from value_sections(by_field(group, len(groups) == 1), options, alone=len(groups) == 1)
-        elif options.view == "grid" and all(result.distribution.places == 2 for result in group):
+        elif options.view == "grid" and all_pairs(group):
             yield from (grid_section(*each, options) for each in zip(group, full_labels(group), strict=True))
         elif len(group) == 1:
             yield from distribution_sections(group[0], options)

@@ -6,18 +6,11 @@ from collections.abc import Callable, Sequence
 from fractions import Fraction
 from itertools import islice
 from math import inf
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import diceql
-from diceql.output.content.grouping import full_labels
-from diceql.output.numbers import decimal
-from diceql.output.options import Options
-from diceql.output.render import notes_of, render
-from diceql.output.spelling import shown
+from diceql.api.presenting import Options, decimal, full_labels, notes_of, render, shown
 from workbench import views
-
-if TYPE_CHECKING:
-    from diceql.fitting.search import Fit
 
 _MOST_ROLLS = 100
 _MOST_TARGETS = 200
@@ -86,6 +79,6 @@ def fit(job: Job, target: int, using: str, view: str) -> dict[str, object]:
     }
 
 
-def _fit(found: Fit) -> dict[str, str]:
+def _fit(found: diceql.Fit) -> dict[str, str]:
     figures = {"distance": found.distance, "mean": found.mean, "stddev": found.stddev}
     return {"source": found.source} | {name: decimal(figure) for name, figure in figures.items()}

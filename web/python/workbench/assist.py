@@ -5,7 +5,7 @@ from __future__ import annotations
 from contextlib import suppress
 
 import diceql
-from diceql.api import editing
+from diceql.api.presenting import editing, latest_definitions
 from workbench.offsets import Offsets
 
 _QUICK = diceql.Limits(seconds=3, memory_mb=64)
@@ -71,4 +71,4 @@ def _names(text: str, dialect: str) -> list[diceql.Definition]:
             break
         except diceql.DiceError as error:
             text = "\n".join(text.split("\n")[: error.line - 1])
-    return list({(each.kind, each.name): each for each in session.definitions()}.values())
+    return latest_definitions(session.definitions())

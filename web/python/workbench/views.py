@@ -6,14 +6,20 @@ import re
 from collections.abc import Sequence
 
 from diceql import Result
-from diceql.output.charts.model import Chart, HeatMap
-from diceql.output.charts.series import charts_of
-from diceql.output.content.grids import grid_values
-from diceql.output.content.grouping import Group, groups_of, single_values
-from diceql.output.numbers import counted
-from diceql.output.options import Options
-from diceql.output.tables.report import sections_of
-from diceql.output.tables.sections import Section
+from diceql.api.presenting import (
+    Chart,
+    Group,
+    HeatMap,
+    Options,
+    Section,
+    all_exact,
+    charts_of,
+    counted,
+    groups_of,
+    makes_a_grid,
+    sections_of,
+    single_values,
+)
 
 _LONG_FRACTION = re.compile(r"^-?\d+/\d{10,} ≈ ")  # with its sign, which alone would mark an estimate
 _MOST_BLOCKS = 40
@@ -34,7 +40,7 @@ def report(results: Sequence[Result], view: str, fractions: bool, hurry: bool) -
         "blocks": [_block(group, options, slices) for group in groups[:_MOST_BLOCKS]],
         "omitted": sum(map(len, groups[_MOST_BLOCKS:])),
         "hurried": hurried,
-        "gridded": any(map(_makes_a_grid, groups)),
+        "gridded": any(map(makes_a_grid, groups)),
     }
 
 
@@ -78,7 +84,7 @@ def _block(group: Group, options: Options, slices: int) -> dict[str, object]:
         tables = list(map(_without_long_fractions, tables))
     drawings = charts(group, options.view, slices) if drawn else []
     return {
-        "exact": all(result.distribution.exact for result in group),
+        "exact": all_exact(group),
         "charts": drawings,
         "summary": [_table(each._replace(remarks=()), drawings) for each in summary],
         "tables": [_table(each, drawings) for each in tables],
@@ -100,10 +106,6 @@ def _table(section: Section, drawings: list[dict[str, object]]) -> dict[str, obj
         "columns": [column._asdict() for column in section.columns[:_MOST_COLUMNS]],
         "remarks": [*section.remarks, *[f"the downloads have {counted(left_out, 'more column')}"] * (left_out > 0)],
     }
-
-
-def _makes_a_grid(group: Group) -> bool:
-    return bool(grid_values(group)) or all(result.distribution.places == 2 for result in group)
 
 
 def _fits_a_page(results: Sequence[Result], fractions: bool) -> bool:

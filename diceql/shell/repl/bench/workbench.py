@@ -7,6 +7,7 @@ from functools import partial
 from itertools import count
 from typing import NamedTuple, Self
 
+from diceql.api.presenting import latest_definitions
 from diceql.api.session import Session, Variables
 from diceql.errors import EvaluationError, Source
 from diceql.isolated.journal import Defined, Journal
@@ -62,7 +63,7 @@ class Workbench:
 
     def names(self) -> list[Definition]:
         """The present meaning of each name in the current dialect."""
-        return list({(definition.kind, definition.name): definition for definition in self._definitions()}.values())
+        return latest_definitions(self._state.definitions.get(self.dialect, []))
 
     def statements(self, dialect: str) -> list[Definition]:
         """What a file needs to rebuild the dialect's names."""
@@ -132,9 +133,6 @@ class Workbench:
                 self._progress(news)
 
         return self._replica.call(journal, task, limits, listen)
-
-    def _definitions(self) -> list[Definition]:
-        return self._state.definitions.get(self.dialect, [])
 
     def _after(self, reply: Reply[Entered], entry: Entry) -> _State:
         definitions = {**self._state.definitions, entry.dialect: reply.value.definitions}
