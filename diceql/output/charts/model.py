@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from diceql.output.content.grids import Grid
+from diceql.output.spelling import clipped
 
 Point = tuple[float, float]
 
@@ -14,6 +16,9 @@ Point = tuple[float, float]
 PALETTE = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#6b6b6b")
 _RAMP = ((68, 1, 84), (59, 82, 139), (33, 145, 140), (94, 201, 98), (222, 205, 30))  # along viridis, dark to light
 _MOST_LEGEND_ENTRIES = 16
+MOST_MARKERS, MOST_NAMES = 60, 52  # on one line, and along x
+_TITLE_LENGTH, NAME_LENGTH = 60, 30
+_HEADROOM = 1.05
 
 
 class Series(NamedTuple):
@@ -33,13 +38,23 @@ class Chart(NamedTuple):
     categories: Sequence[str] = ()  # if any, the names of x = 0, 1, 2...
     caption: str = ""
 
-    def bar_room(self) -> float:
-        """The width along x that the bars of one place share."""
-        places = sorted({x for series in self.series for x, _ in series.points})
-        return 0.8 * min((right - left for left, right in pairwise(places)), default=1)
+    def xs(self) -> list[float]:
+        return sorted({x for series in self.series for x, _ in series.points})
 
     def whole_x(self) -> bool:
-        return all(float(x).is_integer() for series in self.series for x, _ in series.points)
+        return all(float(x).is_integer() for x in self.xs())
+
+    def y_range(self) -> tuple[float, float]:
+        ys = [0.0, *(y for series in self.series for _, y in series.points)]
+        return _HEADROOM * min(ys), _HEADROOM * max(ys) if any(ys) else 1
+
+    def bar_room(self) -> float:
+        """The width along x that the bars of one place share."""
+        return 0.8 * min((right - left for left, right in pairwise(self.xs())), default=1)
+
+    def bar_shift(self, place: int) -> float:
+        """How far the middle of a series' bar is from its x, in widths of a bar."""
+        return place - (len(self.series) - 1) / 2
 
     def colors(self) -> list[str]:
         return colors(len(self.series))
@@ -56,9 +71,12 @@ class Tile(NamedTuple):
     color: str
     text: str
 
+    def rgb(self) -> bytes:
+        return bytes.fromhex(self.color[1:])
+
     def ink(self) -> str:
         """A colour for text that can be read on this one."""
-        red, green, blue = bytes.fromhex(self.color[1:])
+        red, green, blue = self.rgb()
         return "#000000" if 299 * red + 587 * green + 114 * blue > 128_000 else "#ffffff"
 
 
@@ -67,6 +85,31 @@ class HeatMap(NamedTuple):
     grid: Grid[Tile]
     key: list[Tile]  # what the colours mean
     caption: str = ""
+
+
+class Labels(NamedTuple):
+    """The words around a chart, cut to fit a picture."""
+
+    title: str
+    x: str
+    y: str
+    columns: list[str]
+    rows: list[str]
+
+
+def labels_of(chart: Chart | HeatMap) -> Labels:
+    if isinstance(chart, HeatMap):
+        (x, columns), (y, rows) = chart.grid.across, chart.grid.down
+    else:
+        x, columns, y, rows = chart.x_label, list(chart.categories), chart.y_label, []
+    title, x, y = (clipped(text, _TITLE_LENGTH) for text in (chart.title, x, y))
+    columns, rows = ([clipped(name, NAME_LENGTH) for name in names] for names in (columns, rows))
+    return Labels(title, x, y, columns, rows)
+
+
+def ticked(names: Sequence[str], most: int) -> dict[int, str]:
+    """The names that get a tick, by their place: evenly spaced, and no more than `most`."""
+    return dict(list(enumerate(names))[:: math.ceil(len(names) / most)])
 
 
 def colors(count: int) -> list[str]:

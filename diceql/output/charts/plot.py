@@ -12,7 +12,7 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 from diceql.errors import DiceError, printable
-from diceql.output.charts.model import Chart, HeatMap
+from diceql.output.charts.model import MOST_MARKERS, MOST_NAMES, Chart, HeatMap, Labels, labels_of, ticked
 from diceql.output.charts.series import charts_of
 from diceql.output.content.subjects import Labelled
 from diceql.output.options import VIEWS, check_choice
@@ -30,7 +30,7 @@ KINDS = ("svg", "png", "pdf")
 _NAME_WIDTH = 26
 _MOST_CHARTS = 24
 _WIDTH, _HEIGHT, _DOTS_PER_INCH = 8.0, 4.5, 150
-_MOST_MARKERS, _MOST_TICKS, _MOST_ROW_NAMES, _LETTERS_ACROSS = 60, 52, 21, 90
+_MOST_ROW_NAMES, _LETTERS_ACROSS = 21, 90
 _MARKERS, _DASHES = "os^DvPX", ("-", "--", "-.", ":")  # so that colour is never the only cue
 _PLAIN: Any = {"parse_math": False, "usetex": False}  # labels are text, never formulas
 _DRAWING = threading.Lock()  # matplotlib is not safe from threads
@@ -132,7 +132,7 @@ def _picture(charts: list[Chart | HeatMap], kind: str) -> tuple[bytes, str]:
     return picture.getvalue(), "".join(stand_ins.missing)
 
 
-def _draw_plain(chart: Chart, axes: Axes, spell: _Spell) -> None:
+def _draw_plain(chart: Chart, labels: Labels, axes: Axes, spell: _Spell) -> None:
     from matplotlib.ticker import ScalarFormatter
 
     for axis in (axes.xaxis, axes.yaxis):
@@ -141,39 +141,37 @@ def _draw_plain(chart: Chart, axes: Axes, spell: _Spell) -> None:
             numbers.set_useMathText(False)
             numbers.set_powerlimits((-6, 10))
     handles = [_draw_series(chart, place, color, axes) for place, color in enumerate(chart.colors())]
-    axes.set_xlabel(spell(clipped(chart.x_label, 60)), **_PLAIN)
-    axes.set_ylabel(spell(chart.y_label), **_PLAIN)
+    axes.set_xlabel(spell(labels.x), **_PLAIN)
+    axes.set_ylabel(spell(labels.y), **_PLAIN)
     axes.grid(axis="y", color="#e4e4e4")
-    _label_x(chart, axes, spell)
-    heights = [y for series in chart.series for _, y in series.points]
-    if chart.style != "points" and min(heights, default=0) >= 0:
-        axes.set_ylim(0, 1.05 * max(heights, default=0) or 1)
+    _label_x(chart, labels.columns, axes, spell)
+    low, high = chart.y_range()
+    if chart.style != "points" and low == 0:
+        axes.set_ylim(low, high)
     if chart.percent:
         axes.yaxis.set_major_formatter(lambda y, _: f"{y:.6g}%")
     named = chart.legend()
     _legend([handles[place] for place in named], [spell(chart.series[place].name) for place in named], axes)
 
 
-def _draw_heat(chart: HeatMap, axes: Axes, spell: _Spell) -> None:
+def _draw_heat(chart: HeatMap, labels: Labels, axes: Axes, spell: _Spell) -> None:
     from matplotlib.patches import Patch
 
-    rows, columns, cells, _ = chart.grid
-    image = [[(0, 0, 0, 0)] * len(columns.labels) for _ in rows.labels]
+    rows, columns, cells = labels.rows, labels.columns, chart.grid.cells
+    image: list[list[tuple[int, ...]]] = [[(0, 0, 0, 0)] * len(columns) for _ in rows]
     longest = max(len(tile.text) for tile in cells.values())
-    written = len(rows.labels) <= _MOST_ROW_NAMES and len(columns.labels) * (longest + 1) <= _LETTERS_ACROSS
+    written = len(rows) <= _MOST_ROW_NAMES and len(columns) * (longest + 1) <= _LETTERS_ACROSS
     for (row, column), tile in cells.items():
-        red, green, blue = bytes.fromhex(tile.color[1:])
-        image[row][column] = (red, green, blue, 255)
+        image[row][column] = (*tile.rgb(), 255)
         if written:
             axes.text(
                 column, row, spell(tile.text), color=tile.ink(), ha="center", va="center", fontsize="x-small", **_PLAIN
             )
     axes.imshow(image, aspect="auto", interpolation="nearest")
-    step = math.ceil(len(rows.labels) / _MOST_ROW_NAMES)
-    _name_ticks(axes.yaxis, [spell(clipped(name, 30)) for name in rows.labels[::step]], step)
-    _name_x(columns.labels, axes, _MOST_TICKS if max(map(len, columns.labels)) > 3 else 17, spell)
-    axes.set_xlabel(spell(clipped(columns.name, 60)), **_PLAIN)
-    axes.set_ylabel(spell(clipped(rows.name, 60)), **_PLAIN)
+    _name_ticks(axes.yaxis, ticked(rows, _MOST_ROW_NAMES), spell)
+    _name_x(ticked(columns, MOST_NAMES if max(map(len, columns)) > 3 else 17), axes, spell)
+    axes.set_xlabel(spell(labels.x), **_PLAIN)
+    axes.set_ylabel(spell(labels.y), **_PLAIN)
     _legend([Patch(color=tile.color) for tile in chart.key], [spell(tile.text) for tile in chart.key], axes)
 
 
@@ -188,13 +186,14 @@ def _legend(handles: Sequence[Artist | Container], names: list[str], axes: Axes)
 def _draw(chart: Chart | HeatMap, axes: Axes, spell: _Spell) -> Axes:
     axes.spines[["top", "right"]].set_visible(False)
     axes.set_axisbelow(True)
+    labels = labels_of(chart)
     if isinstance(chart, HeatMap):
-        _draw_heat(chart, axes, spell)
+        _draw_heat(chart, labels, axes, spell)
     else:
-        _draw_plain(chart, axes, spell)
+        _draw_plain(chart, labels, axes, spell)
     for label in (*axes.get_xticklabels(), *axes.get_yticklabels()):
         label.set_usetex(False)
-    axes.set_title(spell(clipped(chart.title, 60)), loc="left", fontweight="bold", **_PLAIN)
+    axes.set_title(spell(labels.title), loc="left", fontweight="bold", **_PLAIN)
     if chart.caption:
         axes.annotate(
             spell(textwrap.fill(clipped(chart.caption, 300), 95)),
@@ -224,10 +223,10 @@ def _draw_series(chart: Chart, place: int, color: str, axes: Axes) -> Artist | C
         return axes.errorbar(xs, ys, yerr=series.spreads, fmt="o", color=color, capsize=4)
     if chart.style == "bars":
         width = chart.bar_room() / count
-        centres = [x + (place - (count - 1) / 2) * width for x in xs]
+        centres = [x + chart.bar_shift(place) * width for x in xs]
         # The edge keeps a bar in sight when far-apart outcomes make it thinner than a dot.
         return axes.bar(centres, ys, width, color=color, edgecolor=color, linewidth=0.8)
-    marked = len(xs) == 1 or max(len(each.points) for each in chart.series) <= _MOST_MARKERS
+    marked = len(xs) == 1 or max(len(each.points) for each in chart.series) <= MOST_MARKERS
     if count == 1 and not marked:
         axes.fill_between(xs, ys, color=color, alpha=0.2, linewidth=0)
     return axes.plot(
@@ -241,31 +240,29 @@ def _draw_series(chart: Chart, place: int, color: str, axes: Axes) -> Artist | C
     )[0]
 
 
-def _name_x(categories: Sequence[str], axes: Axes, most: int, spell: _Spell) -> None:
-    step = math.ceil(len(categories) / most)
-    names = [spell(clipped(name, 30)) for name in categories[::step]]
+def _name_x(names: dict[int, str], axes: Axes, spell: _Spell) -> None:
     slanted: Any = {"rotation": 45, "horizontalalignment": "right", "rotation_mode": "anchor", "fontsize": "small"}
-    crowded = len(names) * (max(map(len, names)) + 1) > 70
-    _name_ticks(axes.xaxis, names, step, **(slanted if crowded else {}))
+    crowded = len(names) * (max(map(len, names.values())) + 1) > 70
+    _name_ticks(axes.xaxis, names, spell, **(slanted if crowded else {}))
 
 
-def _name_ticks(axis: Axis, names: list[str], step: int, **style: Any) -> None:
+def _name_ticks(axis: Axis, names: dict[int, str], spell: _Spell, **style: Any) -> None:
     """matplotlib's `set_ticklabels` would swap the process's warning filters."""
     from matplotlib.ticker import FixedFormatter
 
-    axis.set_ticks(range(0, step * len(names), step))
-    axis.set_major_formatter(FixedFormatter(names))
+    axis.set_ticks(list(names))
+    axis.set_major_formatter(FixedFormatter(list(map(spell, names.values()))))
     for label in axis.get_ticklabels():
         label.set(**_PLAIN, **style)
 
 
-def _label_x(chart: Chart, axes: Axes, spell: _Spell) -> None:
+def _label_x(chart: Chart, names: list[str], axes: Axes, spell: _Spell) -> None:
     from matplotlib.ticker import MaxNLocator
 
-    places = sorted({x for series in chart.series for x, _ in series.points})
-    if chart.categories:
-        _name_x(chart.categories, axes, _MOST_TICKS, spell)
-        axes.set_xlim(-0.7, len(chart.categories) - 0.3)
+    places = chart.xs()
+    if names:
+        _name_x(ticked(names, MOST_NAMES), axes, spell)
+        axes.set_xlim(-0.7, len(names) - 0.3)
     elif not places:
         axes.set_xticks([])
     else:

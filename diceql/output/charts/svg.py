@@ -8,15 +8,14 @@ from fractions import Fraction
 from html import escape
 from typing import NamedTuple
 
-from diceql.output.charts.model import Chart, HeatMap
+from diceql.output.charts.model import MOST_MARKERS, MOST_NAMES, NAME_LENGTH, Chart, HeatMap, Labels, labels_of, ticked
 from diceql.output.numbers import decimal, round_step
 from diceql.output.spelling import clipped
 
 _PLOT_WIDTH, _PLOT_HEIGHT, _HEAT_HEIGHT = 520, 260, 360
 _LEFT, _TOP, _RIGHT = 84, 34, 36
 _LINE, _LETTER = 17, 7  # the height of a line of text and the width of a character
-_LEGEND_WIDTH, _NAME_LENGTH = 240, 30
-_MOST_MARKERS, _MOST_NAMES = 60, 52
+_LEGEND_WIDTH = 240
 _DASHES = ("none", "7 3", "2 3", "9 3 2 3")  # so that colour is never the only cue
 
 
@@ -37,38 +36,38 @@ class _Axis(NamedTuple):
 
 def chart_svg(chart: Chart | HeatMap) -> str:
     """Text and rules take the page's own colour, so that dark themes work."""
+    labels = labels_of(chart)
     if isinstance(chart, HeatMap):
-        return _heat_svg(chart)
+        return _heat_svg(chart, labels)
     across, up = _axes(chart)
-    names = [clipped(name, _NAME_LENGTH) for name in chart.categories]
+    names = labels.columns
     slanted = len(names) * (max(map(len, names), default=0) + 1) * _LETTER > _PLOT_WIDTH
     bottom = up.start + (_LINE + 0.6 * _LETTER * max(map(len, names)) if slanted else _LINE) + _LINE + 4
     width = across.end + (_LEGEND_WIDTH if chart.legend() else _RIGHT)
     parts = [
-        _text(
-            chart.y_label, 0, 0, f'text-anchor="middle" transform="translate(13 {_TOP + _PLOT_HEIGHT / 2}) rotate(-90)"'
-        ),
-        _text(clipped(chart.x_label, 60), _LEFT + _PLOT_WIDTH / 2, bottom, 'text-anchor="middle"'),
+        _y_label(labels.y, _PLOT_HEIGHT),
+        _text(labels.x, _LEFT + _PLOT_WIDTH / 2, bottom, 'text-anchor="middle"'),
         *_y_ticks(chart, across, up),
         *(_names(names, slanted, across, up) if names else _x_ticks(chart, across, up)),
         *(shape for place, color in enumerate(chart.colors()) for shape in _shapes(chart, place, color, across, up)),
         *_legend(chart, across.end + 16),
     ]
-    return _document(chart.title, ", ".join(series.name for series in chart.series), width, bottom + 8, parts)
+    description = chart.title or ", ".join(series.name for series in chart.series)
+    return _document(labels.title, description, width, bottom + 8, parts)
 
 
 def _document(title: str, description: str, width: float, height: float, parts: list[str]) -> str:
-    heading = _text(clipped(title, 60), _LEFT, 18, 'font-size="14" font-weight="bold"')
+    heading = _text(title, _LEFT, 18, 'font-size="14" font-weight="bold"')
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" role="img" viewBox="0 0 {width:.0f} {height:.0f}" '
         f'width="{width:.0f}" style="max-width:100%" font-family="sans-serif" font-size="12" fill="currentColor">'
-        f"<title>{escape(title or description)}</title>{heading}{''.join(parts)}</svg>"
+        f"<title>{escape(description)}</title>{heading}{''.join(parts)}</svg>"
     )
 
 
-def _heat_svg(chart: HeatMap) -> str:
+def _heat_svg(chart: HeatMap, labels: Labels) -> str:
     rows, columns, cells, _ = chart.grid
-    down_names, names = ([clipped(name, _NAME_LENGTH) for name in side.labels] for side in (rows, columns))
+    down_names, names = labels.rows, labels.columns
     left = max(_LEFT, 2 * _LINE + _LETTER * max(map(len, down_names)))
     tall = min(_HEAT_HEIGHT, 3 * _LINE * len(down_names))
     across = _Axis(-0.5, len(names) - 0.5, left, left + _PLOT_WIDTH)
@@ -90,31 +89,36 @@ def _heat_svg(chart: HeatMap) -> str:
         parts.append(_text(down_names[row], left - 6, up.at(row) + 4, 'text-anchor="end"'))
     longest = _LETTER * (max(map(len, names)) + 1)
     slanted = wide < longest > 5 * _LETTER
-    parts += _names(names, slanted, across, up, _MOST_NAMES if slanted else max(1, _PLOT_WIDTH // longest))
+    parts += _names(names, slanted, across, up, MOST_NAMES if slanted else max(1, _PLOT_WIDTH // longest))
     bottom = up.start + 2 * _LINE + 4 + 0.6 * longest * slanted
-    parts.append(_text(clipped(columns.name, 60), left + _PLOT_WIDTH / 2, bottom, 'text-anchor="middle"'))
-    turned = f'text-anchor="middle" transform="translate(13 {_TOP + tall / 2}) rotate(-90)"'
-    parts.append(_text(clipped(rows.name, 60), 0, 0, turned))
-    key = [clipped(tile.text, _NAME_LENGTH) for tile in chart.key]
+    parts.append(_text(labels.x, left + _PLOT_WIDTH / 2, bottom, 'text-anchor="middle"'))
+    parts.append(_y_label(labels.y, tall))
+    key = [clipped(tile.text, NAME_LENGTH) for tile in chart.key]
     for row, (tile, name) in enumerate(zip(chart.key, key, strict=True)):
         x, y = across.end + 16, _TOP + 10 + row * _LINE
-        parts += [f'<rect x="{x}" y="{y - 10}" width="22" height="11" fill="{tile.color}"/>', _text(name, x + 28, y)]
+        parts += [_swatch(tile.color, x, y), _text(name, x + 28, y)]
     width = across.end + 52 + _LETTER * max(map(len, key), default=0)
-    return _document(chart.title, "heat map", width, max(bottom, _TOP + len(key) * _LINE) + 8, parts)
+    return _document(labels.title, chart.title or "heat map", width, max(bottom, _TOP + len(key) * _LINE) + 8, parts)
 
 
 def _axes(chart: Chart) -> tuple[_Axis, _Axis]:
-    xs = [x for series in chart.series for x, _ in series.points] or [0]
-    ys = [0.0, *(y for series in chart.series for _, y in series.points)]
+    xs = chart.xs() or [0]
     margin = 0.75 * chart.bar_room() if chart.style == "bars" else 0.02 * (max(xs) - min(xs))
     margin = max(margin, 0.01 * (max(xs) - min(xs)), 1e-9 * abs(xs[0])) or 1
     across = _Axis(min(xs) - margin, max(xs) + margin, _LEFT, _LEFT + _PLOT_WIDTH)
-    top = 1.05 * max(ys) if any(ys) else 1
-    return across, _Axis(1.05 * min(ys), top, _TOP + _PLOT_HEIGHT, _TOP)
+    return across, _Axis(*chart.y_range(), _TOP + _PLOT_HEIGHT, _TOP)
 
 
 def _text(text: str, x: float, y: float, attributes: str = "") -> str:
     return f'<text x="{x}" y="{y}" {attributes}>{escape(text)}</text>' if text else ""
+
+
+def _y_label(text: str, height: float) -> str:
+    return _text(text, 0, 0, f'text-anchor="middle" transform="translate(13 {_TOP + height / 2}) rotate(-90)"')
+
+
+def _swatch(color: str, x: float, y: float) -> str:
+    return f'<rect x="{x}" y="{y - 10}" width="22" height="11" fill="{color}"/>'
 
 
 def _y_ticks(chart: Chart, across: _Axis, up: _Axis) -> Iterator[str]:
@@ -133,11 +137,11 @@ def _x_ticks(chart: Chart, across: _Axis, up: _Axis) -> Iterator[str]:
         yield _text(decimal(tick, 12), x, up.start + _LINE, 'text-anchor="middle"')
 
 
-def _names(names: list[str], slanted: bool, across: _Axis, up: _Axis, most: int = _MOST_NAMES) -> Iterator[str]:
-    for place in range(0, len(names), math.ceil(len(names) / most)):
+def _names(names: list[str], slanted: bool, across: _Axis, up: _Axis, most: int = MOST_NAMES) -> Iterator[str]:
+    for place, name in ticked(names, most).items():
         x, y = across.at(place), up.start + _LINE
         slant = f'text-anchor="end" font-size="10" transform="rotate(-45 {x} {y - 8})"'
-        yield _text(names[place], x, y, slant if slanted else 'text-anchor="middle"')
+        yield _text(name, x, y, slant if slanted else 'text-anchor="middle"')
 
 
 def _stroke(chart: Chart, place: int, color: str) -> str:
@@ -155,13 +159,13 @@ def _shapes(chart: Chart, place: int, color: str, across: _Axis, up: _Axis) -> I
     if chart.style == "bars":
         width = max(1.0, chart.bar_room() / count * _PLOT_WIDTH / (across.high - across.low))
         for x, y in series.points:
-            left, top = across.at(x) + (place - count / 2) * width, up.at(max(y, 0))
+            left, top = across.at(x) + (chart.bar_shift(place) - 0.5) * width, up.at(max(y, 0))
             size = f'width="{width:.1f}" height="{up.at(min(y, 0)) - top:.1f}"'
             yield f'<rect x="{left:.1f}" y="{top}" {size} fill="{color}">{tooltip(x, y)}</rect>'
         return
     points = " ".join(f"{across.at(x)},{up.at(y)}" for x, y in series.points)
     yield f'<polyline points="{points}" {_stroke(chart, place, color)}/>'
-    if len(series.points) <= _MOST_MARKERS:
+    if len(series.points) <= MOST_MARKERS:
         for x, y in series.points:
             yield f'<circle cx="{across.at(x)}" cy="{up.at(y)}" r="3" fill="{color}">{tooltip(x, y)}</circle>'
 
@@ -171,7 +175,7 @@ def _legend(chart: Chart, x: float) -> Iterator[str]:
     for row, place in enumerate(chart.legend()):
         y = _TOP + 8 + row * _LINE
         if chart.style == "bars":
-            yield f'<rect x="{x}" y="{y - 10}" width="22" height="11" fill="{colors[place]}"/>'
+            yield _swatch(colors[place], x, y)
         else:
             yield f'<path d="M{x} {y - 4}h22" {_stroke(chart, place, colors[place])}/>'
-        yield _text(clipped(chart.series[place].name, _NAME_LENGTH), x + 28, y)
+        yield _text(clipped(chart.series[place].name, NAME_LENGTH), x + 28, y)
