@@ -14,7 +14,7 @@ from itertools import islice
 from diceql.base.estimate import Undecided
 from diceql.core import nodes
 from diceql.core.nodes import Node
-from diceql.errors import LimitError
+from diceql.errors import EvaluationError, LimitError
 from diceql.kernels.weights import SALTED, TINY, Weights
 from diceql.runtime.bounding.walk import STEPS, Frame, Walk, Walking
 from diceql.runtime.environment import Env
@@ -46,8 +46,7 @@ def look_further(machine: Evaluator, node: Node, env: Env, memory: float) -> Non
         with _as_far_as_it_goes():
             for totals in _far_totals(scout, node, env, roll, frame, hazards, watch.largest):
                 with _as_far_as_it_goes():
-                    salted = _Salted(scout, roll, totals)
-                    salted.run(total_of(salted, node, env), node)
+                    _Salted(scout, roll, totals).follow(node, env)
     budget = machine.budget.rationed(_TICKS).part(floats=False)
     with _as_far_as_it_goes():
         for times in (1,) * watch.trims + _DEEPER:
@@ -95,9 +94,10 @@ class _Watch(Walk):
         self.reads += self._may_have_gaps(node, found)
         facts = self._machine.facts
         calls = type(node) is nodes.Let and type(node.body) is nodes.Invoke and not self._assumed
-        rolls = isinstance(node, nodes.Dice | nodes.Sum) or (
-            type(node) is nodes.BuiltinCall and not node.signature.asks
-        )
+        asks = type(node) is nodes.BuiltinCall and node.signature.asks
+        if asks and not node.uses & frame.marked:
+            self.reads = before  # a figure is the same however the dice fall
+        rolls = isinstance(node, nodes.Dice | nodes.Sum | nodes.BuiltinCall) and not asks
         if self.reads > before and node not in facts.pooled and (calls or (rolls and not facts.is_recursive(node))):
             self.rolls.setdefault(node, frame)
         return found
@@ -142,10 +142,12 @@ def _far_totals(
     def suspects(hazard: Node, tail: range) -> Iterator[int]:
         waiting = [tail] if tail else []
         while waiting:
-            if hazard in hazards_among(totals := waiting.pop()):
-                half = (abs(totals[-1] - totals[0]) + 1) // 2
-                waiting += [totals[half:], totals[:half]] if half else []
-                yield from () if half else totals
+            if hazard not in hazards_among(totals := waiting.pop()):
+                continue
+            if half := (abs(totals[-1] - totals[0]) + 1) // 2:
+                waiting += [totals[half:], totals[:half]]
+            else:
+                yield totals[0]
 
     total = _Watch(machine).result(roll, frame)
     table = lifted.as_weights(total, machine.budget)
@@ -170,6 +172,13 @@ class _Salted(Evaluator):
         super().__init__(Task(like.facts, like.precision, like.planning), budget, like.cut_bits)
         self.shortcuts, self._roll, self._totals = {*like.facts.shortcuts, roll}, roll, totals
 
+    def follow(self, node: Node, env: Env) -> None:
+        try:
+            self.run(total_of(self, node, env), node)
+        except EvaluationError:
+            if not self.causes:  # else it may come of a figure that only the salt has made an estimate
+                raise
+
     def shortcut(self, node: Node, env: Env) -> Work:
         work = super().shortcut(node, env)
         return self._salted(work) if node is self._roll else work
@@ -182,6 +191,7 @@ class _Salted(Evaluator):
         far = [each for each in missing if each in table.ends() or (source and source.has(each, self.budget))]
         if not far:
             return total
+        self.causes.clear()
         gaps = table.gaps | SALTED
         if table.floats:
             return Weights(table.table | dict.fromkeys(far, TINY), 1.0, None, table.lost, gaps, table.ends())

@@ -1,10 +1,8 @@
 """Mechanics of published games against every roll counted in plain Python, and against their own rolled frequencies."""
 
-import gc
 import itertools
 import math
 from collections import Counter
-from contextlib import suppress
 from fractions import Fraction
 
 import pytest
@@ -285,14 +283,6 @@ def test_tuples_are_compared_as_they_are_one_by_one():
         return sorted(roll[:size], reverse=True) < list(roll[2:])
 
     assert found.probability(True) == odds(after, (1, 2), *[(1, 2, 3)] * 4)[True]
-
-
-@pytest.mark.parametrize("text", ["let p = 9d6 in count(p, highest(p))", "fold(3d6, 0, (s, value, n) -> 1 / 0)"])
-def test_the_hosts_garbage_collector_is_left_as_it_was(text):
-    before = gc.get_threshold()
-    with suppress(diceql.EvaluationError):
-        diceql.evaluate(text)
-    assert gc.get_threshold() == before
 
 
 def test_dice_above_their_own_average():

@@ -26,9 +26,9 @@ from diceql.limits import Budget
 from diceql.runtime.bounding.transitions import (
     Argument,
     Cell,
+    Chance,
     Move,
     Offset,
-    Roll,
     Transitions,
     Turn,
     Unproved,
@@ -58,7 +58,7 @@ _EXPONENTIAL = Envelope(0, None, degree=1)  # the p-th root of its p-th moment i
 _RAREST = Fraction(1, 2**1700)  # what so rare an event adds to a figure is less than the least float
 
 
-class Known(NamedTuple):
+class Followed(NamedTuple):
     """Of the states of a game that have been followed."""
 
     farthest: int  # the largest size of any whole number in them
@@ -179,7 +179,7 @@ class Drift:
         """Of factors that are each 1 above their mean after a turn, or more. One over it is the least share lost."""
 
         def mean(turn: Turn) -> Exact:
-            if isinstance(turn, Roll):
+            if isinstance(turn, Chance):
                 parts = [(weight * mean(later), weight) for weight, later in turn.outcomes]
                 return Fraction(*map(sum, zip(*parts, strict=True)))
             if isinstance(turn, Move):
@@ -196,7 +196,7 @@ class Drift:
         states, end = {cell: graph.add() for cell in self._turns}, Edge(graph.end(graph.add(), 0))
 
         def edge(turn: Turn) -> Edge:
-            if isinstance(turn, Roll):
+            if isinstance(turn, Chance):
                 edges = [edge(later)._replace(weight=weight) for weight, later in turn.outcomes]
                 return Edge(graph.define(graph.add(), Kind.CHANCE, edges))
             if isinstance(turn, Move):
@@ -258,7 +258,7 @@ def _repeated(amount: Envelope, turns: Envelope) -> Envelope:
 
 
 def proved(
-    walk: Walk, machine: Weighing, group: Group, starts: Sequence[tuple[Node, Frame]], known: Known | None = None
+    walk: Walk, machine: Weighing, group: Group, starts: Sequence[tuple[Node, Frame]], known: Followed | None = None
 ) -> Drift | None:
     """A coarse reading is quick, and mostly enough."""
     transitions = Transitions(walk, machine, group, starts)
@@ -272,7 +272,7 @@ def proved(
 
 
 def reach_from_any_state(
-    machine: Weighing, group: Group, starts: Sequence[tuple[Node, Env]], known: Known
+    machine: Weighing, group: Group, starts: Sequence[tuple[Node, Env]], known: Followed
 ) -> Exact | None:
     """The root of the mean square of what is still to come, once a game has left the states that were followed."""
     walk = Walk(machine, STEPS, calls=0, evaluates=True)

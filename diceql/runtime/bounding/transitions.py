@@ -33,7 +33,7 @@ from diceql.values.envelope import ANYTHING, ONE, ZERO, Envelope, Members, Place
 _T = TypeVar("_T")
 Argument: TypeAlias = tuple[Routine, tuple[int, ...]]  # a parameter's slot, and the way down through its tuples
 Link: TypeAlias = "Offset | list[Link] | None"  # how a value follows from the arguments; a list has one for each place
-Turn: TypeAlias = "Move | Roll | list[Turn]"  # a list is the worst of several, and an empty one ends the recursion
+Turn: TypeAlias = "Move | Chance | list[Turn]"  # a list is the worst of several, and an empty one ends the recursion
 _Then: TypeAlias = "Callable[[Term], Turn]"
 
 _STEPS = 30_000  # nodes, in all the readings of one recursion
@@ -64,7 +64,7 @@ class Cell(NamedTuple):
 
 
 @final
-class Roll(NamedTuple):
+class Chance(NamedTuple):
     """Each with its weight."""
 
     outcomes: list[tuple[int, Turn]]
@@ -109,7 +109,7 @@ def moves_in(turn: Turn) -> Iterator[Move]:
     if isinstance(turn, Move):
         yield turn
     else:
-        for later in [later for _, later in turn.outcomes] if isinstance(turn, Roll) else turn:
+        for later in [later for _, later in turn.outcomes] if isinstance(turn, Chance) else turn:
             yield from moves_in(later)
 
 
@@ -402,7 +402,7 @@ class Transitions:
             bands += zip(table.table.values(), self._walk.frame_of(Env(tuple(table.table))).slots, strict=True)
         if table.lost or not bands:
             bands.append((table.lost or 1, self._shape(node, scene)))
-        return Roll([(weight, then(Term(shape))) for weight, shape in bands])
+        return Chance([(weight, then(Term(shape))) for weight, shape in bands])
 
     def _operated(self, node: nodes.Operation | nodes.Field, terms: list[Term]) -> Term:
         parts = list(map(_total, terms))
