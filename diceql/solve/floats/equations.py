@@ -10,14 +10,18 @@ import math
 from collections.abc import Callable
 from copy import copy
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from diceql.limits import Budget
 from diceql.solve.faults import NeverEnds, Trapped, Unsettled
 from diceql.solve.floats.arrays import ArrayGraph, Flags, Floats, Indices, offsets, stretches
-from diceql.solve.floats.sparse import Forward, Matrix, Solve
+from diceql.solve.floats.sparse import Matrix, Solve
 from diceql.solve.graph import ROUNDING, Kind
+
+if TYPE_CHECKING:
+    from diceql.solve.floats.passes import Forward
 
 UNDERFLOW = 1e-290  # more than a row can lose to numbers too small for a float
 _SWEEPS = 24  # between solves; together they cost less than one

@@ -15,7 +15,7 @@ from diceql.limits import Budget
 from diceql.solve.floats.arrays import Floats, Indices, offsets, stretches
 
 Solve = Callable[[Floats], Floats]
-_Csr: TypeAlias = "sparse.csr_array[np.float64, tuple[int, int]]"
+Csr: TypeAlias = "sparse.csr_array[np.float64, tuple[int, int]]"
 
 _SLICE_ENTRIES = 150_000  # factored at a time, so that the work stays near the processor and can be stopped
 _SMALL_PART = 1500  # states; such a part can be factored however it is linked
@@ -33,7 +33,7 @@ def _lu(
     return splu(system, permc_spec=order, diag_pivot_thresh=0, relax=1, panel_size=1, options=options)
 
 
-def substitution(matrix: _Csr, order: Indices, budget: Budget, wide: Sequence[tuple[Indices, Solve]] = ()) -> Solve:
+def substitution(matrix: Csr, order: Indices, budget: Budget, wide: Sequence[tuple[Indices, Solve]] = ()) -> Solve:
     """What solves the rows in this order, each with only its entries for earlier rows.
 
     The `wide` runs of rows bring solvers of their own. Any other run is a triangle, which is its own factor.
@@ -62,7 +62,7 @@ def substitution(matrix: _Csr, order: Indices, budget: Budget, wide: Sequence[tu
     return solve
 
 
-def _triangle(rows: _Csr, columns: Indices) -> Solve:
+def _triangle(rows: Csr, columns: Indices) -> Solve:
     """`columns` are counted from the first of these rows. scipy's triangular solver would copy them at each call."""
     size = rows.shape[0]
     diagonal = np.arange(size, dtype=np.int32)
@@ -73,7 +73,7 @@ def _triangle(rows: _Csr, columns: Indices) -> Solve:
     return _lu(sparse.csc_array((values, places), (size, size)), "NATURAL").solve
 
 
-def finishing_order(matrix: _Csr, roots: Indices) -> Indices:
+def finishing_order(matrix: Csr, roots: Indices) -> Indices:
     """The rows that the roots lead to, each after those that it leads to, but for one entry in each circle."""
     size = matrix.shape[0]
     # The roots make one more row, and the rest of a long row is a further row that it leads to.
@@ -101,7 +101,7 @@ def finishing_order(matrix: _Csr, roots: Indices) -> Indices:
     return order[order >= 0]
 
 
-def ordered_parts(matrix: _Csr) -> Indices:
+def ordered_parts(matrix: Csr) -> Indices:
     """The number of each row's strongly connected part. No entry leads to a higher number."""
     once = sparse.csr_array((np.ones(matrix.nnz, bool), matrix.indices.copy(), matrix.indptr.copy()), matrix.shape)
     once.sum_duplicates()  # scipy's search may never end where a row has a column twice
@@ -120,10 +120,10 @@ class _Unknowns(NamedTuple):
     """Rows that are added to the system, in the order of their use, each with the state that it is for."""
 
     states: Indices
-    rows: _Csr
+    rows: Csr
 
 
-def factor(matrix: _Csr, parts: Indices, budget: Budget) -> Solve:
+def factor(matrix: Csr, parts: Indices, budget: Budget) -> Solve:
     """Only the circles are factored, as L U. A state in one then has three unknowns: what it gets from outside its
     circle, y = U x, and x itself. In the right order all the unknowns make one triangular system, so nothing fills in
     between the parts. At a large part, the substitution pauses for a solver of its own."""
@@ -154,7 +154,7 @@ def factor(matrix: _Csr, parts: Indices, budget: Budget) -> Solve:
     return lambda constants: solve(np.concatenate((constants, np.zeros(total - size))))[exits]
 
 
-def _slices(matrix: _Csr, inner: Indices, parts: Indices) -> Iterator[tuple[Indices, _Csr]]:
+def _slices(matrix: Csr, inner: Indices, parts: Indices) -> Iterator[tuple[Indices, Csr]]:
     """The states in circles and the entries among them, some parts at a time. A large part comes alone."""
     if not len(inner):
         return
@@ -173,7 +173,7 @@ def _slices(matrix: _Csr, inner: Indices, parts: Indices) -> Iterator[tuple[Indi
         yield states[first:stop], sparse.csr_array((rows.data, rows.indices - first, rows.indptr), (size, size))
 
 
-def _factored(circles: _Csr, states: Indices, first: int) -> tuple[_Unknowns, Indices]:
+def _factored(circles: Csr, states: Indices, first: int) -> tuple[_Unknowns, Indices]:
     """The unknowns y and x of these states, numbered from `first`, and each state's x."""
     count = len(states)
     factors = _lu(sparse.eye_array(count, format="csc") - circles.tocsc(), "COLAMD")
@@ -196,7 +196,7 @@ def _factored(circles: _Csr, states: Indices, first: int) -> tuple[_Unknowns, In
     return _Unknowns(np.concatenate((pivots, pivots[::-1])), unknowns), first + x[factors.perm_c]
 
 
-def _large_part(part: _Csr, budget: Budget) -> Solve:
+def _large_part(part: Csr, budget: Budget) -> Solve:
     """By its factors, where those fit."""
     size, width = part.shape[0], _width(part)
     if width > _WIDEST or not budget.affords(memory=_FACTOR_BYTES * (size * part.nnz * width) ** 0.5):
@@ -204,7 +204,7 @@ def _large_part(part: _Csr, budget: Budget) -> Solve:
     return _lu(sparse.eye_array(size, format="csc") - part.tocsc(), "MMD_AT_PLUS_A").solve
 
 
-def _iteration(part: _Csr, budget: Budget) -> Solve:
+def _iteration(part: Csr, budget: Budget) -> Solve:
     """It is guided by the system without the entries that lead forward."""
     guide = substitution(part, np.arange(part.shape[0]), budget)
 
@@ -221,7 +221,7 @@ def _iteration(part: _Csr, budget: Budget) -> Solve:
     return iterate
 
 
-def _width(part: _Csr) -> int:
+def _width(part: Csr) -> int:
     size, (rows, columns) = part.shape[0], part.nonzero()
     links = np.bincount(rows, minlength=size) + np.bincount(columns, minlength=size)
     usual = links <= _HUB * links[links > 0].mean()

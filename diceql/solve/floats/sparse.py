@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import cache, cached_property
 from importlib.util import find_spec
 from itertools import pairwise
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -18,6 +18,8 @@ from diceql.solve.structure import components
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
+    from diceql.solve.floats.passes import Forward
+
 Solve = Callable[[Floats], Floats]
 
 _SCIPY_ENTRIES = 10_000  # below this, loading scipy takes longer than doing without
@@ -26,15 +28,6 @@ _SCIPY_ENTRIES = 10_000  # below this, loading scipy takes longer than doing wit
 @cache
 def _has_scipy() -> bool:
     return find_spec("scipy") is not None
-
-
-class Forward(NamedTuple):
-    """A matrix with one entry in each circle set to 0. Its `values` may be scaled between solves."""
-
-    values: Floats
-    starts: Indices  # of each row among the values
-    solve: Solve
-    whole: bool  # there was no circle
 
 
 class Matrix:
@@ -144,25 +137,9 @@ class Matrix:
         """None for a matrix that does without scipy."""
         if not self._large:
             return None
-        from scipy.sparse.linalg import spsolve_triangular
+        from diceql.solve.floats.passes import forward
 
-        from diceql.solve.floats.factoring import finishing_order
-
-        order, places = finishing_order(self._scipy, np.array([root])), np.full(self.height, -1, np.int32)
-        places[order] = 0
-        order = np.concatenate((order, np.flatnonzero(places < 0)[::-1]))  # what the root misses comes last
-        places[order] = diagonal = np.arange(self.height)
-        taken = self.take(order)
-        columns, ends = np.minimum(places[taken.columns], taken.rows), taken.starts[1:]
-        ahead = columns < taken.rows
-        values = np.insert(np.where(ahead, -taken.values, 0), ends, 1)
-        system = Matrix(offsets(taken.lengths + 1), np.insert(columns, ends, diagonal), values, self.height)._scipy
-
-        def solve(sums: Floats) -> Floats:
-            # With `unit_diagonal`, scipy would swap the process's warning filters.
-            return np.asarray(spsolve_triangular(system.tocsc(), sums[order], overwrite_A=True))[places]
-
-        return Forward(system.data, system.indptr[places], solve, bool(ahead.all()))
+        return forward(self._scipy, root)
 
     def _solve_plainly(self, constants: Floats, budget: Budget) -> Floats:
         starts, columns, values = self.starts.tolist(), self.columns.tolist(), self.values.tolist()
