@@ -170,3 +170,11 @@ def test_a_setting_takes_the_place_of_the_first_assignment(command, tmp_path, ar
     done = command(*arguments)
     assert (done.status, done.out.split()[-1]) == (0, out)
     assert note in done.err if note else not done.err
+
+
+def test_an_explanation_leaves_the_results_alone(command):
+    program = "def f(n) = if n <= 0 then 0 else 1 + f(n - d2); f(3)"
+    explained = command("--explain", "--format", "csv", program)
+    assert explained.out == command("--format", "csv", program).out
+    assert "f had 5 states" in explained.err
+    assert command("--explain", "--roll", program).status == 2

@@ -354,3 +354,11 @@ def test_overrides_hold_for_files_and_are_saved(capsys, tmp_path, monkeypatch):
         user(":save s.dice")
         assert (tmp_path / "s.dice").read_text() == "hp = 40\ntwice = 2 * hp\nhp = 5\nhp = 6\n"
         assert user(":reset", ":load g.dice").startswith("60")
+
+
+def test_explain_counts_the_states_of_a_roll_or_of_the_last_entry(user):
+    assert "no result yet" in user.refusal(":explain")
+    user("def f(n) = if n <= 0 then 0 else 1 + f(n - d2)")
+    assert 'f had 11 states, with 11 values of "n"' in user(":explain mean(f(9))")
+    assert "f had 7 states" in user("mean(f(5))", ":explain")
+    assert "no result in this" in user.refusal(":explain x = 3")

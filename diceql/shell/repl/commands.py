@@ -151,6 +151,12 @@ def _roll(context: Context, program: str) -> None:
     context.console.notes(rolled.notes)
 
 
+def _explain(context: Context, program: str) -> None:
+    with context.console.working(context.workbench.limits.seconds):
+        lines = context.workbench.explain(Source(program) if program else None)
+    context.console.result("".join(f"{printable(line)}\n" for line in lines))
+
+
 def _view(context: Context, view: str) -> None:
     console = context.console
     if not view:
@@ -294,6 +300,7 @@ COMMANDS = {
         Command("help", "[TOPIC]", "Show this page, or explain a function, name or topic", _help),
         Command("roll", "[ROLL]", "Roll the dice; alone, roll the last entry again", _roll),
         Command("fit", "[ROLL]", "Find the closest dice, as in :fit d20 using d6, d8 top 5", _fit),
+        Command("explain", "[ROLL]", "Count the states of a game; alone, of the last entry", _explain),
         Command("view", "[VIEW]", "Choose what tables show", _view, VIEWS),
         Command("format", "[FORMAT]", "Choose how results are written", _format, FORMATS),
         Command("fractions", "[on|off]", "Show chances as fractions", _fractions, _SWITCH),

@@ -9,7 +9,7 @@ from diceql.api.session import parse
 from diceql.errors import DiceError, ParseError
 from diceql.limits import Limits
 
-TAKE_A_PROGRAM = ("roll", "fit")
+TAKE_A_PROGRAM = ("roll", "explain", "fit")
 
 _COMMAND_LINE = re.compile(r"^[ \t]*:([A-Za-z?]\S*)[ \t]*(.*)$", re.MULTILINE)
 _ANS = re.compile(r"\bans\b")

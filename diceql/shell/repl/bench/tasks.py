@@ -125,6 +125,14 @@ def roll_entry(workspace: Workspace, entry: Entry, options: Options) -> Rolled:
     return Rolled("".join(render_rolls(rolls, options)), notes, ans)
 
 
+def explain_entry(workspace: Workspace, entry: Entry) -> list[str]:
+    """Where the work on the entry's results goes. It commits nothing."""
+    results, lines = _draft(workspace, entry).explain(entry.parsed())
+    if not results:
+        raise EvaluationError("there is no result in this to explain", hint="write a roll, as in :explain 3d6")
+    return lines
+
+
 def define_entry(workspace: Workspace, entry: Entry, ans: str) -> Entered:
     """Make the entry's definitions and set `ans`, without working out any result."""
     session = _draft(workspace, entry)

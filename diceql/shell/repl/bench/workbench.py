@@ -98,6 +98,11 @@ class Workbench:
         self._state = self._after(reply, entry)._replace(asked=question)
         return rolled._replace(notes=rolled.notes + reply.value.notes)
 
+    def explain(self, source: Source | None) -> list[str]:
+        """Where the work goes for the source or, without one, for the last entry that gave results."""
+        journal, entry = _Question(self.journal, self._entry(source)) if source else self.require_results()
+        return self._call(journal, partial(tasks.explain_entry, entry=entry), self.limits).value
+
     def show(self, options: Options, sink: Sink) -> None:
         """Send the last results' text to `sink`, piece by piece."""
         self._recall()
