@@ -191,8 +191,9 @@ class Budget:
 
     def affords(self, *, seconds: float = 0, memory: float = 0) -> bool:
         """Whether a step's estimated seconds and bytes are within the limits. It ticks, too."""
-        self.tick(1 + seconds * _TICKS_AN_ESTIMATED_SECOND * (seconds <= self.step_seconds))
-        return memory + self.kept <= self.memory and seconds <= self.step_seconds
+        fits = memory + self.kept <= self.memory and seconds <= self.step_seconds
+        self.tick(1 + seconds * _TICKS_AN_ESTIMATED_SECOND if fits else 1)
+        return fits
 
     def require(self, what: str, *, seconds: float = 0, memory: float = 0, hint: str = UNEXPLAINED) -> None:
         """Refuse a step, before it starts, whose estimated seconds or bytes don't fit."""

@@ -210,9 +210,9 @@ class Walk:
             return None
         machine, env = self._machine, Env(cast("tuple[Holdable, ...]", tuple(values)))
         try:
-            return (
-                machine.run(asked(node, env), node) if asked else machine.total(machine.run(request(node, env), node))
-            )
+            if asked:
+                return machine.run(asked(node, env), node)
+            return machine.total(machine.run(request(node, env), node))
         except EvaluationError:  # the dice may never lead here
             return None
 
