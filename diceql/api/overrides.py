@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import re
-import unicodedata
 from collections.abc import Iterable, Iterator
 
 from diceql.base.suggestions import nearest
+from diceql.base.text import composed
 from diceql.errors import brief
 from diceql.results import Program
 
@@ -22,9 +22,9 @@ def statement_texts(programs: Iterable[Program]) -> Iterator[str]:
 
 def unmentioned(names: Iterable[str], texts: Iterable[str]) -> Iterator[tuple[str, str]]:
     """A message and a hint for each name that is nowhere in the texts."""
-    text = unicodedata.normalize("NFC", "\n".join(texts))
+    text = composed("\n".join(texts))
     for name in names:
-        spelled = re.escape(unicodedata.normalize("NFC", name))
+        spelled = re.escape(composed(name))
         # In AnyDice a variable may touch digits and lower-case words, as in "2dN".
         if not re.search(rf"(?<![A-Z_]){spelled}(?![A-Z_])" if name.isupper() else rf"(?<!\w){spelled}(?!\w)", text):
             meant = nearest(name, dict.fromkeys(re.findall(r"[^\W\d]\w*", text)), cutoff=0.6)

@@ -12,6 +12,7 @@ from diceql.core.signatures import Parameter, Signature
 from diceql.errors import EvaluationError, brief
 from diceql.syntax import commas, notes, tree
 from diceql.syntax.parser import anydice_hint
+from diceql.values.operators import MIRRORED
 
 _OTHER_NAMES = {  # what other tools and languages call it
     "p": "P",
@@ -105,7 +106,7 @@ def chance_note(node: nodes.Node, bound: Mapping[nodes.Name, nodes.Node]) -> str
     if type(node) is not nodes.Compare or len(node.parts) != 2:
         return ""
     (left, right), (sign,) = node.parts, node.symbols
-    for roll, operator, number in ((left, sign, right), (right, notes.FLIPPED.get(sign, sign), left)):
+    for roll, operator, number in ((left, sign, right), (right, MIRRORED.get(sign, sign), left)):
         share, dice = _behind(number, bound), _behind(roll, bound)
         is_percentile = type(dice) is nodes.Dice and type(dice.die) is nodes.NumberedDie and dice.die.faces == (1, 100)
         if is_percentile and type(share) is nodes.Constant and type(share.value) is Fraction and 0 < share.value < 1:

@@ -6,7 +6,7 @@ slots, from 0 in each function and statement.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Final, NamedTuple, TypeAlias, final
 
 from diceql.core.signatures import Parameter, Signature
@@ -459,3 +459,13 @@ def reached_from(node: Node) -> Sequence[Node]:
     if type(node) is Named:
         return (node.inner,)
     return (node.routine.body,) if type(node) is Invoke else node.parts
+
+
+def newly_reached(roots: Iterable[Node], seen: set[Node]) -> Iterator[Node]:
+    """The roots and all that they lead to, short of the nodes in `seen`, which gains those that are given."""
+    pending = list(roots)
+    while pending:
+        if (node := pending.pop()) not in seen:
+            seen.add(node)
+            yield node
+            pending += reached_from(node)

@@ -10,6 +10,7 @@ from operator import add, mul, sub, truediv
 from diceql.errors import brief
 from diceql.syntax import tree
 from diceql.syntax.quoting import quoted, unused
+from diceql.values.operators import MIRRORED
 
 _COMPARISONS = frozenset({"==", "<", "<=", ">", ">="})
 _ARITHMETIC = {"+": add, "-": sub, "*": mul, "/": truediv}
@@ -19,7 +20,6 @@ _DIGITS = {
 }
 _LONG_CHAIN = 8
 _LARGE = 10**9
-FLIPPED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 
 
 def note(node: tree.Dice | tree.Chain | tree.Call) -> str:
@@ -149,7 +149,7 @@ def _fraction_note(left: tree.Node, operator: str, right: tree.Node) -> str:
     if share := _share(right):
         roll = left
     elif share := _share(left):
-        roll, operator = right, FLIPPED.get(operator, operator)
+        roll, operator = right, MIRRORED.get(operator, operator)
     else:
         return ""
     inner = tree.unbracketed(roll)

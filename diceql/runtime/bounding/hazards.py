@@ -29,8 +29,7 @@ def may_fail(node: Node, parts: Mapping[Node, Shape], rare: bool) -> bool:
         ):
             return True
     if type(node) is nodes.Product:
-        divisors = (part for symbol, part in zip(node.symbols, node.parts[1:], strict=True) if symbol in _DIVISIONS)
-        return any(_may_be_zero(number_of(part)) for part in divisors)
+        return any(_may_be_zero(number_of(part)) for part in _divisors(node))
     if type(node) is nodes.Power:
         exponents = list(map(number_of, node.parts[1:]))
         inverts = not all(_is_whole_from(0, each) for each in exponents)
@@ -61,6 +60,10 @@ def _builtin_may_fail(node: nodes.BuiltinCall, parts: Mapping[Node, Shape]) -> b
     return unsettled or node.signature.name in _PICKY or any(map(is_risky, arrows))
 
 
+def _divisors(node: nodes.Product) -> list[Node]:
+    return [part for symbol, part in zip(node.symbols, node.parts[1:], strict=True) if symbol in _DIVISIONS]
+
+
 def _may_be_zero(found: Envelope) -> bool:
     return True in verdicts("==", found, ZERO)
 
@@ -71,17 +74,12 @@ def _is_whole_from(least: int, found: Envelope) -> bool:
 
 def is_risky(root: Node) -> bool:
     """Whether anything that it reaches takes some numbers and refuses others."""
-    found, seen = [root], {root}
-    for node in found:
-        found += [part for part in nodes.reached_from(node) if part not in seen]
-        seen.update(nodes.reached_from(node))
-    return any(map(_is_picky, found))
+    return any(map(_is_picky, nodes.newly_reached([root], set())))
 
 
 def _is_picky(node: Node) -> bool:
     if type(node) is nodes.Product:
-        pairs = zip(node.symbols, node.parts[1:], strict=True)
-        return any(symbol in _DIVISIONS and not part.literal for symbol, part in pairs)
+        return any(not part.literal for part in _divisors(node))
     if type(node) is nodes.BuiltinCall:
         return node.signature.name in _PICKY or any(parameter.kind in _AMOUNTS for parameter, _ in node.arguments)
     if type(node) is nodes.Dice:

@@ -9,7 +9,7 @@ from __future__ import annotations
 import math
 from bisect import bisect_right
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
-from functools import partial
+from functools import partial, reduce
 from itertools import pairwise, product
 from typing import NamedTuple, TypeAlias, TypeVar, final
 
@@ -487,9 +487,6 @@ def magnitude(shape: Shape) -> Envelope:
 
 def _added_by(node: Node, calling: Node, others: Sequence[Shape]) -> Envelope:
     """How much larger the node's result may be than that of its one part that recurs."""
-    sizes = ZERO
-    for shape in others:
-        sizes = envelope.plus(sizes, magnitude(shape))
     if type(node) is nodes.Product:
         place = node.parts.index(calling)
         unit = envelope.spanning(-1, 1, False)
@@ -501,10 +498,6 @@ def _added_by(node: Node, calling: Node, others: Sequence[Shape]) -> Envelope:
     if isinstance(node, nodes.Not | nodes.Logic | nodes.Compare):
         return ONE
     name = node.signature.name if type(node) is nodes.BuiltinCall else ""
-    keeps = isinstance(node, nodes.Sum | nodes.Joint | nodes.Put | nodes.Field) or name in (
-        "min",
-        "max",
-        "clamp",
-        "abs",
-    )
-    return sizes if keeps else ANYTHING
+    if isinstance(node, nodes.Sum | nodes.Joint | nodes.Put | nodes.Field) or name in ("min", "max", "clamp", "abs"):
+        return reduce(envelope.plus, map(magnitude, others), ZERO)
+    return ANYTHING

@@ -74,7 +74,7 @@ def explore(explorer: Explorer, calls: Sequence[Call]) -> Bulk | None:
         slots = [slot for slot in growing if isinstance(slot, int)]
         return machine.run(explorer.grows_for_ever(Call(point, values, 0), slots), point)
 
-    exploration = Exploration(frozenset(explorer.routines.values()), machine.facts, scalar, machine.budget)
+    exploration = Exploration(explorer.group, machine.facts, scalar, machine.budget)
     explorer.on_columns = partial(exploration.states.census, explorer.routines)
     try:
         with put_down_to_states(explorer.census, solving=True):
@@ -155,7 +155,7 @@ class Bulk:
         graph.means[list(found.outcomes)] = rounded
         if not found.is_cut:
             return graph
-        payoff = lost_payoff(self._explorer, self._starts, found.arithmetic, found.farthest())
+        payoff = lost_payoff(self._explorer, self._starts, found.arithmetic, found.farthest)
         if payoff is None:
             raise Unsuited
         figures = np.zeros((4, len(graph)))

@@ -5,9 +5,9 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from functools import cache, partial
 from typing import cast
 
-from diceql.base.estimate import Exact
 from diceql.core import nodes
 from diceql.core.passes.recursion import Group
 from diceql.errors import DiceError, EvaluationError, LimitError, brief
@@ -69,6 +69,7 @@ class Explorer:
     def __init__(self, machine: Weighing, group: Group) -> None:
         self.machine, self.group = machine, group
         self.routines = {routine.body: routine for routine in group}
+        self.span = cache(partial(span_of, machine, group))  # of every number in any call's results, if known
         self.rows: dict[Call, Row] = _Rows(self)
         self.traits = Traits()
         self.active: dict[Call, None] = {}  # the states being evaluated, outermost first
@@ -83,7 +84,6 @@ class Explorer:
         self._alike: Counter[Call] = Counter()
         self._options: dict[Hashable, dict[Value, Call]] = {}
         self._probing = False
-        self._spans: list[tuple[Exact, Exact] | None] = []  # once it has been looked for
 
     def explore(
         self, start: Call, solved: Callable[[Call], object] | None = None, most: float = math.inf
@@ -150,12 +150,6 @@ class Explorer:
     def routine_of(self, call: Call) -> nodes.Routine | None:
         """A body that is a decision has two states: the routine's, and then the decision's own."""
         return None if call.rolled == DECISION else self.routines.get(call.node)
-
-    def span(self) -> tuple[Exact, Exact] | None:
-        """Ends that hold for every number in the results of any call, if some do."""
-        if not self._spans:
-            self._spans.append(span_of(self.machine, self.group))
-        return self._spans[0]
 
     def rolls(self, call: Call) -> list[tuple[nodes.Node, Env]]:
         """What is rolled for the call. A decision among a pool's members or parts has a roll for each."""

@@ -289,10 +289,12 @@ class _Builder:
         return self._ends[key]
 
 
-def lost_payoff(explorer: Explorer, starts: Sequence[Call], arithmetic: bool, farthest: int = 0) -> Payoff | None:
+def lost_payoff(
+    explorer: Explorer, starts: Sequence[Call], arithmetic: bool, farthest: Callable[[], int] = lambda: 0
+) -> Payoff | None:
     """What the part that cut rolls leave out may be worth, anywhere on from these calls; None if anything.
 
-    `farthest` is the largest size of a number in the states that are on columns.
+    `farthest` finds the largest size of a number in the states that are on columns.
     """
     machine, span = explorer.machine, None if arithmetic else explorer.span()
     machine.left_out = True
@@ -302,7 +304,7 @@ def lost_payoff(explorer: Explorer, starts: Sequence[Call], arithmetic: bool, fa
         return Payoff(low + half, half * half / 2, float(half) * _ROUNDED_UP, float(half * half / 2) * _ROUNDED_UP)
     going = {each for call, row in explorer.rows.items() if onward(row) for each in whole_numbers(call.values)}
     sizes = (abs(each) for call in explorer.rows for each in whole_numbers(call.values))
-    known = drift.Followed(max([farthest, *sizes]), going if len(going) <= _FEW_NUMBERS else ())
+    known = drift.Followed(max([farthest(), *sizes]), going if len(going) <= _FEW_NUMBERS else ())
     rolls = [roll for call in starts for roll in explorer.rolls(call)]
     reach = drift.reach_from_any_state(machine, explorer.group, rolls, known)
     if reach is None or reach > _LARGEST_FLOAT:

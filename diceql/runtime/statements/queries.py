@@ -11,7 +11,7 @@ from diceql.base.estimate import Estimate
 from diceql.core.facts import Facts, analyse
 from diceql.core.lowering import Local, Lowering, with_name
 from diceql.core.meanings import Meaning
-from diceql.core.nodes import Constant, Interval, Invoke, Node, Noted, reached_from
+from diceql.core.nodes import Constant, Interval, Invoke, Node, Noted, newly_reached
 from diceql.core.passes.recursion import Group
 from diceql.errors import EvaluationError, LimitError, Span, brief
 from diceql.kernels.weights import Weights
@@ -141,12 +141,9 @@ def _last_played(turns: Sequence[Sequence[Node]], facts: Facts, budget: Budget) 
     last: dict[Group, int] = {}
     for turn in reversed(range(len(turns))):
         budget.tick()
-        reached = [node for node in turns[turn] if node not in seen]
-        for node in reached:
+        for node in newly_reached(turns[turn], seen):
             if type(node) is Invoke and node.routine in facts.groups:
                 last.setdefault(facts.groups[node.routine], turn)
-            reached += (new := set(reached_from(node)) - seen)
-            seen |= new
     spent: dict[int, list[Group]] = {}
     for group, turn in last.items():
         spent.setdefault(turn, []).append(group)
