@@ -18,7 +18,7 @@ def reached(a, b):
 def test_the_states_and_values_are_counted(a, b, method):
     program = f"def f(a, b) = if min(a, b) <= 0 then a > 0 else f(a - d4, b - d2); P(f({a}, {b}))"
     (result,), lines = diceql.Session(precision="auto").explain(program)
-    states = reached(a, b)
+    states = [state for state in reached(a, b) if method == "one by one" or min(state) > 0]  # only these roll
     values = [len(set(each)) for each in zip(*states, strict=True)]
     assert lines[1] == f'  f had {len(states):,} states, with {values[0]} values of "a", {values[1]} values of "b"'
     assert method in lines[2]

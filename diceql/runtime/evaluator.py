@@ -24,16 +24,15 @@ from diceql.kernels.weights import CUT, TRIMMED, Weights, as_counts, certain, co
 from diceql.limits import Budget
 from diceql.pools import concrete, planner, trees
 from diceql.pools.trees import Batch, Chains, Deal, Keep, Members, Pool, Select
-from diceql.runtime import faces, forms
+from diceql.runtime import faces, forms, options
 from diceql.runtime.bounding.measuring import Measured
 from diceql.runtime.bounding.shortening import read_kept, shortened_for_count
 from diceql.runtime.environment import EMPTY, Answers, Closure, Env, Holdable, Slots, Test, Way, answer_to, is_unsettled
 from diceql.runtime.forms import DECISION, Call, Form, Waiting
 from diceql.runtime.machine import RULES, Die, Machine, Pools, Result, Steps, Work, finished
+from diceql.runtime.options import Verdict
 from diceql.runtime.outgrown import put_down_to_dice
 from diceql.runtime.pooling import operations
-from diceql.runtime.processes import options
-from diceql.runtime.processes.options import Verdict
 from diceql.runtime.weighing import FIRST_CUT_BITS, REMEMBERED_BYTES, TooRough, TooShallow, Weighing
 from diceql.values import lifted, operators
 from diceql.values.lifted import Total

@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from fractions import Fraction
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias, final
 
 from diceql.base.estimate import Exact, simplest
 from diceql.core.nodes import Node
 from diceql.core.passes.totals import Slope, Spot
 from diceql.limits import Budget
-from diceql.runtime.environment import Slots
+from diceql.runtime.environment import Holdable, Slots
 from diceql.values import lifted, operators
 from diceql.values.lifted import Total
-from diceql.values.plain import UNTOUCHED, Value
+from diceql.values.plain import UNTOUCHED, Value, is_number
 from diceql.values.record import fields_of, like
 
 if TYPE_CHECKING:
@@ -70,17 +69,32 @@ def _as_form(waiting: Waiting, node: Node) -> Form:
 def with_totals_outside(call: Call, slopes: Mapping[Spot, Slope], node: Node, budget: Budget) -> Waiting:
     """The call with 0 for the arguments that only add to its result, plus what they add."""
     values, shift = list(call.values), UNTOUCHED
-    for (slot, index, size, fields), slope in slopes.items():
-        value = whole = values[slot]
-        if size:
-            if not isinstance(whole, tuple) or len(whole) != size or fields_of(whole) != fields:
-                continue
-            value = whole[index]
-        if (type(value) is int or type(value) is Fraction) and value:
-            values[slot] = like(whole, (*whole[:index], 0, *whole[index + 1 :])) if isinstance(whole, tuple) else 0
-            shift = operators.add(shift, _share(value, slope), budget)
+    for spot, slope in slopes.items():
+        shift = operators.add(shift, share_of(spot, slope, values[spot.slot]), budget)
+        values[spot.slot] = emptied(spot, values[spot.slot])
     call = Call(call.node, tuple(values), call.rolled)
     return call if shift is UNTOUCHED else Form(((call, 1),), shift, node)
+
+
+def _total_in(spot: Spot, argument: Holdable) -> Exact:
+    """Only a number is taken out of a call. Truths, text and tuples stay, and count as 0."""
+    if spot.size:
+        if not isinstance(argument, tuple) or len(argument) != spot.size or fields_of(argument) != spot.fields:
+            return 0
+        argument = argument[spot.place]
+    return argument if is_number(argument) else 0
+
+
+def emptied(spot: Spot, argument: Holdable) -> Holdable:
+    if not _total_in(spot, argument):
+        return argument
+    if isinstance(argument, tuple):
+        return like(argument, (*argument[: spot.place], 0, *argument[spot.place + 1 :]))
+    return 0
+
+
+def share_of(spot: Spot, slope: Slope, argument: Holdable) -> Value:
+    return _share(total, slope) if (total := _total_in(spot, argument)) else UNTOUCHED
 
 
 def _share(value: Exact, slope: Slope) -> Value:

@@ -127,6 +127,7 @@ class Machine(ABC):
         if not isinstance(roll, Weights):
             return (yield from finished(cast("Work", then(roll))))
         mixture = Mixture(roll, self.budget)
+        self.spend(len(roll.table) // 2)
         for outcome, weight in roll.table.items():
             self.budget.tick()
             after = then(outcome)
@@ -136,6 +137,10 @@ class Machine(ABC):
             else:
                 mixture.add_outcome(weight, after)
         return mixture.result()
+
+    def spend(self, work: int) -> None:
+        """Count work that is about to be done, in outcomes or their like."""
+        return
 
     def note(self, text: str) -> None:
         self.notes[text] = None

@@ -40,6 +40,10 @@ class TooRough(Interrupt):
     """The whole evaluation must start again without floats."""
 
 
+class Large(Interrupt):
+    """There has been enough work, one call at a time, to repay tables of worlds."""
+
+
 class Unsettled(EvaluationError):
     """A figure is not known. Exact weights may settle it, or a cut that is `deeper` by so many bits."""
 
@@ -64,6 +68,12 @@ class Weighing(Machine):
         self.left_out = False  # some table that an answer rests on has gaps
         self.endless: set[Routine] = set()  # whose calls could not all be followed
         self.rarest = 0.0  # the log of the least chance of any condition that an inexact roll was given
+        self.patience = math.inf  # the work that may still be done one call at a time
+
+    def spend(self, work: int) -> None:
+        self.patience -= work
+        if self.patience < 0:
+            raise Large
 
     def remember(self, key: Hashable, result: Result, memory: float = 0) -> None:
         size = REMEMBERED_BYTES + (memory or memory_of(result))

@@ -12,7 +12,7 @@ from diceql.runtime.processes import process, views
 @pytest.fixture(params=["call by call", "on columns"])
 def method(request, monkeypatch):
     if request.param == "on columns":
-        monkeypatch.setattr(process, "_WORK_BEFORE_COLUMNS", -1)
+        monkeypatch.setattr(process, "_WORK_BEFORE_TABLES", -1)
         monkeypatch.setattr(views, "_WORK_BEFORE_FLOATS", 0)
 
 

@@ -14,7 +14,7 @@ import scipy.sparse.linalg  # noqa: F401
 
 import diceql
 from diceql.pools.circuit.arrays import Arrays
-from diceql.runtime.columns.exploring import Exploration
+from diceql.runtime.engine.exploring import Exploration
 from diceql.solve.floats import factoring
 
 PIG = """

@@ -8,6 +8,7 @@ from diceql.core import nodes
 from diceql.core.nodes import Held, If, Invoke, Let, Node, Product, Routine, Sum, Table, below, results_of, width
 from diceql.limits import Budget
 from diceql.solve.structure import components
+from diceql.values.plain import FALSE, TRUE, Truth, Value
 
 Group = frozenset[Routine]  # routines that call each other
 _ARITHMETIC, _LOGIC = "arithmetic", "logic"
@@ -125,3 +126,22 @@ def _is_copy(node: Node, depends: int, copies: int) -> bool:
     return len(depending) == 1 and all(
         type(term) is Held and symbol == "+" and term.uses & copies for term, symbol in depending
     )
+
+
+def results(node: Node) -> list[Value]:
+    """All that the node can give, where those are written values or truths; else none."""
+    found: dict[Value, None] = {}
+    pending, seen = [node], set[Node]()
+    for part in pending:
+        if part in seen:
+            continue
+        seen.add(part)
+        if isinstance(part, nodes.Compare | nodes.Not | nodes.Logic):
+            found.update({FALSE: None, TRUE: None})
+        elif type(part) is nodes.Constant and isinstance(part.value, int | str | Truth):
+            found[part.value] = None
+        elif onward := nodes.reached_from(part) if isinstance(part, Invoke | nodes.Named) else results_of(part):
+            pending += onward
+        else:
+            return []
+    return list(found)

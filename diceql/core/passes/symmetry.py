@@ -10,9 +10,9 @@ from collections.abc import Set
 
 from diceql.core import nodes
 from diceql.core.nodes import Name, Node
-from diceql.core.passes.recursion import Group
+from diceql.core.passes.recursion import Group, results
 from diceql.kernels.sums import Uniform
-from diceql.values.plain import Truth
+from diceql.values.plain import FALSE, TRUE
 
 _BLIND_READINGS = {"largest_set", "sets", "distinct", "set_sizes", "count"}
 
@@ -22,7 +22,8 @@ def renamable(group: Group, pooled: Set[Node | Name]) -> dict[Node, Uniform]:
     body = nodes.within([routine.body for routine in group])
     decisions = [node for node in body if type(node) is nodes.Choose and node.by_parts]
     parameters = [[name for name in routine.parameters if name in pooled] for routine in group]
-    if not decisions or max(map(len, parameters)) > 1 or not _gives_truths(group):
+    truths = {TRUE, FALSE}.issuperset(each for routine in group for each in results(routine.body) or [0])
+    if not decisions or max(map(len, parameters)) > 1 or not truths:
         return {}
     passed = {name for names in parameters for name in names}
     kept = {roll.name for node in decisions for _, roll in node.options if type(roll) is nodes.Arrow}
@@ -57,18 +58,3 @@ def _sees_only_its_part(decision: nodes.Choose, held: set[nodes.Held]) -> bool:
     arrow = decision.options[0].roll
     seen = {node.name for node in held.intersection(nodes.within([arrow]))}
     return type(arrow) is nodes.Arrow and seen <= {arrow.name}
-
-
-def _gives_truths(group: Group) -> bool:
-    pending = [routine.body for routine in group]
-    while pending:
-        node = pending.pop()
-        pending += nodes.results_of(node)
-        if not (
-            nodes.results_of(node)
-            or isinstance(node, nodes.Compare | nodes.Not | nodes.Logic)
-            or (type(node) is nodes.Constant and type(node.value) is Truth)
-            or (type(node) is nodes.Invoke and node.routine in group)
-        ):
-            return False
-    return True

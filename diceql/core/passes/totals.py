@@ -8,15 +8,17 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from enum import Enum
-from math import prod
+from fractions import Fraction
 from typing import NamedTuple, TypeAlias
 
+from diceql.base.estimate import Exact, simplest
 from diceql.core import nodes
 from diceql.core.nodes import Node, Pattern, Routine
 from diceql.limits import Budget
+from diceql.values.plain import is_number
 from diceql.values.record import fields_of, named
 
-Slope: TypeAlias = int | tuple["Slope", ...]  # how much a result grows with a value; for a tuple, place by place
+Slope: TypeAlias = int | Fraction | tuple["Slope", ...]  # how a result grows with a value; a tuple's, place by place
 MOST_NESTING = 60
 _MOST_PLACES = 40  # of all the kinds of tuple that are passed to routines
 
@@ -125,10 +127,7 @@ class _Reader:
         if type(node) is nodes.Sum:
             return _total(zip(parts, (1 if symbol == "+" else -1 for symbol in node.symbols), strict=True))
         if type(node) is nodes.Product:
-            factors = [part.literal for part in node.parts if part.literal is not None]
-            if set(node.symbols) != {"*"} or len(factors) != len(parts) - 1:
-                raise _Bends
-            return _total((part, prod(factors)) for part in parts)
+            return _total((part, _factor(node)) for part in parts)
         known = [part for part in parts if part is not _Open.ANY]
         return _of_places(node, known) if len(known) == len(parts) else _Open.ANY
 
@@ -137,7 +136,7 @@ class _Reader:
             raise _Bends
 
     def _of_call(self, invoke: nodes.Invoke, held: _Held) -> _Found:
-        shares: list[tuple[_Found, int]] = []
+        shares: list[tuple[_Found, Exact]] = []
         for slot, slope in held.items():
             if slot < invoke.depth:
                 continue
@@ -164,6 +163,22 @@ class _Reader:
         return self.slope(let.body, held, nesting)
 
 
+def _factor(node: nodes.Product) -> Exact:
+    """What its one operand that is no written number is multiplied by."""
+    factor, unknown = Fraction(1), 0
+    for part, symbol in zip(node.parts, ("*", *node.symbols), strict=True):
+        written = part.inner if type(part) is nodes.Named else part
+        if type(written) is not nodes.Constant or not is_number(written.value):
+            unknown += 1 if symbol == "*" else 2
+        elif symbol == "*" or (symbol == "/" and written.value):
+            factor = factor * written.value if symbol == "*" else factor / written.value
+        else:
+            raise _Bends
+    if unknown != 1:
+        raise _Bends
+    return simplest(factor)
+
+
 def _of_places(node: Node, parts: list[Slope]) -> Slope:
     whole, fields = parts[0], fields_of(parts[0])
     if type(node) is nodes.Joint:
@@ -188,7 +203,7 @@ def _common(options: Sequence[_Found]) -> _Found:
     return different.pop() if different else _Open.ANY
 
 
-def _total(terms: Iterable[tuple[_Found, int]]) -> _Found:
+def _total(terms: Iterable[tuple[_Found, Exact]]) -> _Found:
     total: Slope = 0
     for slope, factor in terms:
         if slope is _Open.ANY:
@@ -197,16 +212,16 @@ def _total(terms: Iterable[tuple[_Found, int]]) -> _Found:
     return total
 
 
-def _plus(total: Slope, slope: Slope, factor: int) -> Slope:
-    if isinstance(total, int) and isinstance(slope, int):
-        return total + slope * factor
+def _plus(total: Slope, slope: Slope, factor: Exact) -> Slope:
+    if not isinstance(total, tuple) and not isinstance(slope, tuple):
+        return simplest(total + slope * factor)
     size = max(len(each) for each in (total, slope) if isinstance(each, tuple))
     places = tuple(_plus(*pair, factor) for pair in zip(_places(total, size), _places(slope, size), strict=True))
     return named(fields_of(total) or fields_of(slope), places) if any(places) else 0
 
 
 def _places(slope: Slope, size: int) -> tuple[Slope, ...]:
-    if slope and (isinstance(slope, int) or len(slope) != size):
+    if slope and (not isinstance(slope, tuple) or len(slope) != size):
         raise _Bends
     return slope if isinstance(slope, tuple) else (0,) * size
 

@@ -3,129 +3,112 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from fractions import Fraction
 from functools import partial
-from typing import cast
 
 import numpy as np
 
 from diceql.core import nodes
-from diceql.core.facts import with_node
-from diceql.core.nodes import Node
+from diceql.core.nodes import Routine
 from diceql.kernels.moments import FLOAT_ROUNDING
 from diceql.kernels.weights import CUT, Weights
-from diceql.pools import trees
-from diceql.pools.trees import Pool
-from diceql.runtime.columns.data.column import Unsuited
-from diceql.runtime.columns.data.frames import Name
-from diceql.runtime.columns.explored import LOST, Explored
-from diceql.runtime.columns.exploring import Exploration, TooMany
-from diceql.runtime.columns.expressions.lookups import Scalars
-from diceql.runtime.environment import Env
+from diceql.runtime.engine.explored import Explored, censuses
+from diceql.runtime.engine.exploring import Exploration, TooMany
+from diceql.runtime.engine.states import LOST
+from diceql.runtime.environment import Holdable
+from diceql.runtime.flat.functions import Functions
+from diceql.runtime.flat.lowering import lower
+from diceql.runtime.flat.program import Program, Unsuited
+from diceql.runtime.flat.writing import Learned, Lessons
 from diceql.runtime.forms import DECISION, Call
-from diceql.runtime.machine import Result, request
+from diceql.runtime.options import Place, number_at
 from diceql.runtime.outgrown import put_down_to_states
 from diceql.runtime.processes.exploring import Endless, Explorer
 from diceql.runtime.processes.graphs import LOST_OUTCOME, Solution, Worths, as_weights, lost_payoff
 from diceql.runtime.processes.numbered import Numbered
-from diceql.runtime.processes.options import Place, number_at
 from diceql.runtime.processes.traits import Traits
 from diceql.solve import faults
 from diceql.solve.floats.arrays import ArrayGraph
 from diceql.solve.graph import ROUNDING, Kind
 from diceql.solve.solving import solver_for
-from diceql.values.lifted import Total
 from diceql.values.plain import Truth, Value
 
-_MOST_LAYOUTS = 200_000  # of a pool that is listed on columns
 _COUNTED_STATES = 120_000  # up to here, a table whose rolls can be counted is built call by call, which counts them
 
 _MOST_SHORTENED = {"exact": math.inf, "auto": 6000, "approx": 0}  # states that roll
 
 
 def explore(explorer: Explorer, calls: Sequence[Call]) -> Bulk | None:
-    """All that these calls of routines lead to, or None if the process doesn't suit columns."""
-    machine, known = explorer.machine, set[Node]()
+    """All that these calls lead to, or None if they have no graph."""
+    machine, lessons, functions = explorer.machine, Lessons(), Functions(lambda: explorer.machine)
 
-    def result(node: Node, values: tuple[Value, ...]) -> Result:
-        if node not in known:
-            known.add(node)
-            machine.facts = with_node(machine.facts, node)
-        return machine.run(request(node, Env(values)), node)
+    def goes_on(routine: Routine, values: Sequence[Holdable], growing: Sequence[int]) -> bool:
+        far = explorer.grows_for_ever(Call(routine.body, tuple(values), 0), growing)
+        return routine in explorer.group and machine.run(far, routine.body)
 
-    def listing(pool: Result) -> Result:
-        if type(pool) is not Pool or not pool.ints or isinstance(pool.face, tuple):
-            raise Unsuited
-        if trees.all_layouts([pool]) > _MOST_LAYOUTS:
-            raise Unsuited
-        return machine.read(pool, "members")
-
-    scalar = Scalars(
-        lambda node, values: machine.total(result(node, values)),
-        lambda node, values: cast("Total", machine.run(machine.each(result(node, values), listing), node)),
-    )
-
-    def goes_on(point: object, held: Mapping[Name, Value], growing: set[Name]) -> bool:
-        if not isinstance(point, Node) or point not in explorer.routines:
-            return False
-        values = tuple(held.get(slot, 0) for slot in range(len(explorer.routines[point].parameters)))
-        slots = [slot for slot in growing if isinstance(slot, int)]
-        return machine.run(explorer.grows_for_ever(Call(point, values, 0), slots), point)
-
-    exploration = Exploration(explorer.group, machine.facts, scalar, machine.budget)
-    explorer.on_columns = partial(exploration.states.census, explorer.routines)
-    try:
-        with put_down_to_states(explorer.census, solving=True):
-            starts = [(call.node, cast("tuple[Value, ...]", call.values)) for call in calls]
-            return Bulk(explorer, calls, exploration.follow(starts, goes_on))
-    except (Unsuited, RecursionError):
-        explorer.on_columns = list
-        if explorer.growing:
+    while True:
+        program = None
+        try:
+            program = lower(machine, functions, explorer.group, list({call.node: None for call in calls}), lessons)
+            exploration = Exploration(program, lessons, machine.budget, machine.facts.largest_number)
+            explorer.on_columns = partial(censuses, exploration.states)
+            with put_down_to_states(explorer.census, solving=True):
+                starts = exploration.follow([(call.node, call.values) for call in calls], goes_on)
+                return Bulk(explorer, calls, Explored(exploration, starts), program)
+        except Learned:
+            continue
+        except Unsuited:
+            explorer.on_columns = list
+            if explorer.growing:
+                raise Endless(explorer) from None
+            if not lessons.borrows or (program and not program.borrows):
+                return None
+            lessons.borrows = False
+        except TooMany:
+            if program and (program.decides or program.borrows):
+                raise explorer.too_many() from None
+            explorer.on_columns = explorer.on_columns().copy  # the figures, without the memory of the states
             raise Endless(explorer) from None
-        return None
-    except TooMany:
-        if explorer.traits.decides:
-            raise explorer.too_many() from None
-        explorer.on_columns = explorer.on_columns().copy  # the figures, without the memory of the states
-        raise Endless(explorer) from None
 
 
 class Bulk:
-    def __init__(self, explorer: Explorer, starts: Sequence[Call], found: Explored) -> None:
+    def __init__(self, explorer: Explorer, starts: Sequence[Call], found: Explored, program: Program) -> None:
         self._explorer, self._starts, self._found, graph = explorer, starts, found, found.graph
-        traits, precision = explorer.traits, explorer.machine.precision
+        self._states: dict[Call, int | None] = dict(zip(starts, found.starts, strict=True))
+        traits, precision, rewards = explorer.traits, explorer.machine.precision, found.rewards
         rolling = int(((graph.kinds == Kind.CHANCE) & (np.diff(graph.starts) > 1)).sum())
-        if found.is_cut and not traits.cut and rolling <= _MOST_SHORTENED[precision]:
+        if found.is_cut and (program.borrows or (not traits.cut and rolling <= _MOST_SHORTENED[precision])):
             raise Unsuited  # call by call, the endless rolls have been made finite
-        self._numbered = Numbered(found, next(iter(explorer.routines)).span)
+        self._numbered, self._speculates = Numbered(found, starts[0].node.span), program.speculates
         own = Traits()
         for outcome in found.outcomes.values():
             own.end_in(outcome)
-        truths = own.endings == {Truth} and not found.arithmetic
+        truths = own.endings == {Truth} and not rewards.arithmetic
         decides, judged = bool((graph.kinds >= Kind.MAX).any()), self._with_payoffs(())
-        adds_tuples = found.arithmetic and tuple in own.endings
-        if (found.logical and not truths) or ((found.arithmetic or decides) and not judged):
+        adds_tuples = rewards.arithmetic and tuple in own.endings
+        if (rewards.logical and not truths) or ((rewards.arithmetic or decides) and not judged):
             raise Unsuited
         if adds_tuples and (own.model is None or graph.shifts is not None or graph.scales is not None):
             raise Unsuited
         if self._too_rough(judged or graph):
             raise Unsuited
-        for outcome in (*found.outcomes.values(), *([0] if found.arithmetic and not adds_tuples else [])):
+        added: list[Value] = [0] * (rewards.arithmetic and not adds_tuples) + [Fraction(1, 2)] * rewards.fractions
+        for outcome in (*found.outcomes.values(), *added):
             traits.end_in(outcome)
-        traits.arithmetic |= found.arithmetic
-        traits.logical |= found.logical
+        traits.arithmetic |= rewards.arithmetic
+        traits.logical |= rewards.logical
         traits.decides |= decides
         traits.random |= rolling > 0
         explorer.machine.budget.keep("remembering these states", 40 * len(graph) + 20 * graph.edge_count)
         self._solver = solver_for(judged or graph, explorer.machine.budget, explorer.machine.precision)
         self._solution = Solution(self._solver, self.state_of, self._call_at)
-        self._has_means, self._decides = judged is not None, decides
+        self._has_means, self._decides, self.borrows = judged is not None, decides, program.borrows
         # The graph doesn't show where adding 0 has made a truth a number.
-        self.has_steps = not (found.arithmetic and Truth in own.endings) and (
-            not graph.noise or (graph.noise <= FLOAT_ROUNDING and explorer.machine.precision != "exact")
-        )
+        exact = not (rewards.arithmetic and Truth in own.endings) and not rewards.rounded
+        exact = exact and not (rewards.logical and graph.scales is not None and not graph.scales.all())
+        self.has_steps = exact and (not graph.noise or (graph.noise <= 2 * FLOAT_ROUNDING and precision != "exact"))
 
     def solutions(self, place: Place) -> list[Solution]:
         """One for this place of the results, if it always has a number."""
@@ -155,7 +138,7 @@ class Bulk:
         graph.means[list(found.outcomes)] = rounded
         if not found.is_cut:
             return graph
-        payoff = lost_payoff(self._explorer, self._starts, found.arithmetic, found.farthest)
+        payoff = lost_payoff(self._explorer, self._starts, found.rewards.arithmetic, found.farthest)
         if payoff is None:
             raise Unsuited
         figures = np.zeros((4, len(graph)))
@@ -165,14 +148,17 @@ class Bulk:
         )
 
     def state_of(self, call: Call) -> int | None:
-        node, values = call.node, cast("tuple[Value, ...]", call.values)
-        if node is self._numbered:
+        if call.node is self._numbered:
             return self._numbered.state_of(call)
-        if type(node) is nodes.Choose and call.rolled == DECISION:
+        if call not in self._states:
+            self._states[call] = self._looked_up(*call)
+        return self._states[call]
+
+    def _looked_up(self, node: nodes.Node, values: Sequence[Holdable], rolled: int) -> int | None:
+        if type(node) is nodes.Choose and rolled == DECISION:
             known = node.over is None or type(node.over) is nodes.RangePool
-            return self._found.state_deciding(node, values) if known else None
-        starts = node in self._explorer.routines or node in self._explorer.machine.facts.entries
-        return self._found.state_of(node, values) if starts else None
+            return self._found.state_deciding(node, values[:-1]) if known else None
+        return self._found.state_of(node, values)
 
     def as_written(self, call: Call) -> Call:
         return (call.node is self._numbered and self._call_at(self._numbered.state_of(call))) or call
@@ -184,22 +170,21 @@ class Bulk:
         return self._numbered.steps(state, judged.taken, self._explorer.machine.budget)
 
     def _call_at(self, state: int) -> Call | None:
-        point, held = self._found.held_at(state)
-        if not isinstance(point, Node):
-            return None
-        routine = self._explorer.routines.get(point)
-        values = tuple(
-            held.get(slot, 0) for slot in range(len(routine.parameters) if routine else max(held, default=0) + 1)
-        )
-        return Call(point, values, 0)
+        if state in self._found.starts:
+            return self._starts[self._found.starts.index(state)]
+        (routine, _, decision), slots = self._found.held_at(state)
+        if decision:
+            return Call(decision, (*slots, 0), DECISION)
+        return routine and Call(routine.body, tuple(slots[: len(routine.parameters)]), 0)
 
     def table(self, call: Call) -> Weights | None:
         """None where it is better built call by call."""
         found, machine, state = self._found, self._explorer.machine, self.state_of(call)
-        if state is None or found.arithmetic or found.logical:
+        if state is None or found.rewards.arithmetic or found.rewards.logical:
             return None
         counted = machine.precision != "approx" and len(found.graph) <= _COUNTED_STATES and not found.is_cut
         counted = counted and not self._explorer.traits.decides and found.rolls_alike(state)
+        counted = counted and not self._speculates
         if counted and machine.precision == "exact":
             return None
         try:

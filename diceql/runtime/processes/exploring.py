@@ -18,8 +18,8 @@ from diceql.runtime.bounding.walk import span_of
 from diceql.runtime.environment import Answers, Env, Holdable, Way
 from diceql.runtime.forms import DECISION, Call
 from diceql.runtime.machine import Interrupt, Result, Steps
+from diceql.runtime.options import Options, held_for, labels_of, offers, renamed
 from diceql.runtime.outgrown import Census, for_states
-from diceql.runtime.processes.options import Options, held_for, labels_of, offers, renamed
 from diceql.runtime.processes.traits import Traits
 from diceql.runtime.weighing import Weighing, memory_of
 from diceql.values.plain import Value, describe, zero_like
@@ -41,13 +41,6 @@ class Endless(Interrupt):
 
     def __init__(self, explorer: Explorer) -> None:
         self.explorer = explorer
-
-
-class Large(Interrupt):
-    """There are enough states to repay columns. `calls` are those of routines to begin from."""
-
-    def __init__(self, calls: list[Call]) -> None:
-        self.calls = calls
 
 
 def onward(row: Row) -> list[Call]:
@@ -85,10 +78,8 @@ class Explorer:
         self._options: dict[Hashable, dict[Value, Call]] = {}
         self._probing = False
 
-    def explore(
-        self, start: Call, solved: Callable[[Call], object] | None = None, most: float = math.inf
-    ) -> Steps[None]:
-        """It stops at calls that are `solved`, and raises Large once its work passes `most`."""
+    def explore(self, start: Call, solved: Callable[[Call], object] | None = None) -> Steps[None]:
+        """It stops at calls that are `solved`."""
         rows, closed, found, whole = self.rows, self._closed, dict[Call, None](), True
         if not self.active:
             held = [each for value in start.values for each in (value if isinstance(value, tuple) else (value,))]
@@ -103,9 +94,6 @@ class Explorer:
                 whole = False
                 continue
             if call not in rows:
-                branches = self.traits.random or self.traits.decides  # plain arithmetic gains nothing from columns
-                if most < 0 and branches and (calls := self._first_calls(start, solved)):
-                    raise Large(calls)
                 self._admit(call, caller)
                 if len(self._callers) >= _FIRST_CHECK and len(self._callers).bit_count() == 1:
                     yield from self._refuse_growth(call)
@@ -117,7 +105,8 @@ class Explorer:
                 self.machine.budget.keep("remembering these calls", CALL_BYTES + _memory_of(row))
                 self.traits.take_in(row)
                 rows[call] = row
-                most -= self._work_after(row) if most < math.inf else 0
+                if self.traits.random or self.traits.decides:  # plain arithmetic gains nothing from tables
+                    self.machine.spend(self._work_after(row) if self.machine.patience < math.inf else 0)
             found[call] = None
             waiting += [(later, call) for later in onward(rows[call]) if later not in found]
         (closed if whole else self._covered).update(found)
@@ -137,7 +126,7 @@ class Explorer:
         self._met.update(onward(row))
         return (len(self._met) - before) * min(work, _FORESEEN_WORK) + max(0, work - _FORESEEN_WORK)
 
-    def _first_calls(self, start: Call, solved: Callable[[Call], object] | None) -> list[Call]:
+    def first_calls(self, start: Call, solved: Callable[[Call], object] | None) -> list[Call]:
         """The first calls of routines on the ways from the start that are known so far."""
         met, seen = [start], {start}
         for call in met:

@@ -18,9 +18,9 @@ from diceql.runtime import forms
 from diceql.runtime.bounding import drift
 from diceql.runtime.forms import Call, Form
 from diceql.runtime.machine import Result
+from diceql.runtime.options import Options, Place, no_worth, number_at, option_span, source_at
 from diceql.runtime.outgrown import put_down_to_states
 from diceql.runtime.processes.exploring import ADD_AN_END, Explorer, onward
-from diceql.runtime.processes.options import Options, Place, no_worth, number_at, option_span, source_at
 from diceql.runtime.weighing import TooShallow, Weighing
 from diceql.solve import answers, faults
 from diceql.solve.answers import Chances, Solver

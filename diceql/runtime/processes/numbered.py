@@ -14,7 +14,8 @@ from diceql.errors import Span
 from diceql.kernels.combine import mapped
 from diceql.kernels.weights import CUT, Weights
 from diceql.limits import Budget
-from diceql.runtime.columns.explored import LOST, Explored
+from diceql.runtime.engine.explored import Explored
+from diceql.runtime.engine.states import LOST
 from diceql.runtime.forms import Call
 from diceql.runtime.processes.cutting import UNCHANGED, Change, Step, onward
 from diceql.solve.graph import Kind
@@ -57,7 +58,8 @@ class Numbered(Node):
     def _new_change(self, shift: float, scale: float) -> Change:
         if (shift, scale) == (0, 1):
             return UNCHANGED
-        return Change(simplest(Fraction(shift)), simplest(Fraction(scale)), self._found.logical, self._found.logical)
+        logical = self._found.rewards.logical
+        return Change(simplest(Fraction(shift)), simplest(Fraction(scale)), logical, logical)
 
     def _weights(self, edges: list[tuple[Step | Value | None, float]]) -> Weights:
         table: dict[Step | Value | None, float] = {}

@@ -23,15 +23,15 @@ from diceql.limits import Budget
 from diceql.runtime import forms
 from diceql.runtime.forms import Call, Form
 from diceql.runtime.machine import Result, Steps, finished
+from diceql.runtime.options import Options, Place, Verdict
 from diceql.runtime.outgrown import put_down_to_states
 from diceql.runtime.processes import rolls, turns
 from diceql.runtime.processes.cutting import Change, Cutter, Step, steps_of
-from diceql.runtime.processes.exploring import CALL_BYTES, Endless, Explorer, Large
+from diceql.runtime.processes.exploring import CALL_BYTES, ROW_WORK, Endless, Explorer
 from diceql.runtime.processes.graphs import Worths, endings
-from diceql.runtime.processes.options import Options, Place, Verdict
 from diceql.runtime.processes.rolls import GameRoll
 from diceql.runtime.processes.views import View
-from diceql.runtime.weighing import Weighing, memory_of
+from diceql.runtime.weighing import Large, Weighing, memory_of
 from diceql.solve.structure import components
 from diceql.values import lifted
 from diceql.values.lifted import Total
@@ -41,7 +41,7 @@ from diceql.values.plain import FALSE, TRUE, Truth
 if TYPE_CHECKING:
     from diceql.runtime.processes.bulk import Bulk
 
-_WORK_BEFORE_COLUMNS = 12_000  # outcomes of rows, or their like; it takes about as long as loading numpy
+_WORK_BEFORE_TABLES = 12_000  # outcomes of rows, or their like; it takes about as long as loading numpy
 _WORK_BEFORE_FLOATS = 400
 _FEW_STATES = 2000  # up to here a table of truths is built call by call, which keeps its count of rolls
 
@@ -57,7 +57,7 @@ class Process:
         self._steps: dict[Call, Weights | None] = {}
         self._endless: set[Call] = set()
         self._bulks: list[Bulk] = []
-        self._suits_columns = self._steps_turns = True
+        self._suits_tables = self._steps_turns = True
         self._stepped: Call | None = None
         if machine.budget.explanation:
             machine.budget.explanation.games[group] = self._explained
@@ -88,22 +88,44 @@ class Process:
     def _explore(self, start: Call) -> Steps[None]:
         """Far enough to know the call's mean: call by call while the states are few, and then on columns."""
         explorer, machine = self.explorer, self.machine
+        work = _WORK_BEFORE_FLOATS if machine.precision == "approx" else _WORK_BEFORE_TABLES
         while True:
-            work = _WORK_BEFORE_FLOATS if machine.precision == "approx" else _WORK_BEFORE_COLUMNS
-            suits = self._suits_columns and machine.planning and not explorer.active
+            # Of games within each other, the outermost takes the others along.
+            leads = self._suits_tables and machine.planning and not explorer.active and machine.patience == math.inf
+            solved = self._bulk_of if self._bulks else None
+            machine.patience = work if leads else machine.patience
             try:
                 with put_down_to_states(explorer.census):
-                    solved = self._bulk_of if self._bulks else None
-                    return (yield from explorer.explore(start, solved, work if suits else math.inf))
-            except Large as large:
-                from diceql.runtime.processes import bulk
+                    return (yield from explorer.explore(start, solved))
+            except Large:
+                if not leads:
+                    raise
+            except Endless as endless:
+                if not (leads and endless.explorer is explorer and self._unwinds(start)):
+                    raise
+            finally:
+                machine.patience = math.inf if leads else machine.patience
+            enters, calls = start.node in machine.facts.entries, explorer.first_calls(start, solved)
+            if not (enters or calls):  # a decision's options are still to be found
+                work = 2 * work + ROW_WORK
+                continue
+            from diceql.runtime.processes import bulk
 
-                found = bulk.explore(explorer, [start]) if start.node in machine.facts.entries else None
-                if found := found or bulk.explore(explorer, large.calls):
-                    self._bulks.append(found)
-                    for place, worths in self._worths.items():
-                        worths.solutions += found.solutions(place)
-                self._suits_columns = found is not None
+            found = bulk.explore(explorer, [start]) if enters else None
+            found = found or (bulk.explore(explorer, calls) if calls else None)
+            if found:
+                self._bulks.append(found)
+                for place, worths in self._worths.items():
+                    worths.solutions += found.solutions(place)
+            self._suits_tables = found is not None
+
+    def _unwinds(self, start: Call) -> bool:
+        """Whether calls that need their own results are only jumps, once the program is flat."""
+        from diceql.runtime.flat.lowering import unwinds
+
+        explorer = self.explorer
+        known = explorer.routine_of(start) or start.node in self.machine.facts.entries
+        return bool(known) and not explorer.growing and unwinds(self.machine, explorer.group, start.node)
 
     def _bulk_of(self, call: Call) -> Bulk | None:
         return next((bulk for bulk in self._bulks if bulk.state_of(call) is not None), None)
@@ -183,7 +205,10 @@ class Process:
     def steps(self, call: Call) -> Weights | None:
         if call not in self._steps:
             bulk = None if call in self._tables else self._bulk_of(call)
-            steps = bulk.steps(call, self._judged) if bulk and bulk.has_steps else self._played_steps(call)
+            if bulk and bulk.has_steps:
+                steps = bulk.steps(call, self._judged)
+            else:
+                steps = None if bulk and bulk.borrows else self._played_steps(call)
             self._steps[call] = steps
             self.machine.budget.keep("following these calls", steps.memory if steps else 0)
         return self._steps[call]
@@ -221,7 +246,14 @@ class Process:
         if self._bulks and start.node in self.machine.facts.entries and not _operands(row := self.played(start)):
             table = yield from self.machine.each(row, lambda call: self.table(call) if type(call) is Call else call)
             return self._keep(self._tables, start, table)
-        yield from self.explorer.explore_again(start)
+        try:
+            yield from self.explorer.explore(start)
+        except Endless as endless:
+            if endless.explorer is not self.explorer or self.explorer.active:
+                raise
+            if not any(bulk.borrows for bulk in self._bulks):
+                raise self.explorer.too_many() from None
+            return self._keep(self._tables, start, (yield from self._cut(start)))
         needed = [start]  # the calls whose tables are worked on, each after those that it leads to
         if traits.arithmetic or traits.logical:
             order: dict[Call, int] = {}

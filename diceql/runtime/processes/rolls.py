@@ -15,9 +15,9 @@ from diceql.kernels.combine import conditioned, mapped
 from diceql.kernels.weights import CUT, Ends, LazyRoll, Source, Weights
 from diceql.limits import Budget
 from diceql.runtime.forms import Call
+from diceql.runtime.options import Place, number_at
 from diceql.runtime.processes.cutting import UNCHANGED, Change, Step
 from diceql.runtime.processes.graphs import bounded
-from diceql.runtime.processes.options import Place, number_at
 from diceql.runtime.processes.views import Game, View, blanked
 from diceql.solve import faults
 from diceql.solve.graph import Edge, Graph, Kind

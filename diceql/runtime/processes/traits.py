@@ -7,7 +7,7 @@ from fractions import Fraction
 from diceql.kernels.weights import Weights
 from diceql.runtime.forms import Call, Form
 from diceql.runtime.machine import Result
-from diceql.runtime.processes.options import Options
+from diceql.runtime.options import Options
 from diceql.values import lifted
 from diceql.values.linear import Linear
 from diceql.values.plain import UNTOUCHED, Value

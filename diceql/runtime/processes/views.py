@@ -15,10 +15,10 @@ from diceql.kernels.moments import FLOAT_ROUNDING
 from diceql.kernels.weights import CUT, Weights, require_table
 from diceql.runtime.forms import Call
 from diceql.runtime.machine import Result, Steps
+from diceql.runtime.options import Place, number_at
 from diceql.runtime.processes.cutting import UNCHANGED, Change, Cutter, Laborious, Step, onward
 from diceql.runtime.processes.exploring import CALL_BYTES, Explorer
 from diceql.runtime.processes.graphs import Worths, endings
-from diceql.runtime.processes.options import Place, number_at
 from diceql.runtime.weighing import FIRST_CUT_BITS, MOST_LOST
 from diceql.solve.structure import components, least_totals
 from diceql.values.plain import Value

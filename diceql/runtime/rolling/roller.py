@@ -9,11 +9,11 @@ from diceql.core.nodes import Invoke, Let, Node
 from diceql.errors import DiceError, LimitError
 from diceql.limits import UNEXPLAINED, Budget
 from diceql.pools.trees import Pool
+from diceql.runtime import options
 from diceql.runtime.environment import EMPTY, Env, Holdable, Way
 from diceql.runtime.evaluator import Evaluator, Task
 from diceql.runtime.forms import Call
 from diceql.runtime.machine import RULES, Result, Steps, Work, request
-from diceql.runtime.processes import options
 from diceql.runtime.rolling.cup import THROW_BYTES
 from diceql.runtime.rolling.throwing import LONG_CHAIN, Throwing
 from diceql.runtime.rolling.trace import Decided, Handful, Throw

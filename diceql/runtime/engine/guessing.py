@@ -7,7 +7,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from diceql.runtime.columns.data.column import LARGEST, Numbers
+from diceql.runtime.engine.index import Numbers
+from diceql.runtime.flat.program import LARGEST
 
 
 class Extent:
@@ -19,7 +20,6 @@ class Extent:
         self._highs: list[int] = []
         self._strides = [0] * len(countable)
         self._count = 0
-        self._asked: list[tuple[int, int]] = []
 
     def include(self, keys: Sequence[Numbers]) -> None:
         if not self._count:
@@ -30,11 +30,6 @@ class Extent:
             self._lows[place] = min(self._lows[place], int(key.min()))
             self._highs[place] = max(self._highs[place], int(key.max()))
         self._count += len(keys[0]) if keys else 1
-
-    def changes(self) -> list[int]:
-        """The keys whose range has grown since this was last asked."""
-        before, self._asked = self._asked, list(zip(self._lows, self._highs, strict=True))
-        return [place for place, (old, new) in enumerate(zip(before, self._asked, strict=False)) if old != new]
 
     def box(self, frontier: Sequence[Numbers], most: int, horizon: int) -> list[Numbers] | None:
         """About so many new states around the frontier, going beyond the known range only where the frontier does.

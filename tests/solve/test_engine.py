@@ -1,4 +1,4 @@
-"""Processes explored on columns, against the same ones followed call by call."""
+"""Processes explored by the engine, against the same ones followed call by call."""
 
 import random
 from fractions import Fraction
@@ -6,7 +6,7 @@ from fractions import Fraction
 import pytest
 
 import diceql
-from diceql.runtime.columns import exploring
+from diceql.runtime.engine import exploring
 from diceql.runtime.processes import bulk, process
 
 PIG = """def turns(score, run) = if score + run >= 14 then 1 else if run == 0 then go(score, run)
@@ -71,7 +71,7 @@ OTHERS = [
 
 @pytest.fixture
 def explored(monkeypatch):
-    """Columns are used from the first call, and guesses from the second round. It lists what they gave."""
+    """The engine is used from the first call, and guesses from the second round. It lists what they gave."""
     found, explore = [], bulk.explore
     monkeypatch.setattr(bulk, "explore", lambda *arguments: found.append(explore(*arguments)) or found[-1])
     monkeypatch.setattr(exploring, "_FIRST_GUESS", 2)
@@ -79,7 +79,7 @@ def explored(monkeypatch):
 
 
 def results(source, monkeypatch, work, precision="exact"):
-    monkeypatch.setattr(process, "_WORK_BEFORE_COLUMNS", work)
+    monkeypatch.setattr(process, "_WORK_BEFORE_TABLES", work)
     monkeypatch.setattr(process, "_WORK_BEFORE_FLOATS", work)
     try:
         return [result.distribution for result in diceql.run(source, precision=precision)]
@@ -92,7 +92,7 @@ def tables(found):
 
 
 @pytest.mark.parametrize("source", SUITED + OTHERS)
-def test_columns_give_the_same_exact_answer(source, monkeypatch, explored):
+def test_the_engine_gives_the_same_exact_answer(source, monkeypatch, explored):
     wanted = results(source, monkeypatch, 10**9)
     assert not explored
     assert not isinstance(wanted, str)

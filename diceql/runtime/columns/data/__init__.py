@@ -1,1 +1,0 @@
-"""Values and worlds held in arrays."""

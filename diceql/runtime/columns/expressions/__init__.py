@@ -1,1 +1,0 @@
-"""The value of an expression in many worlds at once."""

@@ -1,0 +1,158 @@
+"""What an exploration has found: a graph, and what its states stand for."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import cast
+
+import numpy as np
+
+from diceql.core.nodes import Choose, Node, Routine
+from diceql.errors import brief
+from diceql.runtime.engine.columns import arrays, shape_of, sorts
+from diceql.runtime.engine.exploring import Exploration
+from diceql.runtime.engine.states import LOST, Site, States
+from diceql.runtime.engine.transitions import Rows
+from diceql.runtime.environment import Answers, Holdable
+from diceql.runtime.flat.program import Block, Literal, Scope
+from diceql.runtime.outgrown import Census
+from diceql.solve.floats.arrays import ArrayGraph, Floats, offsets
+from diceql.solve.floats.sparse import Matrix
+from diceql.solve.graph import ROUNDING, Kind
+from diceql.values.plain import Value, whole_numbers
+
+_UNKNOWN = Answers((), ())  # in the slot of a value that a state no longer holds
+_REWARD_STEPS = 32  # the roundings that the rewards of one transition are allowed
+
+
+def _laid_out(rows: Sequence[Rows], parts: Sequence[Floats | None], usual: float) -> Floats:
+    figures, at = np.empty(sum(len(each.targets) for each in rows)), 0
+    for own, part in zip(rows, parts, strict=True):
+        figures[at : (at := at + len(own.targets))] = usual if part is None else part
+    return figures
+
+
+class Explored:
+    """The graph's payoffs are all 0. It has only states that play can reach, under new numbers."""
+
+    def __init__(self, exploration: Exploration, starts: Sequence[int]) -> None:
+        self._exploration, self._states, self._codec = exploration, exploration.states, exploration.runner.codec
+        self.rewards, rows = exploration.stepper.rewards, exploration.rows
+        self._old = np.concatenate([each.states for each in rows])
+        self._new = np.full(self._states.count, -1, np.int32)
+        self._new[self._old] = np.arange(len(self._old))
+        self.starts: list[int] = self._new[starts].tolist()
+        noise = max((lookup.noise for lookup in exploration.runner.lookups.values()), default=0.0)
+        shifts, scales = [each.shifts for each in rows], [each.scales for each in rows]
+        self.graph = ArrayGraph(
+            np.repeat(np.array([each.kind for each in rows], np.int8), [len(each.states) for each in rows]),
+            offsets(np.concatenate([each.lengths for each in rows])),
+            np.concatenate([self._new.take(each.targets) for each in rows]),
+            _laid_out(rows, [each.weights for each in rows], 1),
+            _laid_out(rows, shifts, 0) if any(each is not None for each in shifts) else None,
+            _laid_out(rows, scales, 1) if any(each is not None for each in scales) else None,
+            np.zeros(len(self._old)),
+            noise=2 * noise + _REWARD_STEPS * ROUNDING * self.rewards.rounded,
+        )
+        rows.clear()
+        self.is_cut = bool((self.graph.targets == LOST).any())
+        self.outcomes: dict[int, Value] = {}
+        for site in self._states.sites.values():
+            if site.block is None and len(own := site.reached.all.nonzero()[0]):
+                values = cast("Sequence[Value]", self._codec.values(site.columns(own)[0]))
+                self.outcomes.update(zip(self._new[site.states.all[own]].tolist(), values, strict=True))
+
+    def farthest(self) -> int:
+        """At least the size of every whole number in a state."""
+        keys = (key.all for site in self._states.sites.values() for key in site.index.keys)
+        coded = whole_numbers((*self._codec.coded, *self._codec.store.faces))
+        return max([0, *map(abs, coded), *(int(np.abs(key).max(initial=0)) for key in keys)])
+
+    def state_of(self, body: Node, arguments: Sequence[Holdable]) -> int | None:
+        """The state that a call comes to, if its result is that state's own."""
+        exploration, stepper = self._exploration, self._exploration.stepper
+        if (entry := exploration.program.entries.get(body)) is None:
+            return None
+        stepper.guessing = stepper.searching = True
+        rows = stepper.plainly(np.zeros(1, np.int32), entry, exploration.worlds_of(entry, arguments))
+        state = int(self._new[rows.targets[0]]) if len(rows.targets) and rows.shifts is None else -1
+        return state if state >= 0 and self.graph.kinds[state] != Kind.END else None
+
+    def state_deciding(self, decision: Choose, slots: Sequence[Holdable]) -> int | None:
+        for site in self._states.sites.values():
+            if site.block and not site.paused and site.block.scope.decision is decision:
+                read = [
+                    pair
+                    for at, pair in enumerate(zip(site.block.scope.slots, slots, strict=False))
+                    if decision.uses >> at & 1
+                ]
+                held: dict[object, Holdable] = {each: each.value for each, _ in read if isinstance(each, Literal)}
+                fits = all(each and held.setdefault(each, value) == value for each, value in read)
+                if fits and held.keys() >= set(site.variables):
+                    columns = [self._codec.one(held[each]) for each in site.variables]
+                    found = (
+                        site.index.find(arrays(columns), 1)[0] if site.shapes == tuple(map(shape_of, columns)) else -1
+                    )
+                    if found >= 0 and site.reached.all[found]:
+                        return int(self._new[site.states.all[found]])
+        return None
+
+    def held_at(self, state: int) -> tuple[Scope, list[Holdable]]:
+        """Where the state is, and the values in the slots there."""
+        for site in self._states.sites.values():
+            if site.block and len(own := (site.states.all == self._old[state]).nonzero()[0]):
+                held = {
+                    each: self._codec.values(column)[0]
+                    for each, column in zip(site.variables, site.columns(own), strict=True)
+                }
+                slots = [
+                    each.value if isinstance(each, Literal) else held.get(each, _UNKNOWN) if each else _UNKNOWN
+                    for each in site.block.scope.slots
+                ]
+                return site.block.scope, cast("list[Holdable]", slots)
+        return Scope(), []
+
+    def rolls_alike(self, start: int) -> bool:
+        """Whether every way from the start to an end has the same number of equally likely rolls."""
+        graph = self.graph
+        edges = Matrix(graph.starts, graph.targets, graph.weights, len(graph))
+        before, bits = edges.reached_from(np.array([start])), np.log2(np.maximum(edges.row_sums(graph.weights), 1))
+        reached = before >= 0
+        before = np.concatenate((np.where(reached, before, len(graph)), [len(graph)]))
+        so_far = np.concatenate((bits, [0]))[before]
+        while (before < len(graph)).any():  # each pass doubles how far back the sums go
+            so_far, before = so_far + so_far[before], before[before]
+        ending, own = graph.kinds[graph.targets] == Kind.END, reached[edges.rows]
+        after, inner = (so_far[:-1] + bits)[edges.rows], own & ~ending
+        if not (own & ending).any():
+            return False
+        return bool(
+            np.allclose(after[inner], so_far[graph.targets[inner]], 1e-12) and np.ptp(after[own & ending]) < 1e-6
+        )
+
+
+def censuses(states: States) -> list[Census]:
+    """Of each routine, where its arguments make the most states. A tuple has the values of its most varied place."""
+    sites: dict[Routine, dict[Block, list[Site]]] = {}
+    for site in states.sites.values():
+        if site.block and site.block.scope.routine:
+            sites.setdefault(site.block.scope.routine, {}).setdefault(site.block, []).append(site)
+    found = []
+    for routine, blocks in sites.items():
+        values: dict[str, int] = {}
+        for label, count in (pair for own in blocks.values() for site in own for pair in _values(site, routine)):
+            values[label] = max(values.get(label, 0), count)
+        named = [own for block, own in blocks.items() if set(block.scope.slots).issuperset(block.state)]
+        most = max(sum(int(site.reached.all.sum()) for site in own) for own in named or blocks.values())
+        found.append(Census(brief(routine.name), most, values))
+    return found
+
+
+def _values(site: Site, routine: Routine) -> Iterator[tuple[str, int]]:
+    assert site.block
+    labels = dict(zip(site.block.scope.slots, routine.labels, strict=False))
+    counts = (len(np.unique(key.all[site.reached.all])) for key in site.index.keys)
+    for variable, shape in zip(site.variables, site.shapes, strict=True):
+        most = max(next(counts) for _ in sorts(shape))
+        if variable in labels:
+            yield labels[variable], most

@@ -1,0 +1,176 @@
+"""Finding every state that some calls lead to, a frontier at a time."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import cast
+
+import numpy as np
+
+from diceql.core.nodes import Node, Routine
+from diceql.limits import Budget
+from diceql.runtime.engine.columns import Codec, arrays, leaves, take
+from diceql.runtime.engine.index import Numbers
+from diceql.runtime.engine.running import Runner, Worlds
+from diceql.runtime.engine.states import LOST, Site
+from diceql.runtime.engine.transitions import Rows, Stepper
+from diceql.runtime.environment import Holdable
+from diceql.runtime.flat.program import Block, Program, Unsuited
+from diceql.runtime.flat.writing import Lessons
+from diceql.solve.floats.arrays import float_bytes, offsets
+from diceql.solve.floats.sparse import Matrix
+from diceql.solve.graph import Kind
+
+Start = tuple[Node, Sequence[Holdable]]  # with the values in its slots
+GoesOn = Callable[[Routine, Sequence[Holdable], Sequence[int]], bool]  # given arguments, and which of them grow
+
+_CHUNK_ROWS = 2**16  # small enough to stay near the processor
+_ROW_BYTES, _VALUE_BYTES = 120, 32
+_NARROW = 1500  # a frontier of fewer states is worth guessing beyond
+_FIRST_GUESS = 6  # rounds
+_ROUND_STATES = 1024  # a round's fixed cost is about that of this many states, so each round pays for as many guesses
+_GUESS_GROWTH = 8  # guesses for each state that the last round found
+_MOST_GUESSES = 400_000
+_FIRST_CHECK = 4096  # states, after which growth is looked for each time that they double
+
+
+class TooMany(Exception):
+    """The states don't fit in memory."""
+
+
+class Exploration:
+    def __init__(self, program: Program, lessons: Lessons, budget: Budget, horizon: int) -> None:
+        self.program, self._budget, self._horizon = program, budget, horizon
+        self.runner = Runner(Codec(budget), lessons, _CHUNK_ROWS)
+        self.stepper = Stepper(program, self.runner, lessons)
+        self.states = self.stepper.states
+        self.rows = [Rows(np.array([LOST]), Kind.END, np.zeros(1, np.int64), np.zeros(0, np.int32))]
+        self.count = self.edges = 0
+        self._hulls: dict[Block, list[tuple[int, int]]] = {}  # the range of each leaf of a routine's arguments
+        self._farthest: dict[Block, tuple[list[Holdable], list[int]]] = {}
+
+    def worlds_of(self, start: Block, values: Sequence[Holdable]) -> Worlds:
+        slots = zip(start.parameters, values, strict=False)
+        return Worlds(
+            1, {variable: self.runner.codec.one(value) for variable, value in slots if variable in start.live}
+        )
+
+    def follow(self, starts: Sequence[Start], goes_on: GoesOn) -> list[int]:
+        """It gives the state of each start."""
+        first = list(range(self.states.count, self.states.count + len(starts)))
+        self.states.count += len(starts)
+        for state, (node, values) in zip(first, starts, strict=True):
+            block = self.program.starts[node]
+            self._keep(self.stepper.plainly(np.array([state]), block, self.worlds_of(block, values)))
+        rounds, pause, next_guess, next_check, latest = 0, 1, _FIRST_GUESS, _FIRST_CHECK, 0
+        while size := sum(len(each) for site in self._sites() for each in site.waiting):
+            rounds, before = rounds + 1, self.count
+            checks = self.count + 50 * rounds >= next_check
+            self.stepper.watch = self._watch if checks else None
+            self._round()
+            if rounds >= next_guess and size < _NARROW:
+                plain = self.count - before
+                self._guess(min(_GUESS_GROWTH * latest + _ROUND_STATES * pause, _MOST_GUESSES))
+                pause = 1 if self.count - before > 4 * plain else 2 * pause
+                next_guess = rounds + pause
+            latest = self.count - before
+            self._budget.report(states=self.count)
+            if checks:
+                next_check = 2 * (self.count + 50 * rounds)
+                self._refuse_growth(goes_on)
+        return first
+
+    def _sites(self) -> list[Site]:
+        return sorted(self.states.sites.values(), key=lambda site: site.block.order if site.block else 1 << 30)
+
+    def _keep(self, rows: Rows) -> None:
+        self.rows.append(rows)
+        self.count, self.edges = self.count + len(rows.states), self.edges + len(rows.targets)
+        if len(rows.targets) > 1000 or not len(self.rows) & 15:
+            held = self.states.memory + self.runner.codec.memory
+            held += sum(lookup.memory for lookup in self.runner.lookups.values())
+            if not self._budget.affords(memory=float_bytes(self.count, self.edges) + held):
+                raise TooMany
+
+    def _round(self) -> None:
+        """What one site leads to at a later one is stepped in the same round."""
+        for site in self._sites():
+            if site.waiting:
+                numbers, site.waiting = np.concatenate(site.waiting), []
+                if site.extent and len(numbers) < 20 * _NARROW:
+                    site.extent.include(site.keys(numbers))
+                for first in range(0, len(numbers), _CHUNK_ROWS):
+                    for rows in self.stepper.steps(site, numbers[first : first + _CHUNK_ROWS]):
+                        self._keep(rows)
+
+    def _guess(self, most: int) -> None:
+        """Step a box of states around the frontier, and keep those that the frontier turns out to lead to."""
+        stepper, frontier = self.stepper, {site: np.concatenate(site.waiting) for site in self._sites() if site.waiting}
+        stepper.met = {}
+        for site, own in frontier.items():
+            box = site.block and site.extent and site.extent.box(site.keys(own), most, self._horizon)
+            if box:
+                site.bounds = [max(bound, int(np.abs(key).max())) for bound, key in zip(site.bounds, box, strict=True)]
+                stepper.met[site] = [self.states.number(site, box, len(box[0]), reached=False)]
+        if not stepper.met:
+            return
+        found, done, stepper.guessing = list[Rows](), set[Site](), True
+        while ahead := [each for each in self._sites() if each in stepper.met and each not in done]:
+            done.add(site := ahead[0])
+            wanted = np.zeros(site.index.count, bool)
+            for numbers in stepper.met[site]:
+                wanted[numbers] = True
+            wanted &= ~site.reached.all
+            wanted[frontier.get(site, slice(0))] = True
+            if 0 < len(numbers := wanted.nonzero()[0]) <= 4 * _MOST_GUESSES:
+                for rows in stepper.steps(site, numbers):
+                    found.append(rows)
+                    if not self._budget.affords(memory=4 * float_bytes(0, sum(len(each.targets) for each in found))):
+                        break
+        stepper.guessing = False
+        if found:
+            self._adopt(found, frontier)
+
+    def _adopt(self, found: list[Rows], frontier: dict[Site, Numbers]) -> None:
+        own = np.concatenate([rows.states for rows in found])
+        places = np.full(self.states.count, len(own), np.int32)  # all other states are one, with no transitions
+        places[own] = np.arange(len(own))
+        targets = places[np.concatenate([rows.targets for rows in found])]
+        starts = offsets(np.concatenate([*(rows.lengths for rows in found), [0]]))
+        roots = np.unique(places[np.concatenate([site.states.all[numbers] for site, numbers in frontier.items()])])
+        reached = Matrix(starts, targets, np.zeros(len(targets)), len(own) + 1).reached_from(roots) >= 0
+        stepped, met = np.zeros((2, self.states.count), bool)
+        for rows in (each.only(reached[places[each.states]]) for each in found):
+            if len(rows.states):
+                self._keep(rows)
+                stepped[rows.states] = met[rows.targets] = True
+        for site in self.stepper.met:
+            done, new = stepped[site.states.all], met[site.states.all] & ~site.reached.all
+            new[frontier.get(site, slice(0))] = True
+            site.reached.all[done], site.waiting = True, []
+            site.reach((new & ~done).nonzero()[0])
+            if site.extent and done.any():
+                site.extent.include(site.keys(done.nonzero()[0]))
+
+    def _watch(self, entry: Block, worlds: Worlds) -> None:
+        """Note which of a call's arguments go beyond all that were seen before."""
+        if not entry.parameters or entry.scope.slots[: len(entry.parameters)] != entry.parameters:
+            return
+        args = [worlds.held[each] for each in entry.parameters]
+        keys, owners = arrays(args), [place for place, each in enumerate(args) for _ in leaves([each])]
+        hull = [(int(key.min()), int(key.max())) for key in keys]
+        before = self._hulls.setdefault(entry, hull)
+        if len(before) == len(hull):
+            self._hulls[entry] = [(min(a[0], b[0]), max(a[1], b[1])) for a, b in zip(before, hull, strict=True)]
+            if growing := [place for place, ends in enumerate(self._hulls[entry]) if ends != before[place]]:
+                row = np.array([np.abs(keys[growing[0]].astype(np.int64)).argmax()])
+                values = [cast(Holdable, self.runner.codec.values(take(each, row))[0]) for each in args]
+                grown = {*(owners[place] for place in growing), *self._farthest.get(entry, ((), ()))[1]}
+                self._farthest[entry] = values, sorted(grown)
+
+    def _refuse_growth(self, goes_on: GoesOn) -> None:
+        """Give up if all that has changed since the last look is arguments that, by `goes_on`, never stop growing."""
+        for entry, (values, growing) in self._farthest.items():
+            if entry.scope.routine and goes_on(entry.scope.routine, values, growing):
+                raise Unsuited
+        self._farthest.clear()

@@ -1,0 +1,301 @@
+"""Takes tables of worlds through the flat program, as far as their next roll, decision or end."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from functools import cache, partial
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from diceql.errors import DiceError
+from diceql.runtime.engine.arithmetic import FORMS, ROLLS, Spread
+from diceql.runtime.engine.columns import (
+    ERROR,
+    LOST,
+    NUMBER,
+    Codec,
+    Column,
+    Groups,
+    Leaf,
+    Shape,
+    arrays,
+    endless,
+    joined,
+    repeat,
+    shape_of,
+    take,
+)
+from diceql.runtime.engine.index import Numbers
+from diceql.runtime.engine.lookups import Lookup, Results, of_form, one_by_one
+from diceql.runtime.engine.pool_forms import POOL_FORMS, Site
+from diceql.runtime.flat.program import Block, Branch, Function, Jump, Literal, Operand, Prim, Reward, Roll, Variable
+from diceql.runtime.flat.writing import Lessons, learn
+from diceql.solve.floats.arrays import Floats, stretches
+from diceql.values.plain import Value
+
+_FEW_KEYS = 24  # a roll of several steps is looked up, with its ways already merged, while it has no more
+_ROWS_A_GAME = 8  # and so is a whole game, for as long as each is asked for this often
+_MOST_CIRCLES = 4  # that a world may go round with no roll, before it pauses as a state
+
+
+class Worlds(NamedTuple):
+    size: int
+    held: dict[Variable, Column]
+    rows: Numbers | None = None  # their places among those that set out; None where all are still together
+
+    def only(self, rows: Numbers | None, variables: Sequence[Variable] | None = None) -> Worlds:
+        if rows is None:
+            return self
+        held = {each: take(self.held[each], rows) for each in (self.held if variables is None else variables)}
+        return Worlds(len(rows), held, rows if self.rows is None else self.rows.take(rows))
+
+
+class Outcome(NamedTuple):
+    """What some of the worlds that rolled have become."""
+
+    sources: Numbers | slice
+    lengths: Numbers  # how many each has become
+    weights: Floats | None
+    worlds: list[Worlds]
+    lost: Numbers | None  # the rows that stand for what a cut has left out
+
+
+class Sink(Protocol):
+    """Where worlds leave a run. One that comes to none of these is dropped."""
+
+    guessing: bool  # play may never come to these worlds, so they must cause no error and no costly work
+
+    def arrive(self, block: Block, paused: bool, worlds: Worlds) -> None: ...
+    def end(self, result: Column, worlds: Worlds) -> None: ...
+    def reward(self, reward: Reward, shift: Column, scale: Column, worlds: Worlds) -> None: ...
+    def call(self, entry: Block, worlds: Worlds) -> None: ...
+    def fail(self, errors: Leaf, worlds: Worlds, function: Function) -> None: ...
+
+
+class _Returns:
+    """The sink of a helper, which rolls nothing."""
+
+    guessing = False
+
+    def __init__(self) -> None:
+        self.groups: Groups = []
+
+    def end(self, result: Column, worlds: Worlds) -> None:
+        self.groups.append((worlds.rows, result))
+
+    def fail(self, errors: Leaf, worlds: Worlds, function: Function) -> None:
+        self.end(errors, worlds)
+
+    def _never(self, *_: object) -> None:
+        raise AssertionError
+
+    arrive = reward = call = _never
+
+
+class Runner:
+    def __init__(self, codec: Codec, lessons: Lessons, chunk_rows: int) -> None:
+        self.codec, self._lessons, self._chunk_rows = codec, lessons, chunk_rows
+        self.lookups: dict[tuple[Function, tuple[Shape, ...]], Lookup] = {}
+        self._literals: dict[Literal, Column] = {}
+        self._roll_forms = cache(lambda function: ROLLS[function.name](function.detail))
+
+    def column(self, operand: Operand, worlds: Worlds) -> Column:
+        if type(operand) is Variable:
+            return worlds.held[operand]
+        if operand not in self._literals:
+            self._literals[operand] = endless(self.codec.one(operand.value))
+        return take(self._literals[operand], slice(worlds.size))
+
+    def run(self, starts: Sequence[tuple[Block, Worlds]], sink: Sink) -> None:
+        """Worlds that come to one block by different ways go on together."""
+        again = list(starts)
+        for circles in range(_MOST_CIRCLES + 1):
+            waiting: dict[Block, list[Worlds]] = {}
+            for block, worlds in again:
+                waiting.setdefault(block, []).append(worlds)
+            again = []
+            while waiting:
+                block = min(waiting, key=lambda each: each.order) if len(waiting) > 1 else next(iter(waiting))
+                for together in _merged(waiting.pop(block), block):
+                    if circles == _MOST_CIRCLES and block.cut is None:
+                        sink.arrive(block, True, together)
+                        continue
+                    for worlds in self.through(block.steps[: block.cut], together, sink):
+                        for target, onward in self._leave(block, worlds, sink):
+                            if target.order > block.order:
+                                waiting.setdefault(target, []).append(onward)
+                            else:
+                                again.append((target, onward))
+            if not again:
+                return
+
+    def _leave(self, block: Block, worlds: Worlds, sink: Sink) -> Iterator[tuple[Block, Worlds]]:
+        exit = block.exit
+        if block.cut is not None:
+            sink.arrive(block, False, worlds)
+        elif type(exit) is Jump:
+            (target,), args = exit.targets, [self.column(each, worlds) for each in exit.args]
+            onward = Worlds(worlds.size, worlds.held | dict(zip(target.parameters, args, strict=True)), worlds.rows)
+            sink.call(target, onward) if target.scope.routine else None
+            yield target, onward
+        elif type(exit) is Branch:
+            selector = arrays([self.column(exit.args[0], worlds)])[0]
+            for value, target in enumerate(exit.targets):
+                rows = (selector == (bool(value) if selector.dtype == bool else value)).nonzero()[0]
+                if len(rows) == worlds.size:
+                    yield target, worlds
+                    return
+                if len(rows):
+                    yield target, worlds.only(rows, target.live)
+        else:
+            sink.end(self.column(exit.args[0], worlds), worlds)
+
+    def through(self, steps: Sequence[Prim | Reward], start: Worlds, sink: Sink) -> Iterator[Worlds]:
+        """They split where a step gives values of different shapes."""
+        pending = [(0, start._replace(held=dict(start.held)) if steps else start)]
+        while pending:
+            first, worlds = pending.pop()
+            for index in range(first, len(steps)):
+                step = steps[index]
+                args = [self.column(each, worlds) for each in step.args]
+                if isinstance(step, Reward):
+                    sink.reward(step, args[0], args[1], worlds)
+                    continue
+                form = FORMS.get(step.function.name)
+                if form and not step.lenient and (column := form(step.function.detail, *args)):
+                    worlds.held[step.out] = column
+                    continue
+                for rows, column in self._prim(step, args, worlds.size, sink.guessing):
+                    part = worlds.only(rows)
+                    if type(column) is Leaf and column.sort is ERROR and not step.lenient:
+                        sink.fail(column, part, step.function)
+                    else:
+                        part.held[step.out] = column
+                        pending.append((index + 1, part))
+                break
+            else:
+                yield worlds
+
+    def _prim(self, step: Prim, args: list[Column], size: int, guessing: bool) -> Groups:
+        form, sound = FORMS.get(step.function.name), all(shape_of(each) is not ERROR for each in args)
+        if form and step.lenient and sound and (column := form(step.function.detail, *args)):
+            return [(None, column)]
+        lookup, numbers, known = self._looked_up(step.function, args, size, False, guessing)
+        groups = lookup.outcomes.take(numbers) if len(numbers) else []
+        return groups if known is None else [(known if rows is None else known[rows], each) for rows, each in groups]
+
+    def _looked_up(
+        self, function: Function, args: list[Column], size: int, rolls: bool, guessing: bool
+    ) -> tuple[Lookup, Numbers, Numbers | None]:
+        """The numbers of the worlds' inputs. Where some have none, the last has the rows of the others."""
+        keys = args[: function.keys]
+        name = function, tuple(map(shape_of, keys))
+        lookup = self.lookups.get(name) or self.lookups.setdefault(name, Lookup(len(arrays(keys))))
+        if guessing and function.costly:
+            numbers = lookup.index.find(arrays(keys), size)
+            known = (numbers >= 0).nonzero()[0]
+            return lookup, numbers[known], None if len(known) == size else known
+        return lookup, lookup.numbers(keys, args, size, partial(self._results, function, lookup, rolls)), None
+
+    def _results(self, function: Function, lookup: Lookup, rolls: bool, args: list[Column], size: int) -> Results:
+        repaid = function.plays and lookup.served >= _ROWS_A_GAME * lookup.index.count
+        if function.opens and lookup.index.count > _FEW_KEYS and not repaid:
+            raise learn(self._lessons.opened, function.opens)
+        if function.name == "apply":
+            return Results(self._applied(function, args, size))
+        if form := POOL_FORMS.get(function.name):
+            site = Site(self.codec.store, self.codec.budget, function.detail, partial(self._for_a_member, function))
+            if found := form(site, *args):
+                return of_form(found)
+        return one_by_one(function, args, size, rolls, self.codec)
+
+    def _applied(self, function: Function, args: Sequence[Column], size: int) -> Groups:
+        start, returns = function.detail, _Returns()
+        assert type(start) is Block
+        self.run([(start, Worlds(size, dict(zip(start.parameters, args, strict=True))))], returns)
+        return _by_shape(returns.groups, size)
+
+    def _for_a_member(self, function: Function, member: Value, held: Sequence[Column], size: int) -> Column | None:
+        groups = self._applied(function, [repeat(self.codec.one(member), size), *held], size)
+        return groups[0][1] if len(groups) == 1 else None
+
+    def rolled(self, roll: Roll, worlds: Worlds, sink: Sink) -> Iterator[Outcome]:
+        """A chunk at a time, so that the work stays near the processor."""
+        function, args = roll.function, [self.column(each, worlds) for each in roll.args]
+        if function.name in ROLLS and all(shape_of(each) is NUMBER for each in args):
+            spread: Spread | None = self._roll_forms(function)(*args)
+            if spread:
+                yield self._outcome(roll, worlds, slice(None), *spread[:2], [(None, spread.outcomes)], sink)
+                return
+        lookup, numbers, known = self._looked_up(function, args, worlds.size, True, sink.guessing)
+        lengths, starts = lookup.lengths.all.take(numbers), lookup.starts.all.take(numbers)
+        ends, first = lengths.cumsum(), 0
+        while first < len(numbers):
+            stop = max(first + 1, int(ends.searchsorted(ends[first] - lengths[first] + self._chunk_rows, "right")))
+            chunk, first = slice(first, stop), stop
+            entries = stretches(starts[chunk], lengths[chunk]).astype(np.int64, copy=False)
+            weights, groups = lookup.weights.all.take(entries), lookup.outcomes.take(entries)
+            yield self._outcome(
+                roll, worlds, chunk if known is None else known[chunk], lengths[chunk], weights, groups, sink
+            )
+
+    def _outcome(
+        self,
+        roll: Roll,
+        worlds: Worlds,
+        sources: Numbers | slice,
+        lengths: Numbers,
+        weights: Floats | None,
+        groups: Groups,
+        sink: Sink,
+    ) -> Outcome:
+        (target,), found, lost = roll.targets, list[Worlds](), None
+        (rolled,) = target.parameters
+        held = {each: repeat(take(worlds.held[each], sources), lengths) for each in target.live if each is not rolled}
+        spread = Worlds(int(lengths.sum()), held)
+        for rows, column in groups:
+            part = spread.only(rows)
+            if type(column) is Leaf and column.sort is ERROR:
+                sink.fail(column, part, roll.function)
+            elif type(column) is Leaf and column.sort is LOST:
+                lost = np.arange(part.size) if rows is None else rows
+            else:
+                part.held[rolled] = column
+                found.append(part)
+        return Outcome(sources, lengths, weights, found, lost)
+
+    def error(self, errors: Leaf) -> DiceError:
+        error = self.codec.coded[int(errors.data[0])]
+        assert isinstance(error, DiceError)
+        return error
+
+
+def _merged(tables: list[Worlds], block: Block) -> list[Worlds]:
+    if len(tables) == 1:
+        return tables
+    alike: dict[tuple[Shape, ...], list[Worlds]] = {}
+    for worlds in tables:
+        alike.setdefault(tuple([shape_of(worlds.held[each]) for each in block.live]), []).append(worlds)
+    return [
+        Worlds(
+            sum(each.size for each in own),
+            {variable: joined([each.held[variable] for each in own]) for variable in block.live},
+            np.concatenate([each.rows for each in own if each.rows is not None]),
+        )
+        if len(own) > 1
+        else own[0]
+        for own in alike.values()
+    ]
+
+
+def _by_shape(groups: Groups, size: int) -> Groups:
+    """One group for each shape, with its rows in order."""
+    alike: dict[Shape, list[tuple[Numbers, Column]]] = {}
+    for rows, column in groups:
+        alike.setdefault(shape_of(column), []).append((np.arange(size) if rows is None else rows, column))
+    found: Groups = []
+    for own in alike.values():
+        order = np.argsort(places := np.concatenate([rows for rows, _ in own]), kind="stable")
+        found.append((None if len(order) == size else places[order], take(joined([each for _, each in own]), order)))
+    return found

@@ -1,0 +1,160 @@
+"""The flat program: blocks of steps, each with one exit. Every value has a name, so rewordings come out alike.
+
+A run is a table of worlds. Each world is at one block, and holds a value for each variable that is still read.
+
+    prim     adds a column: a function of other columns, with no chance in it
+    reward   makes a world's result count as `shift + scale * result`
+    jump     goes to another block; a call is a jump, since nothing is left to do after it
+    branch   goes to one of several blocks, by a truth or a number
+    return   ends the game with a value
+    roll     makes a world for each outcome of a roll, or for each option that a pool or a range offers
+    fork     makes a world for each written option of a decision, or for each term of a sum of calls
+
+A block that ends in a roll or a fork is where states are: the worlds that agree on its `state` variables are one.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple, TypeAlias, final
+
+from diceql.core.nodes import Choose, Node, Routine
+from diceql.errors import Span
+from diceql.runtime.environment import Holdable
+from diceql.solve.graph import Kind
+
+LARGEST = 2**52  # whole numbers up to this are exact as floats, and safe to add
+
+
+class Unsuited(Exception):
+    """The game has no finite graph that floats can describe, so its calls must be followed one by one."""
+
+
+@final
+class Variable:
+    __slots__ = ("label", "pooled")
+
+    def __init__(self, label: str = "", pooled: bool = False) -> None:
+        self.label, self.pooled = label, pooled  # a pooled one may hold a pool
+
+
+@final
+class Literal:
+    __slots__ = ("value",)
+
+    def __init__(self, value: Holdable) -> None:
+        self.value = value
+
+
+Operand: TypeAlias = Variable | Literal
+
+
+@final
+class Outcomes(NamedTuple):
+    """What a roll gives for one set of arguments."""
+
+    values: Sequence[Holdable]
+    weights: Sequence[int | float]
+    total: int | float
+    lost: int | float = 0
+
+
+@dataclass(eq=False, slots=True)
+class Function:
+    """What a prim or a roll does. `scalar` is its whole meaning, and is run once for each different input.
+
+    Its name may also have a numpy form, which reads the `detail`.
+    """
+
+    name: str
+    scalar: Callable[..., Holdable | Outcomes]
+    span: Span
+    detail: object = None
+    keys: int | None = None  # so many of the first arguments decide the result; None for all
+    costly: bool = False  # it is not to be run on a guess
+    opens: Node | None = None  # what to lower step by step, should the keys prove many
+    plays: bool = False  # it is a whole game
+    ahead: Node | None = None  # the let whose readings it takes early, so that an error here may be no true one
+
+
+@dataclass(eq=False, slots=True)
+class Prim:
+    out: Variable
+    function: Function
+    args: tuple[Operand, ...]
+    lenient: bool = False  # an error is only a value, since the program may never come to this
+
+
+@dataclass(eq=False, slots=True)
+class Reward:
+    args: tuple[Operand, ...]  # the shift and the scale
+    site: Node
+    logical: bool = False  # it turns truths into truths
+
+
+@dataclass(eq=False, slots=True)
+class Exit:
+    args: tuple[Operand, ...] = ()
+    targets: tuple[Block, ...] = ()
+
+
+@final
+class Jump(Exit):
+    """The arguments become the target's parameters."""
+
+
+@final
+class Branch(Exit):
+    """Its argument picks a target. False is 0."""
+
+
+@final
+class Return(Exit):
+    pass
+
+
+@dataclass(eq=False, slots=True)
+class Fork(Exit):
+    kind: Kind = Kind.SUM
+
+
+@dataclass(eq=False, slots=True, kw_only=True)
+class Roll(Exit):
+    """Each outcome becomes the target's one parameter."""
+
+    function: Function
+    kind: Kind = Kind.CHANCE
+
+
+class Scope(NamedTuple):
+    """Where a block comes from, for telling a user about its states."""
+
+    routine: Routine | None = None
+    slots: tuple[Operand | None, ...] = ()  # the routine's arguments, and at a decision all that is held there
+    decision: Choose | None = None
+
+
+@dataclass(eq=False, slots=True)
+class Block:
+    parameters: tuple[Variable, ...] = ()
+    steps: list[Prim | Reward] = field(default_factory=list)
+    exit: Exit = field(default_factory=Exit)
+    scope: Scope = Scope()
+    order: int = 0  # only a jump that closes a circle leads to a block with no higher one
+    live: tuple[Variable, ...] = ()  # what is read from its start on
+    cut: int | None = None  # after so many steps, its worlds merge into states
+    state: tuple[Variable, ...] = ()  # what is read from there on
+
+
+@dataclass(eq=False, slots=True)
+class Program:
+    blocks: list[Block]  # in order
+    starts: Mapping[Node, Block]  # each takes the slots that its node can see
+    entries: Mapping[Node, Block]  # by the bodies of the routines that are jumped to
+    borrows: bool  # it follows more than the linear calls of one group, which are all that the bounds know
+    speculates: bool  # it works out what a call's result would lead to, for results that may never come
+
+    @property
+    def decides(self) -> bool:
+        return any(isinstance(block.exit, Fork | Roll) and block.exit.kind >= Kind.MAX for block in self.blocks)

@@ -1,0 +1,153 @@
+"""Writing blocks, and what a lowering knows as it goes."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple, TypeAlias, cast, final
+
+from diceql.core.nodes import Node, Routine
+from diceql.errors import DiceError, LimitError
+from diceql.pools.trees import Pool
+from diceql.runtime.environment import Holdable
+from diceql.runtime.flat.program import (
+    Block,
+    Branch,
+    Exit,
+    Function,
+    Literal,
+    Operand,
+    Prim,
+    Roll,
+    Scope,
+    Unsuited,
+    Variable,
+)
+from diceql.solve.graph import Kind
+from diceql.values.plain import TRUE, Truth, Value
+
+_MOST_STEPS = 20_000
+
+
+@dataclass
+class Lessons:
+    """What earlier tries at one game have shown. A try takes the cheapest way with whatever is not listed here."""
+
+    opened: set[Node] = field(default_factory=set)  # too many different inputs to evaluate one by one
+    listed: set[Node] = field(default_factory=set)  # lets whose pools can't be read ahead
+    bent: set[Node] = field(default_factory=set)  # their results are more than scaled and shifted
+    tupled: set[Node] = field(default_factory=set)  # they add tuples to a call
+    uncarried: set[Routine] = field(default_factory=set)  # they can't carry along what their callers hold
+    closed: set[Routine] = field(default_factory=set)  # they are games of their own
+    borrows: bool = True  # see `Program.borrows`
+
+
+class Learned(Exception):
+    """There is a new lesson, so the game is to be lowered again."""
+
+
+def learn(lesson: set[Node] | set[Routine], *items: Node | Routine) -> Exception:
+    known = cast("set[Node | Routine]", lesson)
+    new = not known.issuperset(items)
+    known.update(items)
+    return Learned() if new else Unsuited()
+
+
+@final
+@dataclass(eq=False, frozen=True)
+class Term:
+    """A call or a decision that is put off until all else has been worked out."""
+
+    node: Node
+    place: Place
+
+
+@final
+class Affine(NamedTuple):
+    """`shift` plus the result of each term times its scale."""
+
+    terms: Mapping[Term, Operand]
+    shift: Operand | None = None
+    site: Node | None = None  # where it was last worked on
+
+
+Relabelling: TypeAlias = tuple[tuple[Value, Value], ...]
+Target: TypeAlias = Block | Relabelling  # a result goes on to a block, or ends the game, perhaps as another value
+END: Relabelling = ()
+
+
+@final
+class ReadAhead(NamedTuple):
+    """In the slot of a pool whose readings are all that is left of it."""
+
+    let: Node
+
+
+class Place(NamedTuple):
+    """Where a node stands."""
+
+    slots: tuple[Operand | Affine | ReadAhead, ...] = ()
+    known: Mapping[Node, Operand] = {}  # nodes whose values are had already
+    routine: Routine | None = None
+    target: Target = END  # of the routine's result
+    owed: frozenset[Term] = frozenset()  # held in slots, and so to be played even if they are never read
+    counted: bool = False  # its result is added or multiplied, so a truth is a number
+
+    def holding(self, *values: Operand | Affine | ReadAhead) -> Place:
+        return self._replace(slots=(*self.slots, *values))
+
+    def at_depth(self, depth: int) -> Place:
+        return self._replace(slots=(*self.slots[:depth], *[Literal(0)] * (depth - len(self.slots))))
+
+
+def is_pooled(operand: Operand) -> bool:
+    return operand.pooled if isinstance(operand, Variable) else type(operand.value) is Pool
+
+
+class Writer:
+    """Adds to one block at a time."""
+
+    def __init__(self) -> None:
+        self.block = Block()
+        self.lenient = False
+        self.size = 0
+
+    def prim(self, function: Function, *args: Operand, pooled: bool = False) -> Operand:
+        known = [each.value for each in args if isinstance(each, Literal)]
+        if len(known) == len(args) and not function.costly:
+            try:
+                return Literal(cast(Holdable, function.scalar(*known)))
+            except DiceError as error:  # it is one only if play comes here
+                if isinstance(error, LimitError) and error.out_of_time:
+                    raise
+        self._grow()
+        self.block.steps.append(step := Prim(Variable("", pooled), function, args, self.lenient))
+        return step.out
+
+    def roll(self, function: Function, *args: Operand, pooled: bool = False, kind: Kind = Kind.CHANCE) -> Variable:
+        following = Block((Variable("", pooled),))
+        self.leave(Roll(args, (following,), function=function, kind=kind))
+        self.block = following
+        return following.parameters[0]
+
+    def branches(self, selector: Operand, count: int) -> Sequence[Block | None]:
+        """A block for each value from 0, or None where the selector is known to have another."""
+        if isinstance(selector, Literal):
+            picked = selector.value is TRUE if type(selector.value) is Truth else selector.value
+            return [self.block if index == picked else None for index in range(count)]
+        return self.leave(Branch((selector,), self.blocks(count)))
+
+    def blocks(self, count: int) -> tuple[Block, ...]:
+        return tuple(Block() for _ in range(count))
+
+    def leave(self, exit: Exit) -> Sequence[Block]:
+        self._grow()
+        self.block.exit = exit
+        for target in exit.targets:
+            target.scope = target.scope if target.scope.routine else Scope(*self.block.scope[:2])
+        return exit.targets
+
+    def _grow(self) -> None:
+        self.size += 1
+        if self.size > _MOST_STEPS:
+            raise Unsuited
