@@ -127,6 +127,7 @@ class Explanation(NamedTuple):
 
     lines: list[str]
     games: dict[object, Callable[[], list[str]]]  # that the present result has played, each with what tells of it
+    lowers: bool = False  # the flat program is to be listed too
 
 
 class Budget:

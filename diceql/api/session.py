@@ -242,9 +242,9 @@ class Session:
         """Every result of the program. `variables` stay set; the other arguments hold for this call."""
         return self._run(program, variables, limits, dialect, precision, overrides, needs_result=False)
 
-    def explain(self, program: str | Program) -> tuple[Results, list[str]]:
-        """Every result of the program, and lines that say where the work went."""
-        explanation = Explanation([], {})
+    def explain(self, program: str | Program, lowered: bool = False) -> tuple[Results, list[str]]:
+        """Every result of the program, and lines that say where the work went. `lowered` adds its flat program."""
+        explanation = Explanation([], {}, lowered)
         results = self._run(program, None, None, None, None, None, needs_result=False, explanation=explanation)
         return results, explanation.lines or ["there were no states to count"]
 

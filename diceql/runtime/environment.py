@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeAlias, final
 
 from diceql.core.nodes import Held, Node, Pattern, below
 from diceql.errors import EvaluationError, Span
-from diceql.pools.trees import Pool
+from diceql.pools.trees import Members, Pool
 from diceql.values.plain import Value, describe, kind_of
 from diceql.values.tests import Among, Comparison
 
@@ -88,6 +88,13 @@ class Answers:
 
     def __hash__(self) -> int:
         return hash(self.values)
+
+
+def spelled(value: Holdable) -> str:
+    """As a message quotes it."""
+    if type(value) is Pool and type(value.tree) is Members:
+        return "pool" + describe(value.values).replace(",)", ")")
+    return "..." if isinstance(value, Pool | Way | Answers) else describe(value)
 
 
 def answer_to(node: Node, slots: Slots) -> Value | None:

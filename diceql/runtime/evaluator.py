@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
+from contextlib import suppress
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, TypeVar, cast
 
@@ -33,7 +35,7 @@ from diceql.runtime.machine import RULES, Die, Machine, Pools, Result, Steps, Wo
 from diceql.runtime.options import Verdict
 from diceql.runtime.outgrown import put_down_to_dice
 from diceql.runtime.pooling import operations
-from diceql.runtime.weighing import FIRST_CUT_BITS, REMEMBERED_BYTES, TooRough, TooShallow, Weighing
+from diceql.runtime.weighing import FIRST_CUT_BITS, REMEMBERED_BYTES, Large, TooRough, TooShallow, Weighing
 from diceql.values import lifted, operators
 from diceql.values.lifted import Total
 from diceql.values.linear import Linear
@@ -135,6 +137,8 @@ class Evaluator(Weighing):
         self._task = task
         self._refines = True  # False in a refinement, whose own questions would multiply the work
         self._processes: dict[Group, Process] = {}
+        self._unsuited: set[nodes.Let] = set()  # to the engine
+        self._on_tables = False
         self._ways: dict[Hashable, Way] = {}
 
     @cached_property
@@ -338,7 +342,28 @@ class Evaluator(Weighing):
 
     def hold(self, let: nodes.Let, env: Env) -> Steps[Result]:
         group = self.facts.entries.get(let)
-        return finished(self._process(group).result(self._entry(let, env))) if group else self.worlds(let, env)
+        if group:
+            return finished(self._process(group).result(self._entry(let, env)))
+        facts = self.facts
+        free = self.patience == math.inf and self.planning and not (self._on_tables or env.rolled & let.uses)
+        plays = (facts.groups and (let in facts.reading.recursive or self.is_cutting())) or let in facts.deciding
+        leads = free and not (plays or let in facts.pooled or let in self._unsuited)
+        return self._leading(let, env) if leads else self.worlds(let, env)
+
+    def _leading(self, let: nodes.Let, env: Env) -> Steps[Result]:
+        """World by world while those are few, and else on tables."""
+        with suppress(Large), self.patient(self.work_before_tables(solves=False)):
+            return (yield from self.worlds(let, env))
+        from diceql.runtime.engine import questions
+
+        self._on_tables = True
+        try:
+            table = questions.table(self, let, env)
+        finally:
+            self._on_tables = False
+        if table is None:
+            self._unsuited.add(let)
+        return table or (yield from self.worlds(let, env))
 
     def _entry(self, let: nodes.Let, env: Env) -> Call:
         env = env.only(let.uses)
@@ -442,7 +467,6 @@ class Evaluator(Weighing):
         return self._processes[group]
 
     def is_cutting(self, node: Node | None = None) -> bool:
-        """Whether the calls that the node makes, or else any calls, are being followed only so far."""
         for group, process in self._processes.items():
             if process.cutter and (node is None or not group.isdisjoint(node.calls)):
                 return True

@@ -127,7 +127,7 @@ class Machine(ABC):
         if not isinstance(roll, Weights):
             return (yield from finished(cast("Work", then(roll))))
         mixture = Mixture(roll, self.budget)
-        self.spend(len(roll.table) // 2)
+        self.spend(len(roll.table))
         for outcome, weight in roll.table.items():
             self.budget.tick()
             after = then(outcome)

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import math
 from abc import abstractmethod
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
+from contextlib import contextmanager
 
 from diceql.base.precision import Precision
 from diceql.core.facts import Facts
@@ -27,6 +28,8 @@ _MOST_LOST_IN_FLOATS = 1e-8  # here rounding counts as lost too, and no deeper c
 _IMPOSSIBLE_CUT_BITS = 800  # a condition that no roll meets within this cut is given up on
 _RAREST_IN_FLOATS = 1e-6  # below this, the rounding of tiny chances could outgrow the error bound once it is scaled up
 REMEMBERED_BYTES = 400
+_WORK_BEFORE_TABLES = 12_000  # outcomes of rows, or their like; it takes about as long as loading numpy
+_WORK_BEFORE_FLOATS = 400  # which will load it anyway
 
 
 class TooShallow(Interrupt):
@@ -69,6 +72,18 @@ class Weighing(Machine):
         self.endless: set[Routine] = set()  # whose calls could not all be followed
         self.rarest = 0.0  # the log of the least chance of any condition that an inexact roll was given
         self.patience = math.inf  # the work that may still be done one call at a time
+
+    @contextmanager
+    def patient(self, work: float) -> Iterator[None]:
+        """Within this, Large is raised once so much work is done."""
+        self.patience = work
+        try:
+            yield
+        finally:
+            self.patience = math.inf
+
+    def work_before_tables(self, solves: bool = True) -> int:
+        return _WORK_BEFORE_FLOATS if solves and self.precision == "approx" else _WORK_BEFORE_TABLES
 
     def spend(self, work: int) -> None:
         self.patience -= work
@@ -114,6 +129,10 @@ class Weighing(Machine):
     def kept_as(self, node: Node, result: Result) -> Result:
         """The node's result, with pools summed unless something will look at their dice."""
         return result if node in self.facts.pooled else self.total(result)
+
+    @abstractmethod
+    def is_cutting(self, node: Node | None = None) -> bool:
+        """Whether the calls that the node makes, or else any calls, are being followed only so far."""
 
     @abstractmethod
     def worlds(self, let: Let, env: Env) -> Steps[Result]:

@@ -6,13 +6,14 @@ import pytest
 from small_games import STYLES, WON, best_strategy, early_chances, powers, program, random_game
 
 import diceql
-from diceql.runtime.processes import process, views
+from diceql.runtime import weighing
+from diceql.runtime.processes import views
 
 
 @pytest.fixture(params=["call by call", "on columns"])
 def method(request, monkeypatch):
     if request.param == "on columns":
-        monkeypatch.setattr(process, "_WORK_BEFORE_TABLES", -1)
+        monkeypatch.setattr(weighing, "_WORK_BEFORE_TABLES", -1)
         monkeypatch.setattr(views, "_WORK_BEFORE_FLOATS", 0)
 
 

@@ -8,6 +8,7 @@ from brute_force import Effort, Refused, Terms, TooBig
 
 import diceql
 from diceql import limits
+from diceql.runtime import weighing
 from diceql.runtime.holding import traces
 from diceql.runtime.statements.scope import Scope
 
@@ -20,6 +21,11 @@ def planned(text):
 
 def never_listed(text):
     with mock.patch.multiple(traces, _FEW_LAYOUTS=0, _FEW_IF_OFTEN=0, _LISTABLE=0):
+        return planned(text)
+
+
+def on_tables(text):
+    with mock.patch.multiple(weighing, _WORK_BEFORE_TABLES=-1, _WORK_BEFORE_FLOATS=-1):
         return planned(text)
 
 

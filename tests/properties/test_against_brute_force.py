@@ -5,11 +5,11 @@ import re
 from collections import Counter
 
 import pytest
-from agreement import assert_agrees, by_brute_force, in_floats, never_listed, planned, unplanned
+from agreement import assert_agrees, by_brute_force, in_floats, never_listed, on_tables, planned, unplanned
 from brute_force import Refused, Terms
 from random_programs import Writer
 
-EVERY_ROUTE = (planned, never_listed, unplanned)
+EVERY_ROUTE = (planned, never_listed, on_tables, unplanned)
 ESTIMATED_IN_FLOATS = re.compile(r"\b(P|mean|variance|median|quantile|minimum|maximum|reach)\(")
 
 

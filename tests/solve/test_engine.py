@@ -6,8 +6,9 @@ from fractions import Fraction
 import pytest
 
 import diceql
+from diceql.runtime import weighing
 from diceql.runtime.engine import exploring
-from diceql.runtime.processes import bulk, process
+from diceql.runtime.processes import bulk
 
 PIG = """def turns(score, run) = if score + run >= 14 then 1 else if run == 0 then go(score, run)
     else choose_min("roll": go(score, run), "hold": 1 + turns(score + run, 0))
@@ -79,8 +80,8 @@ def explored(monkeypatch):
 
 
 def results(source, monkeypatch, work, precision="exact"):
-    monkeypatch.setattr(process, "_WORK_BEFORE_TABLES", work)
-    monkeypatch.setattr(process, "_WORK_BEFORE_FLOATS", work)
+    monkeypatch.setattr(weighing, "_WORK_BEFORE_TABLES", work)
+    monkeypatch.setattr(weighing, "_WORK_BEFORE_FLOATS", work)
     try:
         return [result.distribution for result in diceql.run(source, precision=precision)]
     except diceql.EvaluationError as error:

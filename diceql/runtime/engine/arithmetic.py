@@ -79,6 +79,8 @@ def _fields(a: Places, b: Places) -> tuple[str, ...] | None:
 
 
 def _added(add: np.ufunc, _: object, a: Column, b: Column) -> Column | None:
+    if type(b) is Leaf and b.sort is CODE and not b.data.any():  # which is the code of UNTOUCHED
+        return a
     if type(a) is Leaf and type(b) is Leaf:
         if a.sort not in (NUMBER, TRUTH) or b.sort not in (NUMBER, TRUTH):
             return None

@@ -17,7 +17,7 @@ from diceql.runtime.engine.pool_store import MOST_MEMBERS, PoolStore
 from diceql.runtime.environment import Holdable
 from diceql.runtime.flat.program import LARGEST
 from diceql.runtime.weighing import memory_of
-from diceql.values.plain import FALSE, TRUE, Value, zero_like
+from diceql.values.plain import FALSE, TRUE, UNTOUCHED, Value, zero_like
 from diceql.values.record import fields_of, named
 
 Array: TypeAlias = NDArray[np.int64 | np.bool_]
@@ -140,8 +140,8 @@ class Codec:
 
     def __init__(self, budget: Budget) -> None:
         self.budget, self.store = budget, PoolStore()
-        self.coded: list[Cell] = []
-        self._codes: dict[Hashable, int] = {}
+        self.coded: list[Cell] = [UNTOUCHED]
+        self._codes: dict[Hashable, int] = {UNTOUCHED: 0}
         self._coded_bytes = 0.0
 
     @property

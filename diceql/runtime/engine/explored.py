@@ -14,9 +14,10 @@ from diceql.runtime.engine.exploring import Exploration
 from diceql.runtime.engine.states import LOST, Site, States
 from diceql.runtime.engine.transitions import Rows
 from diceql.runtime.environment import Answers, Holdable
-from diceql.runtime.flat.program import Block, Literal, Scope
+from diceql.runtime.flat.program import Block, Literal, Roll, Scope, Unsuited
+from diceql.runtime.flat.writing import Learned
 from diceql.runtime.outgrown import Census
-from diceql.solve.floats.arrays import ArrayGraph, Floats, offsets
+from diceql.solve.floats.arrays import ArrayGraph, Floats, Indices, offsets
 from diceql.solve.floats.sparse import Matrix
 from diceql.solve.graph import ROUNDING, Kind
 from diceql.values.plain import Value, whole_numbers
@@ -37,6 +38,7 @@ class Explored:
 
     def __init__(self, exploration: Exploration, starts: Sequence[int]) -> None:
         self._exploration, self._states, self._codec = exploration, exploration.states, exploration.runner.codec
+        self.program = exploration.program
         self.rewards, rows = exploration.stepper.rewards, exploration.rows
         self._old = np.concatenate([each.states for each in rows])
         self._new = np.full(self._states.count, -1, np.int32)
@@ -56,6 +58,8 @@ class Explored:
         )
         rows.clear()
         self.is_cut = bool((self.graph.targets == LOST).any())
+        exits = (site.block.exit for site in self._states.sites.values() if site.block and not site.paused)
+        self.is_random = any(isinstance(exit, Roll) and exit.kind is Kind.CHANCE for exit in exits)
         self.outcomes: dict[int, Value] = {}
         for site in self._states.sites.values():
             if site.block is None and len(own := site.reached.all.nonzero()[0]):
@@ -74,7 +78,10 @@ class Explored:
         if (entry := exploration.program.entries.get(body)) is None:
             return None
         stepper.guessing = stepper.searching = True
-        rows = stepper.plainly(np.zeros(1, np.int32), entry, exploration.worlds_of(entry, arguments))
+        try:
+            rows = stepper.plainly(np.zeros(1, np.int32), entry, exploration.worlds_of(entry, arguments))
+        except (Unsuited, Learned):
+            return None
         state = int(self._new[rows.targets[0]]) if len(rows.targets) and rows.shifts is None else -1
         return state if state >= 0 and self.graph.kinds[state] != Kind.END else None
 
@@ -111,6 +118,40 @@ class Explored:
                 ]
                 return site.block.scope, cast("list[Holdable]", slots)
         return Scope(), []
+
+    def _head_sites(self) -> list[Site]:
+        return [site for site in self._states.sites.values() if site.block is self._exploration.program.head]
+
+    def heads(self) -> Indices:
+        """The states at which a turn of a chain begins."""
+        return self._new.take(
+            np.concatenate([np.zeros(0, np.int32), *(site.states.all for site in self._head_sites())])
+        )
+
+    def held(self, states: Indices) -> list[tuple[bool, tuple[Value, ...]]]:
+        """For a head, True and each parameter's value, or 0 if that isn't read. For an end, False and its outcome."""
+        found: dict[int, tuple[bool, tuple[Value, ...]]] = {
+            end: (False, (outcome,)) for end, outcome in self.outcomes.items()
+        }
+        for site in self._head_sites():
+            own = np.isin(self._new[site.states.all], states).nonzero()[0]
+            held = dict(zip(site.variables, map(self._codec.values, site.columns(own)), strict=True))
+            slots = [held.get(each, [0] * len(own)) for each in cast(Block, site.block).parameters]
+            for state, *values in zip(self._new[site.states.all[own]].tolist(), *slots, strict=True):
+                found[state] = True, tuple(values)
+        return [found[state] for state in states.tolist()]
+
+    def rolls(self, start: int) -> int | None:
+        """How many equally likely rolls lead from the start to an end, where no roll decides on another's dice."""
+        graph, made = self.graph, {site.block for site in self._states.sites.values()}
+        decided = any(block and isinstance(block.exit, Roll) and block.exit.function.decided for block in made)
+        if decided or not all(each.counted for each in self._exploration.runner.lookups.values()):
+            return None
+        rolls, state = 1, start
+        while graph.kinds[state] != Kind.END:
+            edges = slice(*graph.starts[state : state + 2])
+            rolls, state = rolls * int(graph.weights[edges].sum()), graph.targets[edges][0]
+        return rolls if self.rolls_alike(start) else None
 
     def rolls_alike(self, start: int) -> bool:
         """Whether every way from the start to an end has the same number of equally likely rolls."""

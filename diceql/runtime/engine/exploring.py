@@ -15,17 +15,17 @@ from diceql.runtime.engine.running import Runner, Worlds
 from diceql.runtime.engine.states import LOST, Site
 from diceql.runtime.engine.transitions import Rows, Stepper
 from diceql.runtime.environment import Holdable
-from diceql.runtime.flat.program import Block, Program, Unsuited
+from diceql.runtime.flat.program import Block, Program, Unsuited, require_known
 from diceql.runtime.flat.writing import Lessons
 from diceql.solve.floats.arrays import float_bytes, offsets
 from diceql.solve.floats.sparse import Matrix
 from diceql.solve.graph import Kind
 
 Start = tuple[Node, Sequence[Holdable]]  # with the values in its slots
-GoesOn = Callable[[Routine, Sequence[Holdable], Sequence[int]], bool]  # given arguments, and which of them grow
+GoesOn = Callable[[Routine | None, Sequence[Holdable], Sequence[int]], bool]  # given arguments, and which of them grow
 
 _CHUNK_ROWS = 2**16  # small enough to stay near the processor
-_ROW_BYTES, _VALUE_BYTES = 120, 32
+_STATE_BYTES = 70
 _NARROW = 1500  # a frontier of fewer states is worth guessing beyond
 _FIRST_GUESS = 6  # rounds
 _ROUND_STATES = 1024  # a round's fixed cost is about that of this many states, so each round pays for as many guesses
@@ -45,18 +45,29 @@ class Exploration:
         self.stepper = Stepper(program, self.runner, lessons)
         self.states = self.stepper.states
         self.rows = [Rows(np.array([LOST]), Kind.END, np.zeros(1, np.int64), np.zeros(0, np.int32))]
-        self.count = self.edges = 0
+        self.count = self.edges = self._row_bytes = 0
+        self._rewarded: set[int] = set()  # the graph will have shifts, or scales, for all its transitions
+        self._cuts = not (program.decides or program.borrows)
         self._hulls: dict[Block, list[tuple[int, int]]] = {}  # the range of each leaf of a routine's arguments
         self._farthest: dict[Block, tuple[list[Holdable], list[int]]] = {}
+
+    def heads(self) -> int:
+        """How many states a chain has."""
+        return sum(site.index.count for site in self.states.sites.values() if site.block is self.program.head)
 
     def worlds_of(self, start: Block, values: Sequence[Holdable]) -> Worlds:
         slots = zip(start.parameters, values, strict=False)
         return Worlds(
-            1, {variable: self.runner.codec.one(value) for variable, value in slots if variable in start.live}
+            1,
+            {
+                variable: self.runner.codec.one(require_known(value))
+                for variable, value in slots
+                if variable in start.live
+            },
         )
 
-    def follow(self, starts: Sequence[Start], goes_on: GoesOn) -> list[int]:
-        """It gives the state of each start."""
+    def follow(self, starts: Sequence[Start], goes_on: GoesOn, turns: float) -> list[int]:
+        """It gives the state of each start. A chain's states that lie beyond so many turns are left as ends."""
         first = list(range(self.states.count, self.states.count + len(starts)))
         self.states.count += len(starts)
         for state, (node, values) in zip(first, starts, strict=True):
@@ -67,8 +78,8 @@ class Exploration:
             rounds, before = rounds + 1, self.count
             checks = self.count + 50 * rounds >= next_check
             self.stepper.watch = self._watch if checks else None
-            self._round()
-            if rounds >= next_guess and size < _NARROW:
+            self._round(rounds <= turns)
+            if rounds >= next_guess and size < _NARROW and not self.program.head:
                 plain = self.count - before
                 self._guess(min(_GUESS_GROWTH * latest + _ROUND_STATES * pause, _MOST_GUESSES))
                 pause = 1 if self.count - before > 4 * plain else 2 * pause
@@ -81,22 +92,32 @@ class Exploration:
         return first
 
     def _sites(self) -> list[Site]:
-        return sorted(self.states.sites.values(), key=lambda site: site.block.order if site.block else 1 << 30)
+        return sorted(self.states.sites.values(), key=lambda site: site.order)
 
     def _keep(self, rows: Rows) -> None:
         self.rows.append(rows)
         self.count, self.edges = self.count + len(rows.states), self.edges + len(rows.targets)
+        self._row_bytes += sum(each.nbytes for each in rows[3:] if isinstance(each, np.ndarray))
+        self._rewarded.update(place for place, each in enumerate((rows.shifts, rows.scales)) if each is not None)
         if len(rows.targets) > 1000 or not len(self.rows) & 15:
             held = self.states.memory + self.runner.codec.memory
             held += sum(lookup.memory for lookup in self.runner.lookups.values())
-            if not self._budget.affords(memory=float_bytes(self.count, self.edges) + held):
+            # Where a cut can stand in for the graph, that is better than one too large for any solver but the leanest.
+            lean = _STATE_BYTES * self.count + self._row_bytes + (12 + 8 * len(self._rewarded)) * self.edges
+            if not self._budget.affords(memory=held + (float_bytes(self.count, self.edges) if self._cuts else lean)):
                 raise TooMany
 
-    def _round(self) -> None:
+    def _round(self, goes_on: bool) -> None:
         """What one site leads to at a later one is stepped in the same round."""
-        for site in self._sites():
-            if site.waiting:
+        done = -1
+        while later := [site for site in self._sites() if site.waiting and site.order > done]:
+            done = later[0].order
+            for site in (each for each in later if each.order == done):
                 numbers, site.waiting = np.concatenate(site.waiting), []
+                if site.block is None or (site.block is self.program.head and not goes_on):
+                    none = np.zeros(len(numbers), np.int32)
+                    self._keep(Rows(site.states.all[numbers], Kind.END, none, none[:0]))
+                    continue
                 if site.extent and len(numbers) < 20 * _NARROW:
                     site.extent.include(site.keys(numbers))
                 for first in range(0, len(numbers), _CHUNK_ROWS):
@@ -117,6 +138,8 @@ class Exploration:
         found, done, stepper.guessing = list[Rows](), set[Site](), True
         while ahead := [each for each in self._sites() if each in stepper.met and each not in done]:
             done.add(site := ahead[0])
+            if site.block is None:
+                continue
             wanted = np.zeros(site.index.count, bool)
             for numbers in stepper.met[site]:
                 wanted[numbers] = True
@@ -154,7 +177,7 @@ class Exploration:
 
     def _watch(self, entry: Block, worlds: Worlds) -> None:
         """Note which of a call's arguments go beyond all that were seen before."""
-        if not entry.parameters or entry.scope.slots[: len(entry.parameters)] != entry.parameters:
+        if not entry.parameters or not (entry is self.program.head or entry in self.program.entries.values()):
             return
         args = [worlds.held[each] for each in entry.parameters]
         keys, owners = arrays(args), [place for place, each in enumerate(args) for _ in leaves([each])]
@@ -171,6 +194,6 @@ class Exploration:
     def _refuse_growth(self, goes_on: GoesOn) -> None:
         """Give up if all that has changed since the last look is arguments that, by `goes_on`, never stop growing."""
         for entry, (values, growing) in self._farthest.items():
-            if entry.scope.routine and goes_on(entry.scope.routine, values, growing):
+            if goes_on(entry.scope.routine, values, growing):
                 raise Unsuited
         self._farthest.clear()

@@ -86,7 +86,7 @@ class Index:
         """Give each of these empty cells to one of the rows that want it."""
         self._cells[cells] = rows
         won = (self._cells.take(cells) == rows).nonzero()[0]
-        new = rows.take(won)
+        new: Numbers = rows.take(won)
         self._cells[cells.take(won)] = np.arange(self.count, self.count + len(new))
         self.count += len(new)
         for held, key in zip(self.keys, keys, strict=True):
@@ -101,7 +101,7 @@ class Index:
             if length > 1:
                 cells, offset = cells * length, offset * length + low
                 cells += key
-        return np.subtract(cells, (offset + 2**63) % 2**64 - 2**63) if offset else cells  # both wrap alike
+        return np.asarray(cells - ((offset + 2**63) % 2**64 - 2**63)) if offset else cells  # both wrap alike
 
     def _hashes(self, keys: Keys) -> Numbers:
         mixed = keys[0] * _MIXER

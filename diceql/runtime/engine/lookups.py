@@ -37,6 +37,7 @@ class Results(NamedTuple):
     lengths: Numbers | None = None
     weights: Floats | None = None
     noise: float = 0.0  # the share of itself by which a weight may be off
+    counted: bool = True  # the weights are counts of equally likely rolls
 
 
 class Shelf:
@@ -86,7 +87,7 @@ class Lookup:
         self.index, self.outcomes = Index(width), Shelf()
         self.starts, self.lengths, self.weights = Growing(np.int64), Growing(np.int64), Growing(np.float64)
         self.served = 0  # how many worlds have asked
-        self.noise = 0.0
+        self.noise, self.counted = 0.0, True
 
     @property
     def memory(self) -> float:
@@ -98,8 +99,9 @@ class Lookup:
         numbers, new = self.index.number(arrays(keys), size)
         self.served += size
         if len(new):
-            groups, lengths, weights, noise = run([take(column, new) for column in args], len(new))
+            groups, lengths, weights, noise, counted = run([take(column, new) for column in args], len(new))
             count, self.noise = len(new) if lengths is None else int(lengths.sum()), max(self.noise, noise)
+            self.counted &= counted
             if lengths is not None:
                 self.starts.extend(self.outcomes.size + np.cumsum(lengths) - lengths)
                 self.lengths.extend(lengths)
@@ -130,7 +132,7 @@ def one_by_one(function: Function, args: Sequence[Column], size: int, rolls: boo
         return Results(codec.groups(cast("list[Cell]", results)))
     values, lengths, weights, noise = list[Cell](), list[int](), list[float](), 0.0
     for result in results:
-        own, shares, total, lost = result if type(result) is Outcomes else Outcomes([cast("int", result)], [1], 1)
+        own, shares, total, lost, _ = result if type(result) is Outcomes else Outcomes([cast("int", result)], [1], 1)
         rounded = type(total) is float or total > LARGEST
         noise = max(noise, FLOAT_ROUNDING if type(total) is float else ROUNDING * rounded)
         shares = [*shares, lost] if lost else shares
@@ -138,6 +140,7 @@ def one_by_one(function: Function, args: Sequence[Column], size: int, rolls: boo
         weights += [share / total for share in shares] if rounded else shares
         lengths.append(len(shares))
         codec.budget.require("following these rolls", memory=200 * len(values))
+    counted = all(type(result) is Outcomes and result.counted for result in results)
     if not all(lengths) or min(weights) < _FAINTEST:
         raise Unsuited
-    return Results(codec.groups(values), np.array(lengths), np.array(weights, float), noise)
+    return Results(codec.groups(values), np.array(lengths), np.array(weights, float), noise, counted)

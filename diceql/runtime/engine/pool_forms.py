@@ -234,6 +234,8 @@ def _draw(site: Site, size: Leaf, pool: Leaf, *held: Column, weighted: bool = Fa
     if math.comb(int(cards.max()), min(most, int(cards.max()) // 2)) > LARGEST:
         return None
     rows, words, _, ways = _parts(site, counts, size.data.astype(np.int64))
+    if math.perm(int(cards.max()), most) <= LARGEST:  # the hands in each order are the equally likely rolls
+        ways *= np.array(list(map(math.factorial, range(most + 1))))[size.data[rows].astype(np.int64)]
     return Spread(np.bincount(rows), ways.astype(float), Leaf(pool.sort, site.store.of_words(words)))
 
 

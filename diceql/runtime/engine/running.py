@@ -87,10 +87,13 @@ class _Returns:
     def fail(self, errors: Leaf, worlds: Worlds, function: Function) -> None:
         self.end(errors, worlds)
 
+    def call(self, entry: Block, worlds: Worlds) -> None:
+        return
+
     def _never(self, *_: object) -> None:
         raise AssertionError
 
-    arrive = reward = call = _never
+    arrive = reward = _never
 
 
 class Runner:
@@ -137,7 +140,7 @@ class Runner:
         elif type(exit) is Jump:
             (target,), args = exit.targets, [self.column(each, worlds) for each in exit.args]
             onward = Worlds(worlds.size, worlds.held | dict(zip(target.parameters, args, strict=True)), worlds.rows)
-            sink.call(target, onward) if target.scope.routine else None
+            sink.call(target, onward)
             yield target, onward
         elif type(exit) is Branch:
             selector = arrays([self.column(exit.args[0], worlds)])[0]

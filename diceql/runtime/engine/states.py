@@ -20,6 +20,7 @@ class Site:
     def __init__(self, block: Block | None, paused: bool, shapes: tuple[Shape, ...]) -> None:
         self.block, self.paused, self.shapes = block, paused, shapes
         self.variables: Sequence[Variable] = () if block is None else block.live if paused else block.state
+        self.order = block.order if block else 1 << 30
         self.sorts = [sort for shape in shapes for sort in sorts(shape)]
         self.index, self.bounds = Index(len(self.sorts)), [0] * len(self.sorts)
         self.states = Growing(np.int32)  # by their numbers in the index

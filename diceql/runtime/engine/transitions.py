@@ -83,9 +83,7 @@ class Stepper:
 
     def steps(self, site: Site, numbers: Numbers) -> Iterator[Rows]:
         block, states = site.block, site.states.all.take(numbers)
-        if block is None:
-            yield Rows(states, Kind.END, np.zeros(len(states), np.int64), states[:0])
-            return
+        assert block
         start = Worlds(len(numbers), dict(zip(site.variables, site.columns(numbers), strict=True)))
         if site.paused:
             yield self.plainly(states, block, start)

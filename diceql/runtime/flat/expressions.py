@@ -15,13 +15,12 @@ from diceql.core.reading import depth_at, has_result
 from diceql.core.signatures import POOLED, Kind
 from diceql.errors import Span
 from diceql.runtime.environment import Holdable, taken_apart
-from diceql.runtime.flat.functions import Functions, holes, slots_of
+from diceql.runtime.flat.functions import MOST_LAYOUTS, Functions, holes, slots_of
 from diceql.runtime.flat.program import Block, Function, Literal, Operand, Outcomes, Return, Unsuited, Variable
 from diceql.runtime.flat.writing import END, Affine, Lessons, Place, ReadAhead, Term, Writer, is_pooled, learn
 from diceql.runtime.options import renamed
-from diceql.runtime.weighing import Weighing
 from diceql.values import operators, places
-from diceql.values.plain import FALSE, TRUE, Value, make_tuple, truth
+from diceql.values.plain import FALSE, TRUE, UNTOUCHED, Value, make_tuple, truth
 from diceql.values.record import named
 
 CONTROL = (nodes.Let, nodes.If, nodes.Table, nodes.Logic, nodes.Invoke, nodes.Named)
@@ -29,6 +28,7 @@ _OPERATORS = (nodes.Sum, nodes.Product, nodes.Power, nodes.Compare, nodes.Not, n
 _BY_VALUE = (Kind.TOTAL, Kind.NUMBER, Kind.FIXED, Kind.AMOUNT, Kind.FLAG, Kind.POOL, Kind.ANY)
 _FIXED = (Kind.FIXED, Kind.AMOUNT, Kind.FLAG)
 _MOST_INLINED = 2000  # steps, beyond which a function that needn't be written out is left to the evaluator
+_FEW_LAYOUTS = 1000  # the evaluator may well do without listing a pool that is only read
 ZERO, ONE = Literal(0), Literal(1)
 
 
@@ -36,11 +36,18 @@ def _is_call(node: Node, *names: str) -> bool:
     return type(node) is nodes.BuiltinCall and node.signature.name in names
 
 
+def rolled_in(place: Place) -> int:
+    """A bit for each slot whose value differs among the worlds."""
+    return sum(1 << slot for slot, held in enumerate(place.slots) if not isinstance(held, Literal))
+
+
 class Expressions(ABC):
-    def __init__(self, machine: Weighing, functions: Functions, group: Group, lessons: Lessons) -> None:
-        self.machine, self.facts, self.functions, self.group = machine, machine.facts, functions, group
+    def __init__(self, functions: Functions, lessons: Lessons) -> None:
+        self.functions, self.machine, self.facts = functions, functions.machine(), functions.machine().facts
         self.lessons, self.writer = lessons, Writer()
+        self.group: Group = frozenset()  # whose game it is
         self.helpers: list[Block] = []  # the starts of the small programs that functions have as their detail
+        self.only_read: set[Node] = set()  # pools that are listed, though no roll or decision needs their dice
         self._remembering = False
 
     @abstractmethod
@@ -161,8 +168,12 @@ class Expressions(ABC):
             raise self.unfollowed(node, place)
         read = [self.settled(place.slots[slot]) for slot in slots_of(node.uses)]
         rolls, pooled = self.rolls(node) and type(node) is not nodes.Deferred, node in self.facts.pooled
+        only_read = self.functions.counts or node in self.only_read
+        most = _FEW_LAYOUTS if only_read and not self.is_listable(node) else MOST_LAYOUTS
         keys = list(dict.fromkeys(self.keys(node, place)))
-        function = self.functions.of_node(node, pooled or not has_result(node), rolls, len(keys))
+        function = self.functions.of_node(
+            node, pooled or not has_result(node), rolls, len(keys), rolled=rolled_in(place), most=most
+        )
         function.keys, function.opens, function.plays = len(keys), opens, node in self.facts.reading.recursive
         if rolls:
             function.detail = None if pooled else node
@@ -214,11 +225,11 @@ class Expressions(ABC):
 
     @contextmanager
     def _helper(self, *parameters: Variable) -> Iterator[Block]:
-        writer, outside = self.writer, (self.writer.block, self.writer.lenient, self._remembering)
+        writer, outside = self.writer, (self.writer.block, self.writer.lenient, self.writer.branched, self._remembering)
         writer.block, writer.lenient, self._remembering = Block(parameters), False, True
         self.helpers.append(writer.block)
         yield writer.block
-        writer.block, writer.lenient, self._remembering = outside
+        writer.block, writer.lenient, writer.branched, self._remembering = outside
 
     def _operation(self, node: Node, place: Place) -> Operand | Affine:
         span, prim = node.span, self.writer.prim
@@ -248,11 +259,27 @@ class Expressions(ABC):
 
     def _gathered(self, node: nodes.Sum, place: Place) -> list[tuple[Node, str]]:
         """The terms of a sum. Its rolls that read nothing are one last term, so that their ways merge."""
-        terms = list(zip(node.parts, node.symbols, strict=True))
-        fixed = [each for each in terms if not each[0].uses and not self.waits(each[0], place)]
+        terms = [
+            (each, symbol) for part, symbol in zip(node.parts, node.symbols, strict=True) for each in self._apart(part)
+        ]
+        fixed = [
+            each for each in terms if not (each[0].uses or self.waits(each[0], place) or type(each[0]) is nodes.Joint)
+        ]
         if not any(self.rolls(part) for part, _ in fixed):
             return terms
-        return [*(each for each in terms if each not in fixed), (nodes.Sum(node.span, *zip(*fixed, strict=True)), "+")]
+        gathered = nodes.Sum(fixed[0][0].span.through(fixed[-1][0].span), *zip(*fixed, strict=True))
+        return [*(each for each in terms if each not in fixed), (gathered, "+")]
+
+    def _apart(self, term: Node) -> list[Node]:
+        """A tuple of several rolls is added a roll at a time, so that the worlds can merge in between."""
+        rolls = list(filter(self.rolls, term.parts))
+        if type(term) is not nodes.Joint or len(rolls) < 2 or term in self.facts.reading.recursive or term.uses:
+            return [term]
+        nothing, found = nodes.Constant(term.span, UNTOUCHED), list[Node]()
+        for roll in rolls:
+            own = (part if part is roll or not (found or part in rolls) else nothing for part in term.parts)
+            found.append(nodes.Joint(term.span, list(own), term.symbols))
+        return found
 
     def _sum(self, node: nodes.Sum, place: Place) -> Operand | Affine:
         terms: dict[Term, Operand] = {}
@@ -306,7 +333,9 @@ class Expressions(ABC):
                 roll: Node = nodes.Dice(dice.span, None, nodes.SizedDie(dice.span, hole), ())
                 copy = nodes.Compare(node.span, [roll, bound_hole], [symbol])
                 function = self.functions.of_copy("die odds", copy, symbol, rolls=True)
-                return self.writer.roll(function, self.value(size, place), self.value(other, place))
+                sides = self.value(size, place)
+                function.decided = isinstance(sides, Variable)
+                return self.writer.roll(function, sides, self.value(other, place))
             if depth_at(dice) or (odds := self.functions.odds(dice)) is None:
                 continue
             bound = self.value(other, place)
@@ -330,9 +359,9 @@ class Expressions(ABC):
         name, arguments = node.signature.name, [(each, part) for each, part in node.arguments if part]
         if not (self.is_listable(node) or (name == "pool" and node in self.facts.pooled)):
             return self.whole(node, place)
-        if self.rolls(node) and not (must_open or node.signature.plain or node in self.lessons.opened):
-            if any(each.kind in POOLED and self.rolls(part) for each, part in arguments) and name != "draw":
-                return self.whole(node, place, opens=node)
+        lists = name != "draw" and any(each.kind in POOLED and self.rolls(part) for each, part in arguments)
+        if lists and not (must_open or node in self.lessons.opened):
+            return self.whole(node, place, opens=node)
         if name == "draw":
             return self._draw(node, place)
         if name in ("count", "filter") and len(arguments) == 2 and not self.rolls(node.parts[1]):
@@ -373,7 +402,9 @@ class Expressions(ABC):
             slots: list[Holdable] = [0] * depth
             for slot, value in zip(read, args[len(parts) :], strict=True):
                 slots[slot] = value
-            given: list[Node] = [nodes.Constant(part.span, cast(Value, each)) for part, each in zip(parts, args)]
+            given: list[Node] = [
+                nodes.Constant(part.span, cast(Value, each)) for part, each in zip(parts, args, strict=False)
+            ]
             given[-1] = nodes.Deferred(node.span, given[-1]) if rolls else given[-1]
             run = self.functions.outcomes if rolls else self.functions.value
             return run(self._copy(node, [*given, arrow]), slots, True)
@@ -398,7 +429,8 @@ class Expressions(ABC):
     def _draw(self, node: nodes.BuiltinCall, place: Place) -> Operand:
         count, deck, *weight = node.parts
         cards = deck.inner if type(deck) is nodes.Deferred else deck
-        if any(each in self.facts.reading.recursive for each in weight):
+        counted = not weight and count.literal == 1  # as its numpy form weighs it
+        if any(each in self.facts.reading.recursive for each in weight) or (self.functions.counts and not counted):
             return self.whole(node, place)
         args = [self.value(count, place), self.value(cards, place)]
         if weight and type(arrow := weight[0]) is nodes.Arrow:

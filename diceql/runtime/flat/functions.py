@@ -12,7 +12,7 @@ from diceql.core.nodes import Node
 from diceql.core.reading import depth_at
 from diceql.errors import EvaluationError, Span, brief
 from diceql.kernels.sums import Uniform
-from diceql.kernels.weights import Weights
+from diceql.kernels.weights import Weights, as_counts
 from diceql.pools import trees
 from diceql.pools.trees import Members, Pool
 from diceql.runtime.environment import Env, Holdable
@@ -26,7 +26,7 @@ from diceql.values import lifted, operators
 from diceql.values.linear import Linear
 from diceql.values.plain import FALSE, TRUE, Value
 
-_MOST_LAYOUTS = 200_000  # of a pool that is listed
+MOST_LAYOUTS = 200_000  # of a pool that is listed
 _MOST_DICE = 100  # that are added one at a time
 
 
@@ -40,17 +40,22 @@ def holes(parts: Sequence[Node], first: int = 0) -> list[Node]:
 
 
 def certain(value: Holdable) -> Outcomes:
-    return Outcomes([value], [1], 1)
+    return Outcomes([value], [1], 1, counted=True)
+
+
+def outcomes_of(roll: Weights) -> Outcomes:
+    return Outcomes(list(roll.table), list(roll.table.values()), roll.total, roll.lost, roll.rolls == roll.total)
 
 
 class Functions:
-    def __init__(self, machine: Callable[[], Weighing]) -> None:
-        self._machine = machine  # a later result of the statement brings its own
+    def __init__(self, machine: Callable[[], Weighing], counts: bool = False) -> None:
+        self.machine = machine  # a later result of the statement brings its own
+        self.counts = counts  # weights are to be counts of equally likely rolls, where there are such
 
-    def result(self, node: Node, slots: Sequence[Holdable], pooled: bool = False) -> Result:
-        machine = self._machine()
+    def result(self, node: Node, slots: Sequence[Holdable], pooled: bool = False, rolled: int = 0) -> Result:
+        machine = self.machine()
         machine.facts = with_node(machine.facts, node)
-        result = machine.run(request(node, Env(tuple(slots))), node)
+        result = machine.run(request(node, Env(tuple(slots), rolled * self.counts)), node)
         if any(map(is_waiting, lifted.outcomes_of(result))):
             raise Unsuited
         return result if pooled else machine.total(result)
@@ -62,24 +67,39 @@ class Functions:
             raise Unsuited  # it reads a pool that is not listed
         return found.values[0]
 
-    def outcomes(self, node: Node, slots: Sequence[Holdable], pooled: bool = False) -> Outcomes:
-        machine = self._machine()
-        found = self.result(node, slots, pooled)
+    def outcomes(
+        self, node: Node, slots: Sequence[Holdable], pooled: bool = False, rolled: int = 0, most: int = MOST_LAYOUTS
+    ) -> Outcomes:
+        machine = self.machine()
+        found = self.result(node, slots, pooled, rolled)
         result = lifted.forced(
-            machine.run(machine.each(found, self._listed), node) if pooled else found, machine.budget
+            machine.run(machine.each(found, partial(self._listed, most)), node) if pooled else found, machine.budget
         )
         if type(result) is not Weights:
             return certain(machine.settled(cast(Holdable, result)))
-        return Outcomes(list(result.table), list(result.table.values()), result.total, result.lost)
+        return outcomes_of(self._counted(result))
 
-    def _listed(self, result: Result) -> Result:
+    def _counted(self, roll: Weights) -> Weights:
+        """With its counts of rolls as its weights, where floats hold those or they are insisted on."""
+        return as_counts(roll, self.machine().budget) if roll.rolls and (self.counts or roll.rolls <= LARGEST) else roll
+
+    def _listed(self, most: int, result: Result) -> Result:
         if type(result) is not Pool or type(result.tree) is Members:
             return result
-        if trees.all_layouts([result]) > _MOST_LAYOUTS:
+        if trees.all_layouts([result]) > most:
             raise Unsuited
-        return operations.listing(self._machine(), result)
+        return operations.listing(self.machine(), result)
 
-    def of_node(self, node: Node, pooled: bool, rolls: bool, skipped: int = 0, name: str = "") -> Function:
+    def of_node(
+        self,
+        node: Node,
+        pooled: bool,
+        rolls: bool,
+        skipped: int = 0,
+        name: str = "",
+        rolled: int = 0,
+        most: int = MOST_LAYOUTS,
+    ) -> Function:
         """The node as it is written. After so many arguments that it doesn't need, it takes the slots that it reads."""
         read, depth = slots_of(node.uses), max(depth_at(node), node.uses.bit_length())
 
@@ -87,7 +107,7 @@ class Functions:
             slots: list[Holdable] = [0] * depth
             for slot, value in zip(read, args[skipped:], strict=True):
                 slots[slot] = value
-            return self.outcomes(node, slots, pooled) if rolls else self.value(node, slots, pooled)
+            return self.outcomes(node, slots, pooled, rolled, most) if rolls else self.value(node, slots, pooled)
 
         return Function(name or f"`{brief(node.span.text)}`", scalar, node.span, costly=True)
 
@@ -98,7 +118,7 @@ class Functions:
 
     def operator(self, symbol: str, span: Span) -> Function:
         def scalar(a: Value, b: Value) -> Value:
-            budget = self._machine().budget
+            budget = self.machine().budget
             if symbol in operators.COMPARISONS:
                 return TRUE if operators.holds(symbol, a, b) else FALSE
             if symbol in "+-":
@@ -108,20 +128,22 @@ class Functions:
         return Function(symbol, scalar, span, costly=symbol == "^")
 
     def total(self, span: Span) -> Function:
-        return Function("total", lambda value: cast(Holdable, self._machine().total(value)), span)
+        return Function("total", lambda value: cast(Holdable, self.machine().total(value)), span)
 
     def odds(self, dice: Node) -> Weights[int] | None:
         """The table of a roll that reads nothing, if floats hold it exactly."""
         try:
-            roll = lifted.forced(self.result(dice, ()), self._machine().budget)
+            roll = lifted.forced(self.result(dice, ()), self.machine().budget)
         except EvaluationError:  # it is one only if play comes here
             return None
-        fits = type(roll) is Weights and roll.exact and roll.total <= LARGEST and lifted.all_ints(roll)
-        return roll if type(roll) is Weights and fits and max(map(abs, roll.table)) <= LARGEST else None
+        if type(roll) is not Weights or not roll.exact or not lifted.all_ints(roll) or (self.counts and not roll.rolls):
+            return None
+        roll = self._counted(roll)
+        return roll if max(roll.total, *map(abs, roll.table)) <= LARGEST else None
 
     def as_dice(self, function: Function, sign: int) -> tuple[int, list[int]] | None:
         """The least total, and the faces of each die, of a roll with this sign that only adds up plain dice."""
-        if not isinstance(node := function.detail, Node) or node.uses or node.calls:
+        if not isinstance(node := function.detail, Node) or node.uses or node.calls or self.counts:
             return None
         try:
             roll = self.result(node, [0] * depth_at(node))
@@ -143,7 +165,7 @@ class Functions:
         def scalar(pool: Holdable) -> Outcomes:
             if type(pool) is not Pool or type(pool.tree) is not Members:
                 raise Unsuited
-            options = list(map(partial(held_for, decision, pool), labels_of(decision, pool, self._machine().budget)))
+            options = list(map(partial(held_for, decision, pool), labels_of(decision, pool, self.machine().budget)))
             return Outcomes(options, [1] * len(options), len(options))
 
         return Function("parts" if decision.by_parts else "members", scalar, decision.span, costly=True)

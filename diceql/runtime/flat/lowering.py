@@ -15,11 +15,13 @@ from diceql.core.nodes import Node, Routine
 from diceql.core.passes import recursion
 from diceql.core.passes.recursion import Group
 from diceql.core.reading import always_once, depth_at
-from diceql.errors import brief
+from diceql.errors import Span, brief
+from diceql.kernels.weights import Weights
 from diceql.runtime import forms
+from diceql.runtime.environment import Closure, Env, Holdable
 from diceql.runtime.flat import passes
-from diceql.runtime.flat.expressions import CONTROL, ONE, ZERO, Expressions
-from diceql.runtime.flat.functions import Functions, holes, slots_of
+from diceql.runtime.flat.expressions import CONTROL, ONE, ZERO, Expressions, rolled_in
+from diceql.runtime.flat.functions import Functions, certain, holes, outcomes_of, slots_of
 from diceql.runtime.flat.program import (
     Block,
     Fork,
@@ -34,8 +36,19 @@ from diceql.runtime.flat.program import (
     Unsuited,
     Variable,
 )
-from diceql.runtime.flat.readings import Readings, readings_from, rolls_a_pool, slot_at
-from diceql.runtime.flat.writing import END, Affine, Learned, Lessons, Place, ReadAhead, Target, is_pooled, learn
+from diceql.runtime.flat.readings import Readings, is_played_with, readings_from, rolls_a_pool, slot_at
+from diceql.runtime.flat.writing import (
+    END,
+    Affine,
+    Learned,
+    Lessons,
+    Place,
+    ReadAhead,
+    Target,
+    is_pooled,
+    learn,
+    literals,
+)
 from diceql.runtime.weighing import Weighing
 from diceql.solve.graph import Kind
 from diceql.values.plain import FALSE, TRUE, UNTOUCHED, Truth, Value
@@ -44,13 +57,12 @@ _MOST_RESULTS = 4  # a copy of the game is made for each way to relabel them tha
 _TRUTHS = {FALSE, TRUE}
 
 
-def lower(machine: Weighing, functions: Functions, group: Group, starts: Sequence[Node], lessons: Lessons) -> Program:
-    """Each start is the body of one of the group's routines, or a node outside them."""
+def lowered(functions: Functions, lessons: Lessons, write: Callable[[Lowering], Program]) -> Program:
     while True:
         try:
-            return _Lowering(machine, functions, group, lessons).program(starts)
+            return write(Lowering(functions, lessons))
         except Learned:
-            machine.budget.tick()
+            functions.machine().budget.tick()
         except RecursionError:
             raise Unsuited from None
 
@@ -61,21 +73,25 @@ def unwinds(machine: Weighing, group: Group, start: Node) -> bool:
     if all(call in machine.facts.linear for call in calls if call.routine in group):
         return False
     try:
-        lower(machine, Functions(lambda: machine), group, [start], Lessons())
+        lowered(Functions(lambda: machine), Lessons(), lambda lowering: lowering.game(group, [start]))
     except Unsuited:
         return False
     return True
 
 
-class _Lowering(Expressions):
-    def __init__(self, machine: Weighing, functions: Functions, group: Group, lessons: Lessons) -> None:
-        super().__init__(machine, functions, group, lessons)
+class Lowering(Expressions):
+    """Each makes one program."""
+
+    def __init__(self, functions: Functions, lessons: Lessons) -> None:
+        super().__init__(functions, lessons)
         self._entries: dict[tuple[Routine, Target], Block] = {}
         self._unwritten: list[tuple[Routine, Target]] = []
         self._arrivals: dict[Block, list[tuple[Block, Operand]]] = {}
         self._borrows = self._speculates = False
 
-    def program(self, roots: Sequence[Node]) -> Program:
+    def game(self, group: Group, roots: Sequence[Node]) -> Program:
+        """Each root is the body of one of the group's routines, or a node outside them."""
+        self.group = group
         starts, routines = dict[Node, Block](), {routine.body: routine for routine in self.group}
         for root in roots:
             if root in self.facts.pooled:
@@ -86,13 +102,52 @@ class _Lowering(Expressions):
                 self.writer.leave(Jump(starts[root].parameters, (self._entry(routines[root], END),)))
             else:
                 self._into(root, Place(starts[root].parameters), END)
+        return self._program(starts)
+
+    def roll(self, root: Node, env: Env) -> Program:
+        start, place = self.writer.block, Place(literals(env, root.uses))
+        if type(root) is nodes.Let:
+            self._control(root, place, END)
+        else:
+            self._into(root, place, END)
+        return self._program({root: start})
+
+    def steps(self, first: Weights, step: Closure) -> Program:
+        """A chain whose state is given to an arrow again and again."""
+        start, pooled = self.writer.block, step.body in self.facts.pooled
+        head = Block((state := Variable("", True),))
+        given = Function("the first state", partial(outcomes_of, first), step.span)
+        self.writer.leave(Jump((self.writer.roll(given, pooled=True),), (head,)))
+        self._begin_turn(head, step.span)
+        place = Place(literals(step.env, step.body.uses), target=head)
+        following = self.value(step.body, place.holding(*self.taken_apart(state, step.pattern, step.span)))
+        self.writer.leave(Jump((following if pooled else self.total(following, step.span),), (head,)))
+        return self._program({step.body: start}, head)
+
+    def turns(self, routine: Routine, arguments: Sequence[Holdable], clock: int) -> Program:
+        """A chain of a routine's calls, in which one argument stays as it is."""
+        self.group, start = frozenset([routine]), self.writer.block
+        head = self._entry(routine, END)
+        self._unwritten.clear()  # it is written here
+        self.writer.leave(Jump(literals(Env(tuple(arguments)), -1), (head,)))
+        self._begin_turn(head, routine.body.span, clock)
+        slots = tuple(Literal(arguments[clock]) if at == clock else each for at, each in enumerate(head.parameters))
+        self._into(routine.body, Place(slots, {}, routine), END)
+        return self._program({routine.body: start}, head)
+
+    def _begin_turn(self, head: Block, span: Span, unread: int = -1) -> None:
+        """A roll with one outcome makes a state."""
+        self.writer.block, held = head, [each for slot, each in enumerate(head.parameters) if slot != unread]
+        self.writer.roll(Function("a new turn", lambda *_: certain(0), span, keys=0), *held)
+
+    def _program(self, starts: dict[Node, Block], head: Block | None = None) -> Program:
         for routine, target in self._unwritten:  # which grows
             self.writer.block = entry = self._entries[routine, target]
             self._into(routine.body, Place(entry.parameters, {}, routine, target), target)
-        blocks = passes.finished(list(starts.values()), self.helpers, self.functions)
+        blocks = passes.finished(list(starts.values()), [*self.helpers, *filter(None, [head])], self.functions)
         entries = {routine.body: block for (routine, target), block in self._entries.items() if target == END}
         kept = {body: block for body, block in entries.items() if block in set(blocks)}
-        return Program(blocks, starts, kept, self._borrows, self._speculates)
+        return Program(blocks, starts, kept, self._borrows, self._speculates, head)
 
     def waits(self, node: Node, place: Place) -> bool:
         if self.calls_itself(node, place):
@@ -111,7 +166,9 @@ class _Lowering(Expressions):
     def joined(self, node: Node, place: Place) -> Operand:
         join = Block((Variable(),))
         self._arrivals[join] = []
+        branched = self.writer.branched
         self._control(node, place._replace(owed=frozenset()), join)
+        self.writer.branched = branched
         return self._resumed(join)
 
     def _resumed(self, join: Block) -> Operand:
@@ -260,6 +317,8 @@ class _Lowering(Expressions):
                     continue
                 if conditioned:
                     raise self.unfollowed(let, place)
+                if not is_played_with(let, first, self.facts):
+                    self.only_read.add(node)
             if term := self._tested(nodes.Tagged(node.span, node), place, target):
                 self._by_results(term, place, target, partial(self._let, let, first))
                 return
@@ -284,7 +343,7 @@ class _Lowering(Expressions):
         read = [self.settled(place.slots[slot]) for slot in slots_of(found.roll.uses)]
         keys = list(dict.fromkeys(self.keys(found.roll, place)))
         name = f"`{brief(let.bindings[first].node.span.text)}`, read"
-        function = self.functions.of_node(found.roll, False, True, len(keys), name)
+        function = self.functions.of_node(found.roll, False, True, len(keys), name, rolled_in(place))
         function.keys, function.ahead = len(keys), let
         if not let.given and let not in self.lessons.opened and self.is_listable(let.bindings[first].node):
             function.opens = let
@@ -357,10 +416,10 @@ class _Lowering(Expressions):
 
     def _call(self, invoke: nodes.Invoke, place: Place, target: Target) -> None:
         routine, args = invoke.routine, [self.settled(each) for each in place.slots[invoke.depth :]]
-        if routine not in self.facts.groups and isinstance(target, Block):
+        if routine not in self.facts.groups and (isinstance(target, Block) or not self.waits(invoke, place)):
             self._into(routine.body, Place(tuple(args), {}, routine, target), target)
             return
-        if isinstance(target, Block):
+        if isinstance(target, Block) or not self.waits(invoke, place):
             if self.calls_itself(invoke, place) and target is not place.target:
                 raise self.unfollowed(invoke, place)
             if routine in self.lessons.uncarried or not self.waits(invoke, place):

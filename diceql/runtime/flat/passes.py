@@ -134,7 +134,7 @@ def _edges(faces: int) -> int:
 
 
 def _add_in_steps(block: Block, roll: Roll, functions: Functions) -> None:
-    """A wide die that is only added to something is one of its quarters, which is a narrower die, or a face left over."""
+    """A wide die that is only added on is one of its quarters, which is a narrower die, or a face left over."""
     (later,), live = roll.targets, _read_from(roll.targets[0])
     (rolled,), made = later.parameters, {step.out for step in later.steps if isinstance(step, Prim)}
     index, step = next(((at, step) for at, step in enumerate(later.steps) if rolled in step.args), (0, None))

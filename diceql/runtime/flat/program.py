@@ -21,14 +21,27 @@ from typing import NamedTuple, TypeAlias, final
 
 from diceql.core.nodes import Choose, Node, Routine
 from diceql.errors import Span
-from diceql.runtime.environment import Holdable
+from diceql.kernels.weights import Weights
+from diceql.pools.trees import Members, Pool
+from diceql.runtime.environment import Answers, Holdable
 from diceql.solve.graph import Kind
+from diceql.values.linear import Linear
 
 LARGEST = 2**52  # whole numbers up to this are exact as floats, and safe to add
 
 
 class Unsuited(Exception):
     """The game has no finite graph that floats can describe, so its calls must be followed one by one."""
+
+
+def require_known(value: Holdable) -> Holdable:
+    """The evaluator also holds pools that are not listed yet, and rolls that are not made yet."""
+    if isinstance(value, tuple):
+        for place in value:
+            require_known(place)
+    elif isinstance(value, Answers | Linear | Weights) or (type(value) is Pool and type(value.tree) is not Members):
+        raise Unsuited
+    return value
 
 
 @final
@@ -58,6 +71,7 @@ class Outcomes(NamedTuple):
     weights: Sequence[int | float]
     total: int | float
     lost: int | float = 0
+    counted: bool = False  # the weights are counts of equally likely rolls
 
 
 @dataclass(eq=False, slots=True)
@@ -74,6 +88,7 @@ class Function:
     keys: int | None = None  # so many of the first arguments decide the result; None for all
     costly: bool = False  # it is not to be run on a guess
     opens: Node | None = None  # what to lower step by step, should the keys prove many
+    decided: bool = False  # an earlier roll has a say in whether it is made, or with which dice
     plays: bool = False  # it is a whole game
     ahead: Node | None = None  # the let whose readings it takes early, so that an error here may be no true one
 
@@ -140,7 +155,7 @@ class Block:
     parameters: tuple[Variable, ...] = ()
     steps: list[Prim | Reward] = field(default_factory=list)
     exit: Exit = field(default_factory=Exit)
-    scope: Scope = Scope()
+    scope: Scope = field(default_factory=Scope)
     order: int = 0  # only a jump that closes a circle leads to a block with no higher one
     live: tuple[Variable, ...] = ()  # what is read from its start on
     cut: int | None = None  # after so many steps, its worlds merge into states
@@ -154,6 +169,7 @@ class Program:
     entries: Mapping[Node, Block]  # by the bodies of the routines that are jumped to
     borrows: bool  # it follows more than the linear calls of one group, which are all that the bounds know
     speculates: bool  # it works out what a call's result would lead to, for results that may never come
+    head: Block | None = None  # where each turn of a chain begins
 
     @property
     def decides(self) -> bool:

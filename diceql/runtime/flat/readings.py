@@ -31,6 +31,18 @@ def rolls_a_pool(binding: nodes.Binding, facts: Facts) -> bool:
     return rolls and binding.name in facts.pooled
 
 
+def is_played_with(let: Let, binding: int, facts: Facts) -> bool:
+    """Whether the pool may go on into a decision among its dice, or into a recursion that rolls."""
+    later = nodes.within(parts_from(let, binding + 1, False))
+    routines = (node.routine for node in later if type(node) is nodes.Invoke)
+    return any(
+        type(node) is nodes.Choose and node.over and type(node.over) is not nodes.RangePool for node in later
+    ) or any(
+        routine.body in facts.reading.rolling and any(name in facts.pooled for name in routine.parameters)
+        for routine in routines
+    )
+
+
 def readings_from(let: Let, first: int, facts: Facts) -> Readings | None:
     """For a let that goes on with a pool, or under a condition."""
     conditioned = let.conditioned - first if let.given and let.conditioned > first else 0

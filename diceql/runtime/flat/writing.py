@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeAlias, cast, final
 from diceql.core.nodes import Node, Routine
 from diceql.errors import DiceError, LimitError
 from diceql.pools.trees import Pool
-from diceql.runtime.environment import Holdable
+from diceql.runtime.environment import Env, Holdable
 from diceql.runtime.flat.program import (
     Block,
     Branch,
@@ -22,6 +22,7 @@ from diceql.runtime.flat.program import (
     Scope,
     Unsuited,
     Variable,
+    require_known,
 )
 from diceql.solve.graph import Kind
 from diceql.values.plain import TRUE, Truth, Value
@@ -100,6 +101,10 @@ class Place(NamedTuple):
         return self._replace(slots=(*self.slots[:depth], *[Literal(0)] * (depth - len(self.slots))))
 
 
+def literals(env: Env, uses: int) -> tuple[Literal, ...]:
+    return tuple(Literal(require_known(value)) for value in env.only(uses).values)
+
+
 def is_pooled(operand: Operand) -> bool:
     return operand.pooled if isinstance(operand, Variable) else type(operand.value) is Pool
 
@@ -110,6 +115,7 @@ class Writer:
     def __init__(self) -> None:
         self.block = Block()
         self.lenient = False
+        self.branched = False  # not every world comes to this block
         self.size = 0
 
     def prim(self, function: Function, *args: Operand, pooled: bool = False) -> Operand:
@@ -125,6 +131,7 @@ class Writer:
         return step.out
 
     def roll(self, function: Function, *args: Operand, pooled: bool = False, kind: Kind = Kind.CHANCE) -> Variable:
+        function.decided |= self.branched
         following = Block((Variable("", pooled),))
         self.leave(Roll(args, (following,), function=function, kind=kind))
         self.block = following
@@ -135,6 +142,7 @@ class Writer:
         if isinstance(selector, Literal):
             picked = selector.value is TRUE if type(selector.value) is Truth else selector.value
             return [self.block if index == picked else None for index in range(count)]
+        self.branched = True
         return self.leave(Branch((selector,), self.blocks(count)))
 
     def blocks(self, count: int) -> tuple[Block, ...]:

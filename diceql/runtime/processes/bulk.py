@@ -16,12 +16,12 @@ from diceql.kernels.moments import FLOAT_ROUNDING
 from diceql.kernels.weights import CUT, Weights
 from diceql.runtime.engine.explored import Explored, censuses
 from diceql.runtime.engine.exploring import Exploration, TooMany
+from diceql.runtime.engine.questions import explored
 from diceql.runtime.engine.states import LOST
 from diceql.runtime.environment import Holdable
 from diceql.runtime.flat.functions import Functions
-from diceql.runtime.flat.lowering import lower
 from diceql.runtime.flat.program import Program, Unsuited
-from diceql.runtime.flat.writing import Learned, Lessons
+from diceql.runtime.flat.writing import Lessons
 from diceql.runtime.forms import DECISION, Call
 from diceql.runtime.options import Place, number_at
 from diceql.runtime.outgrown import put_down_to_states
@@ -44,21 +44,26 @@ def explore(explorer: Explorer, calls: Sequence[Call]) -> Bulk | None:
     """All that these calls lead to, or None if they have no graph."""
     machine, lessons, functions = explorer.machine, Lessons(), Functions(lambda: explorer.machine)
 
-    def goes_on(routine: Routine, values: Sequence[Holdable], growing: Sequence[int]) -> bool:
-        far = explorer.grows_for_ever(Call(routine.body, tuple(values), 0), growing)
-        return routine in explorer.group and machine.run(far, routine.body)
+    program: Program | None
 
+    def goes_on(routine: Routine | None, values: Sequence[Holdable], growing: Sequence[int]) -> bool:
+        if routine is None or routine not in explorer.group:
+            return False
+        return machine.run(explorer.grows_for_ever(Call(routine.body, tuple(values), 0), growing), routine.body)
+
+    def watcher(exploration: Exploration) -> None:
+        nonlocal program
+        program, explorer.on_columns = exploration.program, partial(censuses, exploration.states)
+
+    roots, starts = list({call.node: None for call in calls}), [(call.node, call.values) for call in calls]
     while True:
         program = None
         try:
-            program = lower(machine, functions, explorer.group, list({call.node: None for call in calls}), lessons)
-            exploration = Exploration(program, lessons, machine.budget, machine.facts.largest_number)
-            explorer.on_columns = partial(censuses, exploration.states)
             with put_down_to_states(explorer.census, solving=True):
-                starts = exploration.follow([(call.node, call.values) for call in calls], goes_on)
-                return Bulk(explorer, calls, Explored(exploration, starts), program)
-        except Learned:
-            continue
+                found = explored(
+                    functions, lessons, lambda each: each.game(explorer.group, roots), starts, goes_on, watcher
+                )
+                return Bulk(explorer, calls, found, found.program)
         except Unsuited:
             explorer.on_columns = list
             if explorer.growing:
@@ -81,7 +86,7 @@ class Bulk:
         rolling = int(((graph.kinds == Kind.CHANCE) & (np.diff(graph.starts) > 1)).sum())
         if found.is_cut and (program.borrows or (not traits.cut and rolling <= _MOST_SHORTENED[precision])):
             raise Unsuited  # call by call, the endless rolls have been made finite
-        self._numbered, self._speculates = Numbered(found, starts[0].node.span), program.speculates
+        self._numbered = Numbered(found, starts[0].node.span)
         own = Traits()
         for outcome in found.outcomes.values():
             own.end_in(outcome)
@@ -100,7 +105,7 @@ class Bulk:
         traits.arithmetic |= rewards.arithmetic
         traits.logical |= rewards.logical
         traits.decides |= decides
-        traits.random |= rolling > 0
+        traits.random |= found.is_random
         explorer.machine.budget.keep("remembering these states", 40 * len(graph) + 20 * graph.edge_count)
         self._solver = solver_for(judged or graph, explorer.machine.budget, explorer.machine.precision)
         self._solution = Solution(self._solver, self.state_of, self._call_at)
@@ -184,7 +189,6 @@ class Bulk:
             return None
         counted = machine.precision != "approx" and len(found.graph) <= _COUNTED_STATES and not found.is_cut
         counted = counted and not self._explorer.traits.decides and found.rolls_alike(state)
-        counted = counted and not self._speculates
         if counted and machine.precision == "exact":
             return None
         try:

@@ -12,17 +12,17 @@ from diceql.core import nodes
 from diceql.core.passes.recursion import Group
 from diceql.errors import DiceError, EvaluationError, LimitError, brief
 from diceql.kernels.weights import Weights
-from diceql.pools.trees import Members, Pool
+from diceql.pools.trees import Pool
 from diceql.runtime import forms
 from diceql.runtime.bounding.walk import span_of
-from diceql.runtime.environment import Answers, Env, Holdable, Way
+from diceql.runtime.environment import Env, Holdable, spelled
 from diceql.runtime.forms import DECISION, Call
 from diceql.runtime.machine import Interrupt, Result, Steps
 from diceql.runtime.options import Options, held_for, labels_of, offers, renamed
 from diceql.runtime.outgrown import Census, for_states
 from diceql.runtime.processes.traits import Traits
 from diceql.runtime.weighing import Weighing, memory_of
-from diceql.values.plain import Value, describe, zero_like
+from diceql.values.plain import Value, zero_like
 from diceql.values.record import like
 
 Row = Result | Options  # what a state gives, with its linear calls as outcomes
@@ -276,7 +276,7 @@ class Explorer:
         routine = self.routine_of(call)
         if routine is None:
             return brief(call.node.span.text)
-        return brief(f"{routine.name}({', '.join(map(_spelled, call.values))})")
+        return brief(f"{routine.name}({', '.join(map(spelled, call.values))})")
 
     def trapped(self, call: Call) -> EvaluationError:
         return EvaluationError(f"this may never end: nothing leads out of {self.spelled(call)}", hint=ADD_AN_END)
@@ -300,12 +300,6 @@ class Explorer:
             found.append(Census(brief(routine.name), len(calls), values))
         largest = {census.name: census for census in sorted(found, key=lambda census: census.states)}
         return sorted(largest.values(), key=lambda census: (-census.states, census.name))
-
-
-def _spelled(value: Holdable) -> str:
-    if type(value) is Pool and type(value.tree) is Members:
-        return "pool" + describe(value.values).replace(",)", ")")
-    return "..." if isinstance(value, Pool | Way | Answers) else describe(value)
 
 
 def _memory_of(row: Row) -> float:

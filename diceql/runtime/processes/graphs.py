@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from fractions import Fraction
-from typing import NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from diceql.base.estimate import Bounded, Estimate, around
 from diceql.base.figures import Figure, Missing, Moments
@@ -28,6 +28,9 @@ from diceql.solve.graph import Edge, Graph, Kind, Payoff
 from diceql.solve.solving import solver_for
 from diceql.values import lifted
 from diceql.values.plain import describe, whole_numbers
+
+if TYPE_CHECKING:
+    from diceql.solve.floats.arrays import ArrayGraph
 
 _State = TypeVar("_State", bound=Hashable)
 LOST_OUTCOME = object()
@@ -321,12 +324,24 @@ def _with_error(figure: Figure) -> tuple[int | Fraction | None, float]:
 
 
 class Chain:
-    """States that only lead on to others, or to final outcomes: all of the outcomes that have no row."""
+    """States that only lead on to others, or to final outcomes. `outcomes` says what some of the states stand for."""
 
-    def __init__(self, rows: Mapping[_State, Weights], machine: Weighing) -> None:
-        graph, self._gaps = Graph(), 0
-        self.states: dict[Hashable, int] = {state: graph.add() for state in rows}
-        states = self.states
+    def __init__(
+        self,
+        graph: Graph | ArrayGraph,
+        start: int,
+        outcomes: Callable[[Sequence[int]], Sequence[Hashable]],
+        machine: Weighing,
+        gaps: int = 0,
+    ) -> None:
+        self.start, self._outcomes, self._machine, self._gaps = start, outcomes, machine, gaps
+        self.solver = solver_for(graph, machine.budget, machine.precision)
+
+    @classmethod
+    def of(cls, rows: Mapping[_State, Weights], start: _State, machine: Weighing) -> Chain:
+        """The final outcomes are all those that have no row."""
+        graph, gaps = Graph(), 0
+        states: dict[Hashable, int] = {state: graph.add() for state in rows}
         for state, row in rows.items():
             machine.budget.tick()
             chances = {**row.table, LOST_OUTCOME: row.lost} if row.lost else row.table
@@ -334,14 +349,16 @@ class Chain:
                 if outcome not in states:
                     states[outcome] = graph.add()
             graph.define(states[state], Kind.CHANCE, [Edge(states[each], weight) for each, weight in chances.items()])
-            graph.noise, self._gaps = FLOAT_ROUNDING if row.floats else graph.noise, self._gaps | row.gaps
+            graph.noise, gaps = FLOAT_ROUNDING if row.floats else graph.noise, gaps | row.gaps
         machine.budget.require("solving these calls", memory=_EDGE_BYTES * graph.edge_count)
-        self._machine, self._outcomes = machine, list(states)
-        self.solver = solver_for(graph, machine.budget, machine.precision)
+        outcomes = list(states)
+        return cls(graph, states[start], lambda some: [outcomes[state] for state in some], machine, gaps)
 
     def weights(self, question: Callable[[Solver], Chances]) -> Weights:
         try:
-            return as_weights(question(self.solver), self._outcomes.__getitem__, self._gaps)
+            chances = question(self.solver)
+            outcomes = dict(zip(chances.weights, self._outcomes(list(chances.weights)), strict=True))
+            return as_weights(chances, outcomes.__getitem__, self._gaps)
         except faults.Unsettled:
             self._machine.require_exact_weights()
             hint = "use exact precision, with a higher limit"
@@ -351,9 +368,9 @@ class Chain:
 def endings(
     rows: Mapping[_State, Weights], start: _State, explorer: Explorer, call_of: Callable[[_State], Call]
 ) -> Weights:
-    chain = Chain(rows, explorer.machine)
+    chain = Chain.of(rows, start, explorer.machine)
     try:
-        return chain.weights(lambda solver: solver.endings(chain.states[start]))
+        return chain.weights(lambda solver: solver.endings(chain.start))
     except faults.Trapped as trapped:
         raise explorer.trapped(call_of(list(rows)[trapped.state])) from None
 

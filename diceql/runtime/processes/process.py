@@ -8,6 +8,7 @@ endless, there is only a cut table.
 from __future__ import annotations
 
 import math
+from contextlib import nullcontext
 from fractions import Fraction
 from functools import partial
 from typing import TYPE_CHECKING
@@ -41,8 +42,6 @@ from diceql.values.plain import FALSE, TRUE, Truth
 if TYPE_CHECKING:
     from diceql.runtime.processes.bulk import Bulk
 
-_WORK_BEFORE_TABLES = 12_000  # outcomes of rows, or their like; it takes about as long as loading numpy
-_WORK_BEFORE_FLOATS = 400
 _FEW_STATES = 2000  # up to here a table of truths is built call by call, which keeps its count of rolls
 
 
@@ -88,14 +87,13 @@ class Process:
     def _explore(self, start: Call) -> Steps[None]:
         """Far enough to know the call's mean: call by call while the states are few, and then on columns."""
         explorer, machine = self.explorer, self.machine
-        work = _WORK_BEFORE_FLOATS if machine.precision == "approx" else _WORK_BEFORE_TABLES
+        work, enters = machine.work_before_tables(), start.node in machine.facts.entries
         while True:
             # Of games within each other, the outermost takes the others along.
             leads = self._suits_tables and machine.planning and not explorer.active and machine.patience == math.inf
             solved = self._bulk_of if self._bulks else None
-            machine.patience = work if leads else machine.patience
             try:
-                with put_down_to_states(explorer.census):
+                with put_down_to_states(explorer.census), machine.patient(work) if leads else nullcontext():
                     return (yield from explorer.explore(start, solved))
             except Large:
                 if not leads:
@@ -103,16 +101,13 @@ class Process:
             except Endless as endless:
                 if not (leads and endless.explorer is explorer and self._unwinds(start)):
                     raise
-            finally:
-                machine.patience = math.inf if leads else machine.patience
-            enters, calls = start.node in machine.facts.entries, explorer.first_calls(start, solved)
-            if not (enters or calls):  # a decision's options are still to be found
-                work = 2 * work + ROW_WORK
-                continue
             from diceql.runtime.processes import bulk
 
-            found = bulk.explore(explorer, [start]) if enters else None
-            found = found or (bulk.explore(explorer, calls) if calls else None)
+            found, enters = bulk.explore(explorer, [start]) if enters else None, False
+            if not (found or (calls := explorer.first_calls(start, solved))):  # the start's own row comes first
+                work = 2 * work + ROW_WORK
+                continue
+            found = found or bulk.explore(explorer, calls)
             if found:
                 self._bulks.append(found)
                 for place, worths in self._worths.items():
@@ -245,7 +240,7 @@ class Process:
             return self._keep(self._tables, start, view.table())
         if self._bulks and start.node in self.machine.facts.entries and not _operands(row := self.played(start)):
             table = yield from self.machine.each(row, lambda call: self.table(call) if type(call) is Call else call)
-            return self._keep(self._tables, start, table)
+            return self._keep(self._tables, start, self.machine.decided(table) if traits.decides else table)
         try:
             yield from self.explorer.explore(start)
         except Endless as endless:

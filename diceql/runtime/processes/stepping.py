@@ -2,19 +2,27 @@
 
 from __future__ import annotations
 
+import math
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING, cast
+
 from diceql.errors import LimitError, brief
 from diceql.kernels.combine import mixed
 from diceql.kernels.weights import Weights
-from diceql.runtime.environment import Closure
+from diceql.runtime.environment import Closure, Holdable
 from diceql.runtime.machine import Result, Steps
 from diceql.runtime.outgrown import Census, put_down_to_states
 from diceql.runtime.pooling.operations import as_state
-from diceql.runtime.processes.exploring import CALL_BYTES
+from diceql.runtime.processes.exploring import CALL_BYTES, ROW_WORK
 from diceql.runtime.processes.graphs import Chain
-from diceql.runtime.weighing import Weighing
+from diceql.runtime.weighing import Large, Weighing
 from diceql.values import lifted
 from diceql.values.plain import Value, describe
 from diceql.values.record import like
+
+if TYPE_CHECKING:
+    from diceql.runtime.engine.exploring import Exploration
 
 _START = object()
 _FEW_STEPS = 8  # these are taken one by one, which keeps the count of rolls
@@ -30,6 +38,8 @@ class _Walk:
         first = lifted.as_weights(start, machine.budget)
         self.rows: dict[object, Weights] = {_START: first}
         self.frontier: list[Value] = list(first.table)
+        self._taken, self._check = 0, _FIRST_CHECK
+        self._on_tables_count: Callable[[], int] = int
         if machine.budget.explanation:
             machine.budget.explanation.games[step.body] = lambda: [self.census().words()]
 
@@ -39,7 +49,7 @@ class _Walk:
         return lifted.as_weights(following, machine.budget)
 
     def census(self) -> Census:
-        return Census(f"the step {brief(self._step.span.text)}", len(self.rows) - 1, {})
+        return Census(f"the step {brief(self._step.span.text)}", max(len(self.rows) - 1, self._on_tables_count()), {})
 
     def advance(self) -> Steps[None]:
         rows, budget, following = self.rows, self._machine.budget, dict[Value, None]()
@@ -49,22 +59,78 @@ class _Walk:
                 rows[state] = row = yield from self.row(state)
                 budget.keep("remembering these states", CALL_BYTES + row.memory)
                 following.update(row.table)
+                self._machine.spend(ROW_WORK * (len(row.table) > 1) + len(row.table) - 1)
         self.frontier = [state for state in following if state not in rows]
+
+    def follow(self, steps: float) -> Steps[Chain | None]:
+        """One state at a time while they are few, which gives None, and else on tables."""
+        machine = self._machine
+        if steps > _FEW_STEPS and machine.planning and machine.patience == math.inf and not machine.is_cutting():
+            with suppress(Large), machine.patient(machine.work_before_tables()):
+                yield from self._one_by_one(steps)
+                return None
+            if chain := self._on_tables(steps):
+                return chain
+        yield from self._one_by_one(steps)
+        return None
+
+    def _one_by_one(self, steps: float) -> Steps[None]:
+        while self.frontier and self._taken < steps:
+            yield from self.advance()
+            self._taken += 1
+            if steps == math.inf and len(self.rows) >= self._check and self.frontier:
+                self._check *= 2
+                yield from self._refuse_growth(max(self.frontier, key=_size))
+
+    def _on_tables(self, steps: float) -> Chain | None:
+        from diceql.runtime.engine import questions
+
+        machine, step, first = self._machine, self._step, self.rows[_START]
+
+        def goes_on(_: object, held: Sequence[Holdable], _growing: object) -> bool:
+            if steps == math.inf:
+                machine.run(self._refuse_growth(cast(Value, held[0])), step.body)
+            return False
+
+        def watcher(exploration: Exploration) -> None:
+            self._on_tables_count = exploration.heads
+
+        with put_down_to_states(self.census):
+            found = questions.chain(machine, lambda each: each.steps(first, step), steps, goes_on, watcher)
+        return found and Chain(
+            found.graph, found.start, lambda some: [held[0] for _, held in found.held(some)], machine
+        )
+
+    def _refuse_growth(self, largest: Value) -> Steps[None]:
+        """A state that has left the program's numbers far behind, and grows from farther still, won't stop."""
+        written = (*self._step.env.values, *self.rows[_START].table)
+        horizon = max(self._machine.facts.largest_number, *map(_size, written))
+
+        def farther(state: Value) -> Value:
+            if isinstance(state, tuple):
+                return like(state, map(farther, state))
+            return state * _FAR if type(state) is int and abs(state) > horizon else state
+
+        if _size(largest) > 2 * horizon:
+            far = farther(largest)
+            if max(map(_size, (yield from self.row(far)).table), default=0) > _size(far):
+                raise LimitError(
+                    f"this has no long run: its state keeps growing, past {brief(describe(largest))}",
+                    self._step.body.span,
+                    "keep it within bounds, with clamp or %; for a set number of steps use iterate",
+                )
 
 
 def after(machine: Weighing, steps: int, start: Result, step: Closure) -> Steps[Result]:
     start = yield from as_state(machine, start, step)
-    walk, taken = _Walk(machine, start, step), 0
-    while walk.frontier and taken < steps:
-        yield from walk.advance()
-        taken += 1
-    rows = walk.rows
-    if not lifted.is_random(start) and all(row.rolls == 1 for row in rows.values()):
+    walk = _Walk(machine, start, step)
+    found, rows = (yield from walk.follow(steps)), walk.rows
+    if not found and not lifted.is_random(start) and all(row.rolls == 1 for row in rows.values()):
         return _certainly(rows, steps)
     if steps > _FEW_STEPS:
         with put_down_to_states(walk.census, solving=True):
-            chain = Chain(rows, machine)
-            return chain.weights(lambda solver: solver.after(chain.states[_START], steps + 1))
+            chain = found or Chain.of(rows, _START, machine)
+            return chain.weights(lambda solver: solver.after(chain.start, steps + 1))
     states = rows[_START]
     for _ in range(steps):
         states = mixed(states, rows.__getitem__, machine.budget)
@@ -81,36 +147,12 @@ def _certainly(rows: dict[object, Weights], steps: int) -> Value:
 
 
 def long_run(machine: Weighing, start: Result, step: Closure) -> Steps[Weights]:
-    walk, check = _Walk(machine, (yield from as_state(machine, start, step)), step), _FIRST_CHECK
-    while walk.frontier:
-        yield from walk.advance()
-        if len(walk.rows) >= check and walk.frontier:
-            check *= 2
-            yield from _refuse_growth(machine, walk, step)
+    walk = _Walk(machine, (yield from as_state(machine, start, step)), step)
+    found = yield from walk.follow(math.inf)
     with put_down_to_states(walk.census, solving=True):
-        chain = Chain(walk.rows, machine)
-        return chain.weights(lambda solver: solver.long_run(chain.states[_START]))
+        chain = found or Chain.of(walk.rows, _START, machine)
+        return chain.weights(lambda solver: solver.long_run(chain.start))
 
 
 def _size(state: object) -> int:
     return max(map(_size, state), default=0) if isinstance(state, tuple) else abs(state) if type(state) is int else 0
-
-
-def _refuse_growth(machine: Weighing, walk: _Walk, step: Closure) -> Steps[None]:
-    """A state that has left the program's numbers far behind, and grows from farther still, won't stop."""
-    horizon = max(machine.facts.largest_number, *map(_size, (*step.env.values, *walk.rows[_START].table)))
-    largest = max(walk.frontier, key=_size)
-
-    def farther(state: Value) -> Value:
-        if isinstance(state, tuple):
-            return like(state, map(farther, state))
-        return state * _FAR if type(state) is int and abs(state) > horizon else state
-
-    if _size(largest) > 2 * horizon:
-        far = farther(largest)
-        if max(map(_size, (yield from walk.row(far)).table), default=0) > _size(far):
-            raise LimitError(
-                f"this has no long run: its state keeps growing, past {brief(describe(largest))}",
-                step.body.span,
-                "keep it within bounds, with clamp or %; for a set number of steps use iterate",
-            )

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
+from itertools import starmap
+from typing import TYPE_CHECKING
 
 from diceql.core.passes.clocks import Clock
 from diceql.kernels import bigint
@@ -14,9 +16,14 @@ from diceql.runtime.machine import Steps
 from diceql.runtime.processes.exploring import ROW_WORK, Explorer
 from diceql.runtime.processes.graphs import Chain
 from diceql.values import lifted
+from diceql.values.plain import Value
+
+if TYPE_CHECKING:
+    from diceql.runtime.flat.lowering import Lowering
+    from diceql.runtime.flat.program import Program
 
 _FEW_TURNS = 8
-_MOST_WORK = {"exact": 20_000, "auto": 20_000, "approx": 4000}  # outcomes; a larger game is better explored on columns
+_MOST_WORK = {"exact": 20_000, "auto": 20_000, "approx": 1000}  # outcomes; a larger game is better explored on tables
 
 
 def table(explorer: Explorer, clock: Clock, start: Call) -> Steps[Weights | None]:
@@ -34,19 +41,41 @@ def table(explorer: Explorer, clock: Clock, start: Call) -> Steps[Weights | None
             return None
         return mapped(row, lambda each: at(now, each) if type(each) is Call else each, machine.budget)
 
-    rows, frontier, work = dict[Hashable, Weights](), [start], 0
-    for _ in range(turns):
-        following = dict[Call, None]()
-        for call in frontier:
-            row = yield from row_of(call)
-            if row is None or (work := work + len(row.table) + ROW_WORK) > _MOST_WORK[machine.precision]:
-                return None
-            rows[call] = row
-            following.update(dict.fromkeys(forms.onward(row)))
-        if not (frontier := [call for call in following if call not in rows]):
-            break
-    chain = Chain(rows, machine)
-    states = chain.weights(lambda solver: solver.after(chain.states[start], turns))
+    rows, large = dict[Hashable, Weights](), False
+
+    def one_by_one() -> Steps[Chain | None]:
+        nonlocal large
+        frontier, work = [start], 0
+        for _ in range(turns):
+            following = dict[Call, None]()
+            for call in frontier:
+                row = yield from row_of(call)
+                if row is None or (large := (work := work + len(row.table) + ROW_WORK) > _MOST_WORK[machine.precision]):
+                    return None
+                rows[call] = row
+                following.update(dict.fromkeys(forms.onward(row)))
+            if not (frontier := [call for call in following if call not in rows]):
+                break
+        return Chain.of(rows, start, machine)
+
+    def on_tables() -> Chain | None:
+        from diceql.runtime.engine import questions
+
+        def write(lowering: Lowering) -> Program:
+            return lowering.turns(explorer.routines[start.node], start.values, clock.slot)
+
+        def outcome(goes_on: bool, held: tuple[Value, ...]) -> Hashable:
+            return at(now, Call(start.node, held, 0)) if goes_on else held[0]
+
+        found = questions.chain(machine, write, turns, lambda *_: False, lambda _: None)
+        return found and Chain(found.graph, found.start, lambda some: list(starmap(outcome, found.held(some))), machine)
+
+    chain = yield from one_by_one()
+    if large and machine.precision == "approx" and start.node not in machine.facts.pooled:  # which counts no rolls
+        chain, rows = on_tables(), {start: Weights({}, 1)}
+    if chain is None:
+        return None
+    states = chain.weights(lambda solver: solver.after(chain.start, turns + large))
     if not (going := forms.onward(states)):
         return None
     lasts = {}

@@ -18,7 +18,7 @@ from diceql.runtime.evaluator import Evaluator, Task
 from diceql.runtime.machine import request
 from diceql.runtime.statements import export, names, queries
 from diceql.runtime.statements.queries import RESULT_BYTES, Item
-from diceql.runtime.weighing import memory_of
+from diceql.runtime.weighing import FIRST_CUT_BITS, memory_of
 from diceql.syntax import tree
 from diceql.values.plain import holds_estimate, to_python
 
@@ -82,6 +82,11 @@ class Scope:
             distribution = task.attempted(budget, attempt)
             if budget.explanation:
                 _explain(item, distribution, budget.explanation)
+            if budget.explanation and budget.explanation.lowers:
+                from diceql.runtime.flat import listing
+
+                flat = listing.of_result(Evaluator(task, budget, FIRST_CUT_BITS), item.node, item.env)
+                budget.explanation.lines.extend(f"  {line}" for line in flat)
             for solved in task.processes.values() if item.spent else ():
                 for group in item.spent:
                     solved.pop(group, None)

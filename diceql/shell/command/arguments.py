@@ -60,6 +60,7 @@ class Arguments(argparse.Namespace):
     using: list[str] | None
     top: int | None
     explain: bool
+    lowered: bool
     precision: Precision
     max_seconds: float
     max_memory_mb: float
@@ -131,6 +132,7 @@ def _parser() -> tuple[_Parser, list[argparse.Action]]:
         fitted("--top", type=_count, metavar="N", help="list N formulas; default: 10"),
         work("--precision", choices=PRECISIONS, default="auto", help="default: auto, exact if the limits allow"),
         work("--explain", action="store_true", help="say where the work went: each function's states"),
+        work("--lowered", action="store_true", help="explain, and list the flat program that the engine runs"),
         work("--max-seconds", type=_above_zero, default=limits.seconds, metavar="S", help="default: %(default)s"),
         work("--max-memory-mb", type=_above_zero, default=limits.memory_mb, metavar="MB", help="default: %(default)s"),
         other("-h", "--help", action="store_true", help="show this help"),
@@ -157,8 +159,11 @@ def parse_arguments(arguments: Sequence[str]) -> Arguments:
         raise UsageError("--interactive can't go with --plot or with rolling", hint="use :plot or :roll at the prompt")
     if chosen.fit and (chosen.roll or chosen.interactive):
         raise UsageError("--fit can't go with rolling or --interactive", hint="the prompt has :fit")
-    if chosen.explain and (chosen.roll or chosen.fit or chosen.interactive):
-        raise UsageError("--explain can't go with rolling, --fit or --interactive", hint="the prompt has :explain")
+    if (chosen.explain or chosen.lowered) and (chosen.roll or chosen.fit or chosen.interactive):
+        raise UsageError(
+            f"--{'explain' if chosen.explain else 'lowered'} can't go with rolling, --fit or --interactive",
+            hint="the prompt has :explain",
+        )
     if not chosen.fit and (chosen.using or chosen.top):
         raise UsageError("--using and --top go with --fit", hint="write diceql --fit d20 --using d6")
     if chosen.file.count("-") + chosen.interactive > 1:

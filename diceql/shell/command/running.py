@@ -138,7 +138,9 @@ def _answer(
             if chosen.fit:
                 results, chunks = _fitted(chosen, session, programs, options)
             else:
-                results = _results(session, programs, explanation if chosen.explain else None)
+                results = _results(
+                    session, programs, explanation if chosen.explain or chosen.lowered else None, chosen.lowered
+                )
                 chunks = render(results, options, session.limits)
             notes = dict.fromkeys(notes_of(results) if results else [_NO_RESULT])
             if chosen.plot is not None:
@@ -175,14 +177,14 @@ def _set_names(session: Session, texts: list[str], programs: list[Program]) -> N
         session.set_overrides(settings.overrides)
 
 
-def _results(session: Session, programs: list[Program], explanation: list[str] | None) -> list[Result]:
+def _results(session: Session, programs: list[Program], explanation: list[str] | None, lowered: bool) -> list[Result]:
     results: list[Result] = []
     for program in programs:
         earlier = results[-1].statement + 1 if results else 0
         if explanation is None:
             found = session.run(program)
         else:
-            found, lines = session.explain(program)
+            found, lines = session.explain(program, lowered)
             explanation += lines
         results += [result._replace(statement=earlier + result.statement) for result in found]
     return results

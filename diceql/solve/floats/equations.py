@@ -179,7 +179,9 @@ class Equations:
         if matrix not in self._by_matrix:
             layout, graph = self.layout, self.layout.graph
             edges = Matrix(graph.starts, graph.targets, matrix.values, layout.size)
-            forward = edges.forward(int(np.argmax(graph.kinds != Kind.END))) if len(layout.choosers) else None
+            forward = (
+                edges.forward(int(np.argmax(graph.kinds != Kind.END)), layout.budget) if len(layout.choosers) else None
+            )
             self._by_matrix = {matrix: forward and _Passes(layout, forward)}
         return self._by_matrix[matrix]
 

@@ -11,6 +11,7 @@ import numpy as np
 from diceql.limits import Budget
 from diceql.solve.answers import Bounded, Chances, Figure
 from diceql.solve.faults import NoMean, NoVariance, SolveError, TooClose, Trapped
+from diceql.solve.floats import layers
 from diceql.solve.floats.arrays import ArrayGraph, Flags, Floats, Indices, float_bytes
 from diceql.solve.floats.chains import Chain
 from diceql.solve.floats.equations import UNDERFLOW, Equations, Layout
@@ -19,6 +20,7 @@ from diceql.solve.graph import ROUNDING, Kind
 
 _FINE = 1e-10  # a relative error above this is worth another solve
 _REFINEMENTS = 2
+_FAINT = 1e-250
 
 
 class Play(NamedTuple):
@@ -41,10 +43,31 @@ class FloatSolver:
     def __init__(
         self, graph: ArrayGraph, budget: Budget, choices: FloatSolver | Callable[[int], int] | None = None
     ) -> None:
-        budget.require(f"solving {len(graph):,} states", memory=float_bytes(len(graph), graph.edge_count))
-        graph, self._tolls = with_tolls(graph)
-        self._graph, self._budget, self._choices = graph, budget, choices
-        self._layout = Layout(graph, budget)
+        self._given, self._budget, self._choices = graph, budget, choices
+
+    @cached_property
+    def _tolled(self) -> tuple[ArrayGraph, set[int]]:
+        graph = self._given
+        self._budget.require(f"solving {len(graph):,} states", memory=float_bytes(len(graph), graph.edge_count))
+        return with_tolls(graph)
+
+    @property
+    def _graph(self) -> ArrayGraph:
+        return self._tolled[0]
+
+    @cached_property
+    def _layout(self) -> Layout:
+        return Layout(self._graph, self._budget)
+
+    @cached_property
+    def _in_one_pass(self) -> tuple[Floats, Floats] | None:
+        """The means with their errors, where the graph has no circles and no chance too faint for that."""
+        graph = self._given
+        if self._choices or graph.weights.min(initial=1) < _FAINT:
+            return None
+        order = layers.layers(graph.starts, graph.targets, self._budget)
+        values, errors = layers.means(graph, order, self._budget) if order else (graph.means, np.full(1, np.nan))
+        return (values, errors) if np.isfinite(errors).all() and errors.max() <= _FINE * np.abs(values).max() else None
 
     @cached_property
     def _play(self) -> Play:
@@ -157,7 +180,8 @@ class FloatSolver:
         return self._as_played(Equations(layout, matrix, constants, doubts))
 
     def mean(self, state: int) -> Bounded:
-        return Bounded(float(self._means.values[state]), float(self._means.errors[state]))
+        values, errors = self._in_one_pass or self._means[:2]
+        return Bounded(float(values[state]), float(errors[state]))
 
     def variance(self, state: int) -> Bounded:
         values, errors = self._variances
@@ -171,7 +195,7 @@ class FloatSolver:
         means = self._means
         return [
             self.mean(state)
-            if edge in self._tolls
+            if edge in self._tolled[1]
             else Bounded(float(means.worths[row]), float(means.worth_errors[row]))
             for edge, row in enumerate(self._options(state), int(self._graph.starts[state]))
         ]

@@ -133,13 +133,13 @@ class Matrix:
             return self._solve
         return lambda constants: self._solve_plainly(constants, budget)
 
-    def forward(self, root: int) -> Forward | None:
+    def forward(self, root: int, budget: Budget) -> Forward | None:
         """None for a matrix that does without scipy."""
         if not self._large:
             return None
         from diceql.solve.floats.passes import forward
 
-        return forward(self._scipy, root)
+        return forward(self._scipy, root, budget)
 
     def _solve_plainly(self, constants: Floats, budget: Budget) -> Floats:
         starts, columns, values = self.starts.tolist(), self.columns.tolist(), self.values.tolist()

@@ -1,0 +1,88 @@
+"""A graph with no circles is solved in one pass, a layer at a time, in little more memory than it takes itself."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from diceql.limits import Budget
+from diceql.solve.floats.arrays import ArrayGraph, Floats, Indices, stretches
+from diceql.solve.graph import ROUNDING, Kind
+
+_LAYER_EDGES = 150  # a layer's own cost is that of so many edges in a triangular solve
+_FREE_LAYERS = 200
+_PIECE_EDGES = 2**16  # small enough to stay near the processor
+_UNDERFLOW = 1e-290
+
+
+def _pieces(states: Indices, starts: Indices) -> Iterator[tuple[Indices, Indices, Indices | slice]]:
+    """Some of the states at a time, with their numbers of edges, and those edges."""
+    firsts = starts.take(states)
+    lengths = starts.take(states + 1) - firsts
+    ends, first = lengths.cumsum(), 0
+    while first < len(states):
+        before = ends[first] - lengths[first]
+        stop = max(first + 1, int(ends.searchsorted(before + _PIECE_EDGES, "right")))
+        together = states[stop - 1] - states[first] == stop - 1 - first
+        edges = slice(firsts[first], firsts[first] + ends[stop - 1] - before)
+        yield (
+            states[first:stop],
+            lengths[first:stop],
+            edges if together else stretches(firsts[first:stop], lengths[first:stop]),
+        )
+        first = stop
+
+
+def layers(starts: Indices, targets: Indices, budget: Budget) -> list[Indices] | None:
+    """The states, rising within a layer, which leads only to later ones. None for a circle, or too many layers."""
+    waiting = np.zeros(len(starts) - 1, np.int32)
+    for first in range(0, len(targets), 2**22):
+        waiting += np.bincount(targets[first : first + 2**22], minlength=len(waiting))
+    found: list[Indices] = []
+    layer, one = (waiting == 0).nonzero()[0], np.int32(1)
+    while len(layer) and len(found) < _FREE_LAYERS + len(targets) // _LAYER_EDGES:
+        found.append(layer)
+        ready = []
+        for _, _, edges in _pieces(layer, starts):
+            budget.tick()
+            met = targets[edges].astype(np.intp)
+            np.subtract.at(waiting, met, one)
+            ready.append(met[waiting.take(met) == 0])
+        layer = np.concatenate(ready)
+        layer.sort()
+        layer = layer[np.concatenate(([True], layer[1:] != layer[:-1]))] if len(layer) else layer
+    return None if len(layer) or waiting.any() else found
+
+
+@np.errstate(all="ignore")
+def means(graph: ArrayGraph, order: list[Indices], budget: Budget) -> tuple[Floats, Floats]:
+    """Each state's mean under best play, and a bound on its error."""
+    values = graph.means.copy()
+    errors = np.abs(values) * (graph.noise + ROUNDING) + (0 if graph.mean_errors is None else graph.mean_errors)
+    for layer in reversed(order):
+        kinds = graph.kinds.take(layer)
+        for kind in np.bincount(kinds).nonzero()[0].tolist():
+            for states, lengths, edges in _pieces(layer[kinds == kind], graph.starts) if kind != Kind.END else ():
+                budget.tick()
+                firsts, targets = lengths.cumsum() - lengths, graph.targets[edges].astype(np.intp)
+                rounding = (2 * int(lengths.max()) + 12) * ROUNDING + 6 * graph.noise
+                worths, doubts = values.take(targets), errors.take(targets)
+                doubts += rounding * np.abs(worths)
+                if graph.scales is not None:
+                    worths *= (scales := graph.scales[edges])
+                    doubts *= np.abs(scales)
+                if graph.shifts is not None:
+                    worths += (shifts := graph.shifts[edges])
+                    doubts += rounding * np.abs(shifts)
+                if kind == Kind.CHANCE:
+                    totals = np.add.reduceat(weights := graph.weights[edges], firsts)
+                    value, error = (np.add.reduceat(each * weights, firsts) / totals for each in (worths, doubts))
+                elif kind == Kind.SUM:
+                    value, error = np.add.reduceat(worths, firsts), np.add.reduceat(doubts, firsts)
+                else:  # an option can move the best only by as much as its error passes its gap
+                    sign = 1 if kind == Kind.MAX else -1
+                    value = (np.maximum if kind == Kind.MAX else np.minimum).reduceat(worths, firsts)
+                    error = np.maximum.reduceat(doubts - sign * (value.repeat(lengths) - worths) / 2, firsts)
+                values[states], errors[states] = value, error * (1 + rounding) + _UNDERFLOW
+    return values, errors
