@@ -12,12 +12,11 @@ from diceql.errors import brief
 from diceql.runtime.engine.columns import arrays, shape_of, sorts
 from diceql.runtime.engine.exploring import Exploration
 from diceql.runtime.engine.states import LOST, Site, States
-from diceql.runtime.engine.transitions import Rows
 from diceql.runtime.environment import Answers, Holdable
 from diceql.runtime.flat.program import Block, Literal, Roll, Scope, Unsuited
 from diceql.runtime.flat.writing import Learned
 from diceql.runtime.outgrown import Census
-from diceql.solve.floats.arrays import ArrayGraph, Floats, Indices, offsets
+from diceql.solve.floats.arrays import Indices
 from diceql.solve.floats.sparse import Matrix
 from diceql.solve.graph import ROUNDING, Kind
 from diceql.values.plain import Value, whole_numbers
@@ -26,38 +25,19 @@ _UNKNOWN = Answers((), ())  # in the slot of a value that a state no longer hold
 _REWARD_STEPS = 32  # the roundings that the rewards of one transition are allowed
 
 
-def _laid_out(rows: Sequence[Rows], parts: Sequence[Floats | None], usual: float) -> Floats:
-    figures, at = np.empty(sum(len(each.targets) for each in rows)), 0
-    for own, part in zip(rows, parts, strict=True):
-        figures[at : (at := at + len(own.targets))] = usual if part is None else part
-    return figures
-
-
 class Explored:
     """The graph's payoffs are all 0. It has only states that play can reach, under new numbers."""
 
     def __init__(self, exploration: Exploration, starts: Sequence[int]) -> None:
         self._exploration, self._states, self._codec = exploration, exploration.states, exploration.runner.codec
         self.program = exploration.program
-        self.rewards, rows = exploration.stepper.rewards, exploration.rows
-        self._old = np.concatenate([each.states for each in rows])
-        self._new = np.full(self._states.count, -1, np.int32)
-        self._new[self._old] = np.arange(len(self._old))
-        self.starts: list[int] = self._new[starts].tolist()
+        self.rewards = exploration.stepper.rewards
         noise = max((lookup.noise for lookup in exploration.runner.lookups.values()), default=0.0)
-        shifts, scales = [each.shifts for each in rows], [each.scales for each in rows]
-        self.graph = ArrayGraph(
-            np.repeat(np.array([each.kind for each in rows], np.int8), [len(each.states) for each in rows]),
-            offsets(np.concatenate([each.lengths for each in rows])),
-            np.concatenate([self._new.take(each.targets) for each in rows]),
-            _laid_out(rows, [each.weights for each in rows], 1),
-            _laid_out(rows, shifts, 0) if any(each is not None for each in shifts) else None,
-            _laid_out(rows, scales, 1) if any(each is not None for each in scales) else None,
-            np.zeros(len(self._old)),
-            noise=2 * noise + _REWARD_STEPS * ROUNDING * self.rewards.rounded,
-        )
-        rows.clear()
-        self.is_cut = bool((self.graph.targets == LOST).any())
+        noise = 2 * noise + _REWARD_STEPS * ROUNDING * self.rewards.rounded
+        self.graph, self._old, self._new = exploration.graph.finished(self._states.count, noise)
+        self.memory = exploration.graph.memory
+        self.starts: list[int] = self._new[starts].tolist()
+        self.is_cut = bool(self.graph.targets.min() == LOST)
         exits = (site.block.exit for site in self._states.sites.values() if site.block and not site.paused)
         self.is_random = any(isinstance(exit, Roll) and exit.kind is Kind.CHANCE for exit in exits)
         self.outcomes: dict[int, Value] = {}

@@ -9,6 +9,7 @@ import numpy as np
 
 from diceql.core.nodes import Node, Routine
 from diceql.limits import Budget
+from diceql.runtime.engine.building import GraphBuilder
 from diceql.runtime.engine.columns import Codec, arrays, leaves, take
 from diceql.runtime.engine.index import Numbers
 from diceql.runtime.engine.running import Runner, Worlds
@@ -17,14 +18,14 @@ from diceql.runtime.engine.transitions import Rows, Stepper
 from diceql.runtime.environment import Holdable
 from diceql.runtime.flat.program import Block, Program, Unsuited, require_known
 from diceql.runtime.flat.writing import Lessons
-from diceql.solve.floats.arrays import float_bytes, offsets
+from diceql.solve.floats.arrays import Indices, float_bytes, offsets
 from diceql.solve.floats.sparse import Matrix
 from diceql.solve.graph import Kind
 
 Start = tuple[Node, Sequence[Holdable]]  # with the values in its slots
 GoesOn = Callable[[Routine | None, Sequence[Holdable], Sequence[int]], bool]  # given arguments, and which of them grow
 
-_CHUNK_ROWS = 2**16  # small enough to stay near the processor
+_CHUNK_ROWS = 2**15  # small enough to stay near the processor
 _STATE_BYTES = 70
 _NARROW = 1500  # a frontier of fewer states is worth guessing beyond
 _FIRST_GUESS = 6  # rounds
@@ -38,15 +39,20 @@ class TooMany(Exception):
     """The states don't fit in memory."""
 
 
+def _ends(states: Indices) -> Rows:
+    none = np.zeros(len(states), np.int32)
+    return Rows(states, Kind.END, none, none[:0])
+
+
 class Exploration:
     def __init__(self, program: Program, lessons: Lessons, budget: Budget, horizon: int) -> None:
         self.program, self._budget, self._horizon = program, budget, horizon
         self.runner = Runner(Codec(budget), lessons, _CHUNK_ROWS)
         self.stepper = Stepper(program, self.runner, lessons)
         self.states = self.stepper.states
-        self.rows = [Rows(np.array([LOST]), Kind.END, np.zeros(1, np.int64), np.zeros(0, np.int32))]
-        self.count = self.edges = self._row_bytes = 0
-        self._rewarded: set[int] = set()  # the graph will have shifts, or scales, for all its transitions
+        self.graph = GraphBuilder()
+        self.graph.add(_ends(np.array([LOST])))
+        self._next_look = 0  # at the memory
         self._cuts = not (program.decides or program.borrows)
         self._hulls: dict[Block, list[tuple[int, int]]] = {}  # the range of each leaf of a routine's arguments
         self._farthest: dict[Block, tuple[list[Holdable], list[int]]] = {}
@@ -75,36 +81,35 @@ class Exploration:
             self._keep(self.stepper.plainly(np.array([state]), block, self.worlds_of(block, values)))
         rounds, pause, next_guess, next_check, latest = 0, 1, _FIRST_GUESS, _FIRST_CHECK, 0
         while size := sum(len(each) for site in self._sites() for each in site.waiting):
-            rounds, before = rounds + 1, self.count
-            checks = self.count + 50 * rounds >= next_check
-            self.stepper.watch = self._watch if checks else None
+            rounds, before = rounds + 1, self.graph.count
+            checks = self.graph.count + 50 * rounds >= next_check
+            self.stepper.watch = self._watch if checks or rounds == 1 else None
             self._round(rounds <= turns)
-            if rounds >= next_guess and size < _NARROW and not self.program.head:
-                plain = self.count - before
-                self._guess(min(_GUESS_GROWTH * latest + _ROUND_STATES * pause, _MOST_GUESSES))
-                pause = 1 if self.count - before > 4 * plain else 2 * pause
-                next_guess = rounds + pause
-            latest = self.count - before
-            self._budget.report(states=self.count)
             if checks:
-                next_check = 2 * (self.count + 50 * rounds)
+                next_check = 2 * (self.graph.count + 50 * rounds)
                 self._refuse_growth(goes_on)
+            if rounds >= next_guess and size < _NARROW and not self.program.head:
+                plain = self.graph.count - before
+                self._guess(min(_GUESS_GROWTH * latest + _ROUND_STATES * pause, _MOST_GUESSES))
+                pause = 1 if self.graph.count - before > 4 * plain else 2 * pause
+                next_guess = rounds + pause
+            latest = self.graph.count - before
+            self._budget.report(states=self.graph.count)
         return first
 
     def _sites(self) -> list[Site]:
         return sorted(self.states.sites.values(), key=lambda site: site.order)
 
     def _keep(self, rows: Rows) -> None:
-        self.rows.append(rows)
-        self.count, self.edges = self.count + len(rows.states), self.edges + len(rows.targets)
-        self._row_bytes += sum(each.nbytes for each in rows[3:] if isinstance(each, np.ndarray))
-        self._rewarded.update(place for place, each in enumerate((rows.shifts, rows.scales)) if each is not None)
-        if len(rows.targets) > 1000 or not len(self.rows) & 15:
+        graph = self.graph
+        graph.add(rows)
+        if len(rows.targets) > 1000 or graph.count > self._next_look:
+            self._next_look = graph.count + 1000
             held = self.states.memory + self.runner.codec.memory
             held += sum(lookup.memory for lookup in self.runner.lookups.values())
             # Where a cut can stand in for the graph, that is better than one too large for any solver but the leanest.
-            lean = _STATE_BYTES * self.count + self._row_bytes + (12 + 8 * len(self._rewarded)) * self.edges
-            if not self._budget.affords(memory=held + (float_bytes(self.count, self.edges) if self._cuts else lean)):
+            needed = float_bytes(graph.count, graph.edges) if self._cuts else _STATE_BYTES * graph.count + graph.memory
+            if not self._budget.affords(memory=held + needed):
                 raise TooMany
 
     def _round(self, goes_on: bool) -> None:
@@ -115,8 +120,7 @@ class Exploration:
             for site in (each for each in later if each.order == done):
                 numbers, site.waiting = np.concatenate(site.waiting), []
                 if site.block is None or (site.block is self.program.head and not goes_on):
-                    none = np.zeros(len(numbers), np.int32)
-                    self._keep(Rows(site.states.all[numbers], Kind.END, none, none[:0]))
+                    self._keep(_ends(site.states.all[numbers]))
                     continue
                 if site.extent and len(numbers) < 20 * _NARROW:
                     site.extent.include(site.keys(numbers))

@@ -53,19 +53,25 @@ class Shelf:
         return 12 * (self.size + sum(len(each.all) for _, held, _ in self._shapes.values() for each in held))
 
     def extend(self, groups: Groups, size: int) -> None:
-        homes, places = np.empty(size, np.int32), np.empty(size, np.int32)
+        for _, column in groups:
+            own = leaves([column])
+            if shape_of(column) not in self._shapes:
+                if len(self._shapes) == 1:  # so far each value's place has been its number
+                    self._homes.extend(np.zeros(self.size, np.int32))
+                    self._places.extend(np.arange(self.size))
+                self._shapes[shape_of(column)] = len(self._shapes), [Growing(np.int64) for _ in own], [0] * len(own)
+        homes, places = np.empty((2, size), np.int32)
         for rows, column in groups:
-            own, shape = leaves([column]), shape_of(column)
-            if shape not in self._shapes:
-                self._shapes[shape] = len(self._shapes), [Growing(np.int64) for _ in own], [0] * len(own)
-            home, held, bounds = self._shapes[shape]
-            before, where = len(held[0].all), slice(None) if rows is None else rows
-            homes[where], places[where] = home, np.arange(before, before + len(own[0].data))
+            (home, held, bounds), own = self._shapes[shape_of(column)], leaves([column])
+            if len(self._shapes) > 1:
+                before, where = len(held[0].all), slice(None) if rows is None else rows
+                homes[where], places[where] = home, np.arange(before, before + len(own[0].data))
             for place, leaf in enumerate(own):
                 held[place].extend(leaf.data)
                 bounds[place] = max(bounds[place], leaf.bound)
-        self._homes.extend(homes)
-        self._places.extend(places)
+        if len(self._shapes) > 1:
+            self._homes.extend(homes)
+            self._places.extend(places)
         self.size += size
 
     def take(self, entries: Numbers) -> Groups:
@@ -105,7 +111,11 @@ class Lookup:
             if lengths is not None:
                 self.starts.extend(self.outcomes.size + np.cumsum(lengths) - lengths)
                 self.lengths.extend(lengths)
-                self.weights.extend(np.ones(count) if weights is None else weights)
+            if weights is not None:
+                self.weights.extend(np.ones(self.outcomes.size - len(self.weights.all)))
+                self.weights.extend(weights)
+            elif len(self.weights.all):
+                self.weights.extend(np.ones(count))
             self.outcomes.extend(groups, count)
         return numbers
 
@@ -143,4 +153,5 @@ def one_by_one(function: Function, args: Sequence[Column], size: int, rolls: boo
     counted = all(type(result) is Outcomes and result.counted for result in results)
     if not all(lengths) or min(weights) < _FAINTEST:
         raise Unsuited
-    return Results(codec.groups(values), np.array(lengths), np.array(weights, float), noise, counted)
+    alike = min(weights) == max(weights) == 1
+    return Results(codec.groups(values), np.array(lengths), None if alike else np.array(weights, float), noise, counted)

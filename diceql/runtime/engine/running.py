@@ -145,12 +145,12 @@ class Runner:
         elif type(exit) is Branch:
             selector = arrays([self.column(exit.args[0], worlds)])[0]
             for value, target in enumerate(exit.targets):
-                rows = (selector == (bool(value) if selector.dtype == bool else value)).nonzero()[0]
-                if len(rows) == worlds.size:
+                taking = (selector if value else ~selector) if selector.dtype == bool else selector == value
+                if (count := np.count_nonzero(taking)) == worlds.size:
                     yield target, worlds
                     return
-                if len(rows):
-                    yield target, worlds.only(rows, target.live)
+                if count:
+                    yield target, worlds.only(taking.nonzero()[0], target.live)
         else:
             sink.end(self.column(exit.args[0], worlds), worlds)
 
@@ -238,7 +238,8 @@ class Runner:
             stop = max(first + 1, int(ends.searchsorted(ends[first] - lengths[first] + self._chunk_rows, "right")))
             chunk, first = slice(first, stop), stop
             entries = stretches(starts[chunk], lengths[chunk]).astype(np.int64, copy=False)
-            weights, groups = lookup.weights.all.take(entries), lookup.outcomes.take(entries)
+            weights = lookup.weights.all.take(entries) if len(lookup.weights.all) else None
+            groups = lookup.outcomes.take(entries)
             yield self._outcome(
                 roll, worlds, chunk if known is None else known[chunk], lengths[chunk], weights, groups, sink
             )

@@ -14,7 +14,7 @@ from diceql.errors import EvaluationError, Span, brief
 from diceql.kernels.sums import Uniform
 from diceql.kernels.weights import Weights, as_counts
 from diceql.pools import trees
-from diceql.pools.trees import Members, Pool
+from diceql.pools.trees import Members, Pool, Values
 from diceql.runtime.environment import Env, Holdable
 from diceql.runtime.flat.program import LARGEST, Function, Outcomes, Unsuited
 from diceql.runtime.forms import is_waiting
@@ -24,7 +24,7 @@ from diceql.runtime.pooling import operations
 from diceql.runtime.weighing import Weighing
 from diceql.values import lifted, operators
 from diceql.values.linear import Linear
-from diceql.values.plain import FALSE, TRUE, Value
+from diceql.values.plain import FALSE, TRUE, Value, zero_like
 
 MOST_LAYOUTS = 200_000  # of a pool that is listed
 _MOST_DICE = 100  # that are added one at a time
@@ -51,6 +51,7 @@ class Functions:
     def __init__(self, machine: Callable[[], Weighing], counts: bool = False) -> None:
         self.machine = machine  # a later result of the statement brings its own
         self.counts = counts  # weights are to be counts of equally likely rolls, where there are such
+        self._pools: dict[Value, dict[Values, Pool]] = {}  # one for each different layout, by its sum when empty
 
     def result(self, node: Node, slots: Sequence[Holdable], pooled: bool = False, rolled: int = 0) -> Result:
         machine = self.machine()
@@ -72,9 +73,13 @@ class Functions:
     ) -> Outcomes:
         machine = self.machine()
         found = self.result(node, slots, pooled, rolled)
-        result = lifted.forced(
-            machine.run(machine.each(found, partial(self._listed, most)), node) if pooled else found, machine.budget
-        )
+        if type(found) is Pool and (members := self._layouts(most, found)):  # hashing tuples is quicker than pools
+            known, outcomes = self._pools.setdefault(zero_like(found.face), {}), outcomes_of(self._counted(members))
+            for values in members.table.keys() - known.keys():
+                known[values] = found.derived(Members(values))
+            return outcomes._replace(values=list(map(known.__getitem__, members.table)))
+        listed = machine.run(machine.each(found, partial(self._listed, most)), node) if pooled else found
+        result = lifted.forced(listed, machine.budget)
         if type(result) is not Weights:
             return certain(machine.settled(cast(Holdable, result)))
         return outcomes_of(self._counted(result))
@@ -83,12 +88,16 @@ class Functions:
         """With its counts of rolls as its weights, where floats hold those or they are insisted on."""
         return as_counts(roll, self.machine().budget) if roll.rolls and (self.counts or roll.rolls <= LARGEST) else roll
 
-    def _listed(self, most: int, result: Result) -> Result:
-        if type(result) is not Pool or type(result.tree) is Members:
-            return result
-        if trees.all_layouts([result]) > most:
+    def _layouts(self, most: int, pool: Pool) -> Weights[Values] | None:
+        if trees.all_layouts([pool]) > most:
             raise Unsuited
-        return operations.listing(self.machine(), result)
+        members = self.machine().read(pool, "members")
+        return members if type(members) is Weights else None
+
+    def _listed(self, most: int, result: Result) -> Result:
+        if type(result) is Pool and trees.all_layouts([result]) > most:
+            raise Unsuited
+        return operations.listing(self.machine(), result) if type(result) is Pool else result
 
     def of_node(
         self,

@@ -106,7 +106,7 @@ class Bulk:
         traits.logical |= rewards.logical
         traits.decides |= decides
         traits.random |= found.is_random
-        explorer.machine.budget.keep("remembering these states", 40 * len(graph) + 20 * graph.edge_count)
+        explorer.machine.budget.keep("remembering these states", 40 * len(graph) + found.memory)
         self._solver = solver_for(judged or graph, explorer.machine.budget, explorer.machine.precision)
         self._solution = Solution(self._solver, self.state_of, self._call_at)
         self._has_means, self._decides, self.borrows = judged is not None, decides, program.borrows

@@ -170,6 +170,7 @@ class Explorer:
         arrow, faces = decision.options[0].roll, self.machine.facts.renamable.get(decision)
         assert type(arrow) is nodes.Arrow
         labels, env = labels_of(decision, pool, self.machine.budget), env.only(arrow.uses)
+        self.machine.spend(len(labels))
         known = self._options.setdefault((decision, env.values, zero_like(pool.face)), {})
         for label in labels:
             if label not in known:

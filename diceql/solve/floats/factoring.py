@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import pairwise
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -13,11 +14,13 @@ from scipy.sparse.linalg import LinearOperator, SuperLU, lgmres, splu
 
 from diceql.limits import Budget
 from diceql.solve.floats.arrays import Floats, Indices, offsets, stretches
+from diceql.solve.floats.layers import layers
 
 Solve = Callable[[Floats], Floats]
 Csr: TypeAlias = "sparse.csr_array[np.float64, tuple[int, int]]"
 
 _SLICE_ENTRIES = 150_000  # factored at a time, so that the work stays near the processor and can be stopped
+_LAYER_COST = 20  # of a layer with circles, in layers without
 _SMALL_PART = 1500  # states; such a part can be factored however it is linked
 _WIDEST = 1200  # the factors of a part hold a dense block about as wide as the part
 _FACTOR_BYTES = 30  # a state, times the root of its width and its links: measured on grids
@@ -51,15 +54,7 @@ def substitution(matrix: Csr, order: Indices, budget: Budget, wide: Sequence[tup
         budget.tick()
         rows = matrix[order[first:stop]]
         runs.append((order[first:stop], rows, solvers.get(first) or _triangle(rows, places[rows.indices] - first)))
-
-    def solve(constants: Floats) -> Floats:
-        found = np.zeros(size)
-        for states, rows, within in runs:
-            budget.tick()
-            found[states] = within(constants[states] + rows @ found)
-        return found
-
-    return solve
+    return partial(_substituted, runs, budget)
 
 
 def _triangle(rows: Csr, columns: Indices) -> Solve:
@@ -107,7 +102,8 @@ def ordered_parts(matrix: Csr) -> Indices:
     once.sum_duplicates()  # scipy's search may never end where a row has a column twice
     links = sparse.csr_array((matrix.data[: once.nnz], once.indices, once.indptr), matrix.shape)
     count, labels = connected_components(links, connection="strong")
-    if (labels[links.indices] <= np.repeat(labels, np.diff(links.indptr))).all():
+    going = np.flatnonzero(np.diff(links.indptr))
+    if not len(going) or (np.maximum.reduceat(labels[links.indices], links.indptr[going]) <= labels[going]).all():
         return labels
     # No order of the labels is promised, but a part finishes after all that it leads to.
     finishes, rows = np.zeros(count, np.int32), np.arange(len(labels), dtype=np.int32)
@@ -127,6 +123,8 @@ def factor(matrix: Csr, parts: Indices, budget: Budget) -> Solve:
     """Only the circles are factored, as L U. A state in one then has three unknowns: what it gets from outside its
     circle, y = U x, and x itself. In the right order all the unknowns make one triangular system, so nothing fills in
     between the parts. At a large part, the substitution pauses for a solver of its own."""
+    if found := layers(matrix.indptr, matrix.indices, budget, parts, _LAYER_COST):
+        return _by_layers(matrix, parts, found[::-1], budget)
     size = total = len(parts)
     inner = np.flatnonzero(parts[matrix.indices] == np.repeat(parts, np.diff(matrix.indptr)))
     exits: Indices = np.arange(size, dtype=np.int32)
@@ -154,6 +152,42 @@ def factor(matrix: Csr, parts: Indices, budget: Budget) -> Solve:
     return lambda constants: solve(np.concatenate((constants, np.zeros(total - size))))[exits]
 
 
+def _by_layers(matrix: Csr, parts: Indices, found: Sequence[Indices], budget: Budget) -> Solve:
+    """Within a layer, only the states of one circle lead to each other."""
+    runs, places = [], np.empty(len(parts), np.int32)
+    for states in found:
+        budget.tick()
+        rows, size = matrix[states], len(states)
+        inner = np.flatnonzero(parts.take(rows.indices) == parts.take(states).repeat(np.diff(rows.indptr)))
+        places[states], within = np.arange(size), None
+        if len(inner):
+            entries = (
+                rows.data[inner],
+                places[rows.indices[inner]],
+                np.searchsorted(inner, rows.indptr).astype(np.int32),
+            )
+            circles = sparse.csr_array(entries, (size, size))
+            try:
+                large = size > _SMALL_PART and np.bincount(parts[states]).max() > _SMALL_PART
+                within = _large_part(circles, budget) if large else _lu(_system(circles), "COLAMD").solve
+            except RuntimeError:  # a singular part
+                return lambda constants: np.full(len(parts), np.nan)
+        runs.append((states, rows, within or np.asarray))
+    return partial(_substituted, runs, budget)
+
+
+def _substituted(runs: Sequence[tuple[Indices, Csr, Solve]], budget: Budget, constants: Floats) -> Floats:
+    found = np.zeros(len(constants))
+    for states, rows, within in runs:
+        budget.tick()
+        found[states] = within(constants[states] + rows @ found)
+    return found
+
+
+def _system(circles: Csr) -> sparse.csc_array[np.float64]:
+    return sparse.eye_array(circles.shape[0], format="csc") - circles.tocsc()
+
+
 def _slices(matrix: Csr, inner: Indices, parts: Indices) -> Iterator[tuple[Indices, Csr]]:
     """The states in circles and the entries among them, some parts at a time. A large part comes alone."""
     if not len(inner):
@@ -176,7 +210,7 @@ def _slices(matrix: Csr, inner: Indices, parts: Indices) -> Iterator[tuple[Indic
 def _factored(circles: Csr, states: Indices, first: int) -> tuple[_Unknowns, Indices]:
     """The unknowns y and x of these states, numbered from `first`, and each state's x."""
     count = len(states)
-    factors = _lu(sparse.eye_array(count, format="csc") - circles.tocsc(), "COLAMD")
+    factors = _lu(_system(circles), "COLAMD")
     lower, upper, pivots = factors.L.tocoo(), factors.U.tocoo(), np.empty_like(states)
     pivots[factors.perm_c] = states
     y = np.arange(count, dtype=np.int32)
@@ -201,7 +235,7 @@ def _large_part(part: Csr, budget: Budget) -> Solve:
     size, width = part.shape[0], _width(part)
     if width > _WIDEST or not budget.affords(memory=_FACTOR_BYTES * (size * part.nnz * width) ** 0.5):
         return _iteration(part, budget)
-    return _lu(sparse.eye_array(size, format="csc") - part.tocsc(), "MMD_AT_PLUS_A").solve
+    return _lu(_system(part), "MMD_AT_PLUS_A").solve
 
 
 def _iteration(part: Csr, budget: Budget) -> Solve:

@@ -11,7 +11,8 @@ from diceql.solve.floats.arrays import ArrayGraph, Floats, Indices, stretches
 from diceql.solve.graph import ROUNDING, Kind
 
 _LAYER_EDGES = 150  # a layer's own cost is that of so many edges in a triangular solve
-_FREE_LAYERS = 200
+_FREE_LAYERS = 500
+_WIDENING = 4  # how much wider than the first layers the later ones are hoped to be
 _PIECE_EDGES = 2**16  # small enough to stay near the processor
 _UNDERFLOW = 1e-290
 
@@ -34,25 +35,43 @@ def _pieces(states: Indices, starts: Indices) -> Iterator[tuple[Indices, Indices
         first = stop
 
 
-def layers(starts: Indices, targets: Indices, budget: Budget) -> list[Indices] | None:
-    """The states, rising within a layer, which leads only to later ones. None for a circle, or too many layers."""
-    waiting = np.zeros(len(starts) - 1, np.int32)
-    for first in range(0, len(targets), 2**22):
-        waiting += np.bincount(targets[first : first + 2**22], minlength=len(waiting))
-    found: list[Indices] = []
-    layer, one = (waiting == 0).nonzero()[0], np.int32(1)
-    while len(layer) and len(found) < _FREE_LAYERS + len(targets) // _LAYER_EDGES:
-        found.append(layer)
-        ready = []
-        for _, _, edges in _pieces(layer, starts):
+def layers(
+    starts: Indices, targets: Indices, budget: Budget, parts: Indices | None = None, cost: int = 1
+) -> list[Indices] | None:
+    """The states, rising within a layer, which leads only to later ones. None for a circle, or for narrow layers.
+
+    With `parts`, those of one number stay together, and may lead to each other. A layer `cost`s so many usual ones.
+    """
+    size = len(starts) - 1
+    waiting, one = np.zeros(size, np.int32), np.int32(1)
+    if parts is not None:
+        members, sizes = np.argsort(parts, kind="stable"), np.bincount(parts, minlength=size)
+        firsts = sizes.cumsum() - sizes
+        waiting[sizes == 0] = -1
+
+    def onward(states: Indices) -> Iterator[Indices]:
+        for own, lengths, edges in _pieces(states, starts):
             budget.tick()
-            met = targets[edges].astype(np.intp)
+            met: Indices = targets[edges].astype(np.intp)
+            if parts is not None:
+                met = parts.take(met)
+                met = met[met != parts.take(own).repeat(lengths)].astype(np.intp)
+            yield met
+
+    for met in onward(np.arange(size)):
+        np.add.at(waiting, met, one)
+    found: list[Indices] = []
+    layer, passed = (waiting == 0).nonzero()[0], 0
+    while len(layer) and cost * len(found) < _FREE_LAYERS + min(len(targets), _WIDENING * passed) // _LAYER_EDGES:
+        found.append(layer if parts is None else np.sort(members[stretches(firsts[layer], sizes[layer])]))
+        ready = []
+        for met in onward(found[-1]):
             np.subtract.at(waiting, met, one)
             ready.append(met[waiting.take(met) == 0])
-        layer = np.concatenate(ready)
-        layer.sort()
+            passed += len(met)
+        layer = np.sort(np.concatenate(ready))
         layer = layer[np.concatenate(([True], layer[1:] != layer[:-1]))] if len(layer) else layer
-    return None if len(layer) or waiting.any() else found
+    return None if len(layer) or waiting.max() > 0 else found
 
 
 @np.errstate(all="ignore")
