@@ -36,6 +36,39 @@ def clock(routine: Routine, tails: Container[Node]) -> Clock | None:
     return None
 
 
+class Repetition(NamedTuple):
+    """A routine that counts down to its base case, and then takes one same step for each call on the way back."""
+
+    slot: int
+    end: int  # the count at which it gives the base case
+    base: Node
+    pattern: nodes.Pattern  # takes the result of the call
+    step: Node
+
+
+def repetition(routine: Routine) -> Repetition | None:
+    body = routine.body
+    if type(body) is not nodes.If or len(body.branches) > 1:
+        return None
+    ((test, base),), let = body.branches, body.otherwise
+    if type(test) is not nodes.Compare or type(count := test.parts[0]) is not nodes.Held or type(let) is not nodes.Let:
+        return None
+    (pattern, call, _), end = let.bindings[0], _mark(test)
+    if end is None or test.symbols[0] not in ("==", "<=", "<") or let.given or type(call) is not nodes.Let:
+        return None
+    arguments, depth = call.parts[:-1], let.depth + nodes.width(pattern)
+    step = nodes.Let(let.span, let.bindings[1:], None, len(let.bindings) - 1, let.body, depth)
+    if type(call.body) is not nodes.Invoke or call.body.routine is not routine or len(arguments) != let.depth:
+        return None
+    for slot, argument in enumerate(arguments):
+        held = argument.parts[0] if slot == count.slot and _step(argument) == -1 else argument
+        if type(held) is not nodes.Held or held.slot != slot or (slot == count.slot and held is argument):
+            return None
+    if routine in base.calls | step.calls or step.uses >> count.slot & 1:
+        return None
+    return Repetition(count.slot, end - (test.symbols[0] == "<"), base, pattern, step)
+
+
 def _step(node: Node) -> int | None:
     if type(node) is nodes.Sum and len(node.parts) == 2 and node.symbols[0] == "+" and node.parts[1].literal == 1:
         return 1 if node.symbols[1] == "+" else -1

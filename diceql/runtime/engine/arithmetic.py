@@ -288,16 +288,16 @@ def _die_odds(symbol: str, size: Leaf, bound: Leaf) -> Spread | None:
     return _verdicts(symbol, less, no_more, size.data.astype(float)) if size.data.min() >= 1 else None
 
 
-def _range(low: Leaf, high: Leaf) -> Spread | None:
+def _range(most: float, low: Leaf, high: Leaf) -> Spread | None:
     lengths = np.subtract(high.data, low.data) + 1
-    if lengths.min() < 1 or lengths.sum(dtype=float) > 2**22:
+    if lengths.min() < 1 or lengths.sum(dtype=float) > most:
         return None
     return Spread(lengths, None, numbers(stretches(low.data.astype(np.int64), lengths).astype(np.int64)))
 
 
-# Each makes, from a function's detail, the form of a roll that takes only whole numbers.
+# Each makes the form of a roll that takes only whole numbers, from its detail and the most outcomes that fit.
 ROLLS: dict[str, Callable[..., Callable[..., Spread | None]]] = {
-    "odds": _odds,
-    "die odds": lambda symbol: partial(_die_odds, symbol),
-    "range": lambda _: _range,
+    "odds": lambda detail, _: _odds(detail),
+    "die odds": lambda symbol, _: partial(_die_odds, symbol),
+    "range": lambda _, most: partial(_range, most),
 }

@@ -90,8 +90,10 @@ def sorts(shape: Shape) -> list[Sort | Pools]:
     return [sort for each in shape.shapes for sort in sorts(each)] if type(shape) is Nesting else [shape]
 
 
-def numbers(data: Numbers) -> Leaf:
-    return Leaf(NUMBER, data, max(int(np.maximum.reduce(data)), -int(np.minimum.reduce(data))))
+def numbers(data: NDArray[np.integer]) -> Leaf:
+    return Leaf(
+        NUMBER, data.astype(np.int64, copy=False), max(int(np.maximum.reduce(data)), -int(np.minimum.reduce(data)))
+    )
 
 
 def assembled(shape: Shape, parts: Iterator[tuple[Numbers, int]]) -> Column:

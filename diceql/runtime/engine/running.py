@@ -36,6 +36,7 @@ from diceql.values.plain import Value
 
 _FEW_KEYS = 24  # a roll of several steps is looked up, with its ways already merged, while it has no more
 _ROWS_A_GAME = 8  # and so is a whole game, for as long as each is asked for this often
+_ROW_BYTES = 500
 _MOST_CIRCLES = 4  # that a world may go round with no roll, before it pauses as a state
 
 
@@ -101,7 +102,9 @@ class Runner:
         self.codec, self._lessons, self._chunk_rows = codec, lessons, chunk_rows
         self.lookups: dict[tuple[Function, tuple[Shape, ...]], Lookup] = {}
         self._literals: dict[Literal, Column] = {}
-        self._roll_forms = cache(lambda function: ROLLS[function.name](function.detail))
+        self._roll_forms = cache(
+            lambda function: ROLLS[function.name](function.detail, codec.budget.memory / _ROW_BYTES)
+        )
 
     def column(self, operand: Operand, worlds: Worlds) -> Column:
         if type(operand) is Variable:

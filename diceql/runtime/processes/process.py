@@ -156,9 +156,10 @@ class Process:
     def _by_turns(self, call: Call) -> Steps[bool]:
         """Whether the call has been answered by stepping through its turns. A sweep goes on with the whole game."""
         machine, clock = self.machine, self.machine.facts.clocks.get(call.node)
-        if clock and self._steps_turns and machine.planning:
+        if self._steps_turns and machine.planning:
             self._steps_turns = False
-            if (table := (yield from turns.table(self.explorer, clock, call))) is not None:
+            table = yield from turns.table(self.explorer, clock, call) if clock else turns.repeated(self.explorer, call)
+            if table is not None:
                 self._keep(self._answers, call, table)
                 self._stepped = call
         return call == self._stepped

@@ -6,13 +6,17 @@ from collections.abc import Hashable
 from itertools import starmap
 from typing import TYPE_CHECKING
 
-from diceql.core.passes.clocks import Clock
+from diceql.core import nodes
+from diceql.core.facts import with_node
+from diceql.core.passes.clocks import Clock, repetition
 from diceql.kernels import bigint
 from diceql.kernels.combine import mapped
 from diceql.kernels.weights import Weights
 from diceql.runtime import forms
+from diceql.runtime.environment import Closure, Env
 from diceql.runtime.forms import Call, Form
-from diceql.runtime.machine import Steps
+from diceql.runtime.machine import Result, Steps
+from diceql.runtime.processes import stepping
 from diceql.runtime.processes.exploring import ROW_WORK, Explorer
 from diceql.runtime.processes.graphs import Chain
 from diceql.values import lifted
@@ -24,6 +28,22 @@ if TYPE_CHECKING:
 
 _FEW_TURNS = 8
 _MOST_WORK = {"exact": 20_000, "auto": 20_000, "approx": 1000}  # outcomes; a larger game is better explored on tables
+
+
+def repeated(explorer: Explorer, start: Call) -> Steps[Result | None]:
+    """Such a routine is an `iterate`. That counts no rolls, so it is only for floats."""
+    machine, routine = explorer.machine, explorer.routine_of(start)
+    found = routine and machine.precision == "approx" and len(explorer.group) == 1 and repetition(routine)
+    if not found or type(now := start.values[found.slot]) is not int or now - found.end <= _FEW_TURNS:
+        return None
+    if not machine.facts.pooled.isdisjoint(
+        [start.node, *(each.name for each in nodes.within([found.step]) if type(each) is nodes.Held)]
+    ):
+        return None
+    machine.facts = with_node(machine.facts, found.step)
+    env = Env((*start.values[: found.slot], found.end, *start.values[found.slot + 1 :]))
+    step = Closure(found.pattern, found.step, env, found.step.span)
+    return (yield from stepping.after(machine, now - found.end, (yield found.base, env), step))
 
 
 def table(explorer: Explorer, clock: Clock, start: Call) -> Steps[Weights | None]:
