@@ -164,14 +164,11 @@ class Codec:
         return LOST if value is None else ERROR if isinstance(value, DiceError) else CODE
 
     def groups(self, values: Sequence[Cell]) -> Groups:
-        if len(values) > MOST_LEAVES and type(values[0]) is Pool:  # the same ones come again and again
-            _, firsts, copies = np.unique(list(map(id, values)), return_index=True, return_inverse=True)
-            found = self._groups([values[first] for first in firsts.tolist()])
-            if len(found) == 1:
-                return [(None, take(found[0][1], copies))]
-        return self._groups(values)
-
-    def _groups(self, values: Sequence[Cell]) -> Groups:
+        pools = [value for value in values if type(value) is Pool and type(value.tree) is Members]
+        if len(pools) == len(values) and max(len(pool.values) for pool in pools) <= MOST_MEMBERS:
+            faces, zeros = set().union(*(pool.values for pool in pools)), {zero_like(pool.face) for pool in pools}
+            if len(zeros) == 1 and all(pool.ints for pool in pools) and self.store.admits(faces):
+                return [(None, self._column(Pools(zeros.pop()), pools))]
         rows: dict[Shape, list[int]] = {}
         for batch in self.budget.paced(enumerate(values), 4096):
             for row, value in batch:

@@ -114,10 +114,11 @@ class Index:
         return mixed
 
     def _probe(self, keys: Keys, size: int, adds: bool) -> tuple[Numbers, Numbers]:
-        """A row that finds another in its cell tries the next."""
+        """A row that finds another in its cell tries one further off each time."""
         cells, rows, wanted = self._hashes(keys), np.arange(size), keys
-        numbers, new = np.empty(size, np.int64), [rows[:0]]
+        numbers, new, step = np.empty(size, np.int64), [rows[:0]], 0
         while len(rows):
+            step += 1
             found = self._cells.take(cells).astype(np.int64)
             empty = (found < 0).nonzero()[0]
             if adds and len(empty):
@@ -131,12 +132,12 @@ class Index:
                 differs |= held.all.take(found) != key
             again = (differs if adds else differs & (found >= 0)).nonzero()[0]
             rows, wanted = rows.take(again), [key[again] for key in wanted]
-            cells = (cells.take(again) + 1) & (len(self._cells) - 1)
+            cells = (cells.take(again) + step) & (len(self._cells) - 1)
         return numbers, np.concatenate(new)
 
     def _make_room(self, keys: Keys, size: int) -> None:
         if self._hashed:
-            if 2 * (self.count + size) > len(self._cells):
+            if 3 * (self.count + size) > len(self._cells):
                 self._rehash(size)
             return
         covered = True
@@ -159,10 +160,12 @@ class Index:
             self._rehash(size)
 
     def _rehash(self, more: int) -> None:
-        self._hashed, self._cells = True, np.full(1 << (4 * (self.count + more)).bit_length(), -1, np.int32)
+        self._hashed, self._cells = True, np.full(1 << (6 * (self.count + more)).bit_length(), -1, np.int32)
         cells, numbers = self._hashes([key.all for key in self.keys]), np.arange(self.count)
+        step = 0
         while len(numbers):
+            step += 1
             free = self._cells.take(cells) < 0
             self._cells[cells[free]] = numbers[free]
             again = (self._cells.take(cells) != numbers).nonzero()[0]
-            cells, numbers = (cells.take(again) + 1) & (len(self._cells) - 1), numbers.take(again)
+            cells, numbers = (cells.take(again) + step) & (len(self._cells) - 1), numbers.take(again)

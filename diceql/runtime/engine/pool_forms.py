@@ -219,17 +219,18 @@ def _one_of(site: Site, pool: Leaf, weights: Counts | Numbers) -> Spread:
 
 
 def _draw(site: Site, size: Leaf, pool: Leaf, *held: Column, weighted: bool = False) -> Spread | None:
-    if not (_is_number(size) and _is_pool(pool)) or size.data.min() < 1:
+    if not (_is_number(size) and _is_pool(pool)) or size.data.min() < 0:
         return None
     counts = _counts(site, pool)
     cards, most = _row_sums(counts), int(size.data.max())
-    if (cards < size.data).any() or (weighted and most > 1):
+    single = size.data.min() == most == 1
+    if (cards < size.data).any() or (weighted and not single):
         return None
     if weighted:
         weights = _by_face(site, counts, held, NUMBER)
         fits = weights is not None and weights.max() < LARGEST // MOST_MEMBERS and (weights[counts > 0] > 0).all()
         return _one_of(site, pool, counts * weights) if weights is not None and fits else None
-    if most == 1:
+    if single:
         return _one_of(site, pool, counts)
     if math.comb(int(cards.max()), min(most, int(cards.max()) // 2)) > LARGEST:
         return None

@@ -101,6 +101,7 @@ class Runner:
     def __init__(self, codec: Codec, lessons: Lessons, chunk_rows: int) -> None:
         self.codec, self._lessons, self._chunk_rows = codec, lessons, chunk_rows
         self.lookups: dict[tuple[Function, tuple[Shape, ...]], Lookup] = {}
+        self._unrepeated: set[Function] = set()  # their inputs come again too seldom to be worth remembering
         self._literals: dict[Literal, Column] = {}
         self._roll_forms = cache(
             lambda function: ROLLS[function.name](function.detail, codec.budget.memory / _ROW_BYTES)
@@ -187,6 +188,8 @@ class Runner:
         form, sound = FORMS.get(step.function.name), all(shape_of(each) is not ERROR for each in args)
         if form and step.lenient and sound and (column := form(step.function.detail, *args)):
             return [(None, column)]
+        if step.function in self._unrepeated and (found := self._by_pool_form(step.function, args)):
+            return of_form(found).groups
         lookup, numbers, known = self._looked_up(step.function, args, size, False, guessing)
         groups = lookup.outcomes.take(numbers) if len(numbers) else []
         return groups if known is None else [(known if rows is None else known[rows], each) for rows, each in groups]
@@ -210,11 +213,15 @@ class Runner:
             raise learn(self._lessons.opened, function.opens)
         if function.name == "apply":
             return Results(self._applied(function, args, size))
-        if form := POOL_FORMS.get(function.name):
-            site = Site(self.codec.store, self.codec.budget, function.detail, partial(self._for_a_member, function))
-            if found := form(site, *args):
-                return of_form(found)
+        if found := self._by_pool_form(function, args):
+            if lookup.index.count > max(self._chunk_rows, lookup.served / 2):
+                self._unrepeated.add(function)
+            return of_form(found)
         return one_by_one(function, args, size, rolls, self.codec)
+
+    def _by_pool_form(self, function: Function, args: list[Column]) -> Column | Spread | None:
+        form, arrow = POOL_FORMS.get(function.name), partial(self._for_a_member, function)
+        return form and form(Site(self.codec.store, self.codec.budget, function.detail, arrow), *args)
 
     def _applied(self, function: Function, args: Sequence[Column], size: int) -> Groups:
         start, returns = function.detail, _Returns()

@@ -116,4 +116,4 @@ def stretches(starts: Indices, lengths: Indices) -> Indices:
 
 def offsets(lengths: Indices) -> Indices:
     """Where each of these runs starts when they are laid end to end, and where the last stops."""
-    return np.concatenate(([0], np.cumsum(lengths)))
+    return np.concatenate(([0], np.cumsum(lengths)), dtype=np.intp)  # `reduceat` takes no wider one in the page

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from diceql.limits import Budget
-from diceql.solve.floats.arrays import ArrayGraph, Floats, Indices, stretches
+from diceql.solve.floats.arrays import ArrayGraph, Floats, Indices, offsets, stretches
 from diceql.solve.graph import ROUNDING, Kind
 
 _LAYER_EDGES = 150  # a layer's own cost is that of so many edges in a triangular solve
@@ -84,7 +84,7 @@ def means(graph: ArrayGraph, order: list[Indices], budget: Budget) -> tuple[Floa
         for kind in np.bincount(kinds).nonzero()[0].tolist():
             for states, lengths, edges in _pieces(layer[kinds == kind], graph.starts) if kind != Kind.END else ():
                 budget.tick()
-                firsts, targets = lengths.cumsum() - lengths, graph.targets[edges].astype(np.intp)
+                firsts, targets = offsets(lengths)[:-1], graph.targets[edges].astype(np.intp)
                 rounding = (2 * int(lengths.max()) + 12) * ROUNDING + 6 * graph.noise
                 worths, doubts = values.take(targets), errors.take(targets)
                 doubts += rounding * np.abs(worths)
