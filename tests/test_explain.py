@@ -32,3 +32,10 @@ def test_a_sweep_tells_of_its_game_once():
 
 def test_a_step_has_states_too():
     assert "  the step s -> (s + d2) % 7 had 7 states" in diceql.Session().explain("long_run(0, s -> (s + d2) % 7)")[1]
+
+
+@pytest.mark.parametrize("program", ["2d6 + 1", "let p = 3d6 in choice(choose_max(parts(p), k -> k))", "P(f(3) > d6)"])
+def test_any_result_can_be_lowered(program):
+    rules = "def f(n) = if n <= 0 then 0 else max(f(n - d2), f(n - 2)) + 1; "
+    _, lines = diceql.Session().explain(rules + program, lowered=True)
+    assert any(line.startswith("  b0(") for line in lines)

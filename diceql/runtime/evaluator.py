@@ -492,7 +492,7 @@ class Evaluator(Weighing):
         return (yield from process.decide(call)), lambda: process.worths().of_options(call)
 
     def _decision(self, decision: nodes.Choose, over: Pool | None, env: Env) -> Call:
-        read = decision.over.uses if type(decision.over) is nodes.RangePool else 0  # columns know it by these
+        read = decision.over.uses if type(decision.over) is nodes.RangePool else 0  # the engine knows it by these
         for label, roll in decision.options:
             read |= roll.uses | (label.uses if label else 0)
         return Call(decision, (*map(self.settled, env.only(read).values), over.as_held() if over else 0), DECISION)

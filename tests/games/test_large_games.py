@@ -1,4 +1,4 @@
-"""Random games, large enough to be explored on columns as they stand, in several wordings and against brute force."""
+"""Random games, large enough to be explored on tables as they stand, in several wordings and against brute force."""
 
 import random
 from functools import cache
@@ -6,7 +6,7 @@ from functools import cache
 import pytest
 
 import diceql
-from diceql.runtime.processes import bulk
+from diceql.runtime.processes import models
 
 STEPS = [  # each as a program has it, and as its equally likely faces
     ("d4", lambda a, b: [1, 2, 3, 4]),
@@ -49,7 +49,22 @@ def test_a_large_game_has_the_mean_of_brute_force(seed, wording, monkeypatch):
     turn = ", ".join(written(*option) for option in options)
     turn = f"choose_{pick.__name__}({turn})" if len(options) > 1 else turn
     program = f"{head}if min(a, b) <= 0 then {end} else {turn}; mean({first.format(*start)})"
-    explored, explore = [], bulk.explore
-    monkeypatch.setattr(bulk, "explore", lambda *arguments: explored.append(explore(*arguments)) or explored[-1])
+    explored, explore = [], models.explore
+    monkeypatch.setattr(models, "explore", lambda *arguments: explored.append(explore(*arguments)) or explored[-1])
     assert float(diceql.evaluate(program, precision="approx").value) == pytest.approx(value(*start), 1e-9, 1e-9)
     assert any(explored)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_rewording_a_game_leaves_its_work_about_the_same(seed, monkeypatch):
+    rng, counts, made = random.Random(seed), [], models.Explored.__init__
+    monkeypatch.setattr(
+        models.Explored, "__init__", lambda *given: (made(*given), counts.append(given[0].graph.edge_count))[0]
+    )
+    (end, _), (mine, _), (yours, _) = rng.choice(ENDS), *rng.choices(STEPS, k=2)
+    for head, call, first in WORDINGS.values():
+        turn = f"1 + {call.format(f'a - {mine}', f'b - {yours}')}"
+        program = f"{head}if min(a, b) <= 0 then {end} else {turn}; mean({first.format(70, 60)})"
+        diceql.evaluate(program, precision="approx")
+    assert len(counts) == len(WORDINGS)
+    assert max(counts) <= 1.5 * min(counts)

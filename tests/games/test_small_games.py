@@ -10,9 +10,9 @@ from diceql.runtime import weighing
 from diceql.runtime.processes import views
 
 
-@pytest.fixture(params=["call by call", "on columns"])
+@pytest.fixture(params=["call by call", "on tables"])
 def method(request, monkeypatch):
-    if request.param == "on columns":
+    if request.param == "on tables":
         monkeypatch.setattr(weighing, "_WORK_BEFORE_TABLES", -1)
         monkeypatch.setattr(views, "_WORK_BEFORE_FLOATS", 0)
 

@@ -8,7 +8,7 @@ import pytest
 import diceql
 from diceql.runtime import weighing
 from diceql.runtime.engine import exploring
-from diceql.runtime.processes import bulk
+from diceql.runtime.processes import models
 
 PIG = """def turns(score, run) = if score + run >= 14 then 1 else if run == 0 then go(score, run)
     else choose_min("roll": go(score, run), "hold": 1 + turns(score + run, 0))
@@ -73,8 +73,8 @@ OTHERS = [
 @pytest.fixture
 def explored(monkeypatch):
     """The engine is used from the first call, and guesses from the second round. It lists what they gave."""
-    found, explore = [], bulk.explore
-    monkeypatch.setattr(bulk, "explore", lambda *arguments: found.append(explore(*arguments)) or found[-1])
+    found, explore = [], models.explore
+    monkeypatch.setattr(models, "explore", lambda *arguments: found.append(explore(*arguments)) or found[-1])
     monkeypatch.setattr(exploring, "_FIRST_GUESS", 2)
     return found
 

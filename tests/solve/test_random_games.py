@@ -11,7 +11,7 @@ import diceql
 from diceql.limits import Budget
 from diceql.runtime import weighing
 from diceql.runtime.engine import exploring, running
-from diceql.runtime.processes import bulk
+from diceql.runtime.processes import models
 from diceql.runtime.statements.scope import Scope
 
 GAMES = int(os.environ.get("DICEQL_GAMES", 160))
@@ -33,6 +33,11 @@ FORMS = {  # N is a number, B a truth, P a pool, T a text, R a record, and G the
         *["largest_set(P)", "longest_run(P)", "nth(P, 2)", "wins(P, P)", "R.x", "at(R, 1 + N % 2)", "(N % 3)d2"],
         *["climb(N % 3, P)", "gains(N % 3)", "twice(d2 + a)", "choose_min(N, N)", "(let o = 2d3 in count(o, 3) + o)"],
         *['table(T, "x": 1, "y": N)', "(let u = d3, v = d3 given u != v in u)", "(N + d12)", "(N ^ 2)", "(P + 1)"],
+        *[
+            "(if a == 0 then 0 else (6 // a % 3)d2)",
+            "count(repeat(2, N % 2), 1)",
+            "(if a == 2 then 9 // (N - 2) else 1)",
+        ],
     ],
     "B": [
         *["(N > N)", "(N == N)", "(0 < N <= 2)", "(B and B)", "(B or B)", "(not B)", '(T == "x")', "(R == R)"],
@@ -42,7 +47,12 @@ FORMS = {  # N is a number, B a truth, P a pool, T a text, R a record, and G the
         *["pool(P, P)", "pool(P, N % 3)", "without(P, P)", "common(P, P)", "unique(P)", "highest(P, 2)", "lowest(P)"],
         *["drop_lowest(P, a % 2)", "filter(P, !=N)", "filter(P, v -> v != a)", "map(P, v -> v % 2)", "2d2"],
         *["draw(1, pool(P, 2))", "draw(2, pool(P, 1, 3))", "draw(1, pool(P, 1), weight=v -> 1 + abs(v + a))"],
-        "(if B then P else P)",
+        *[
+            "(if B then P else P)",
+            "repeat(2, sum(draw(1, pool(P, 1))))",
+            "(a % 3)d{1: 2, 2}",
+            "draw(a % 3, pool(P, 1, 2))",
+        ],
     ],
     "T": ['d{"x", "y"}', "(if B then T else T)"],
     "R": ["put(R, x=N % 3)", "(x: N % 2, y: N % 2)", "(R + (d2 - 1, d2))", "put(R, 1 + a % 2, N % 2)"],
@@ -131,15 +141,15 @@ def agree(found, wanted, text):
     if "refused" in (found, wanted):
         return found == wanted
     factor = math.gcd(*wanted.values())
-    recurs = any(f"{name}(" in text for name in ("def f", "climb", "lasts", "swaps", "gains", "choose_min"))
+    recurs = any(f"{name}(" in text for name in ("def f", "climb", "lasts", "swaps", "gains", "choose_min", "repeat"))
     return found == wanted or (recurs and found == {outcome: ways // factor for outcome, ways in wanted.items()})
 
 
 @pytest.mark.parametrize("part", range(4))
 @pytest.mark.parametrize("write", [random_game, random_let, random_chain])
 def test_tables_give_the_same_weights(write, part, monkeypatch):
-    graphs, made = [], bulk.Explored.__init__
-    monkeypatch.setattr(bulk.Explored, "__init__", lambda *given: (made(*given), graphs.append(1))[0])
+    graphs, made = [], models.Explored.__init__
+    monkeypatch.setattr(models.Explored, "__init__", lambda *given: (made(*given), graphs.append(1))[0])
     for seed in range(FIRST + part, FIRST + GAMES, 4):
         text = write(random.Random(seed))
         found, wanted = answer(text, -1, few_keys=seed // 4 % 2 * 24), answer(text, 10**9)

@@ -43,7 +43,7 @@ _COMPARISONS = {
 }
 
 
-class Spread(NamedTuple):
+class Branches(NamedTuple):
     """The outcomes of a roll in many worlds, those of each world together."""
 
     lengths: Numbers
@@ -174,11 +174,10 @@ def _field(node: nodes.Field, whole: Column) -> Column | None:
     return whole.columns[index]
 
 
-def _with(names: Sequence[str], record: Column, *values: Column) -> Places | None:
-    if type(record) is not Places or not set(names) <= set(record.fields):
+def _with(name: str, record: Column, value: Column) -> Places | None:
+    if type(record) is not Places or name not in record.fields:
         return None
-    changed = dict(zip(record.fields, record.columns, strict=True)) | dict(zip(names, values, strict=True))
-    return _tuple(record.fields, *changed.values())
+    return _tuple(record.fields, *(dict(zip(record.fields, record.columns, strict=True)) | {name: value}).values())
 
 
 def _picked(options: Sequence[Column], picks: Sequence[Flags]) -> Column | None:
@@ -260,7 +259,7 @@ FORMS.update(tuple=_tuple, part=_part, field=_field, at=_at, put=_put, table=_ta
 FORMS["with"] = _with
 
 
-def _verdicts(symbol: str, less: Floats, no_more: Floats, total: Floats | float) -> Spread:
+def _verdicts(symbol: str, less: Floats, no_more: Floats, total: Floats | float) -> Branches:
     """Of a roll, given the weight of its outcomes that are less than each bound, and no more than it."""
     holding = np.zeros(len(less))
     for sign, weights in (("<", less), ("=", no_more - less), (">", total - no_more)):
@@ -268,35 +267,35 @@ def _verdicts(symbol: str, less: Floats, no_more: Floats, total: Floats | float)
             holding += weights
     both = np.stack((total - holding, holding), axis=1)
     possible = both.ravel().nonzero()[0]
-    return Spread(np.count_nonzero(both, axis=1), both.ravel()[possible], Leaf(TRUTH, possible % 2 == 1))
+    return Branches(np.count_nonzero(both, axis=1), both.ravel()[possible], Leaf(TRUTH, possible % 2 == 1))
 
 
-def _odds(detail: tuple[str, Weights[int]]) -> Callable[[Leaf], Spread]:
+def _odds(detail: tuple[str, Weights[int]]) -> Callable[[Leaf], Branches]:
     symbol, table = detail[0], detail[1].table
     outcomes = np.array(sorted(table))
     before = np.array([0, *accumulate(map(table.__getitem__, outcomes.tolist()))], float)
 
-    def spread(bound: Leaf) -> Spread:
+    def spread(bound: Leaf) -> Branches:
         less, no_more = (before[np.searchsorted(outcomes, bound.data, side)] for side in ("left", "right"))
         return _verdicts(symbol, less, no_more, float(before[-1]))
 
     return spread
 
 
-def _die_odds(symbol: str, size: Leaf, bound: Leaf) -> Spread | None:
+def _die_odds(symbol: str, size: Leaf, bound: Leaf) -> Branches | None:
     less, no_more = (np.clip(each, 0, size.data).astype(float) for each in (bound.data - 1, bound.data))
     return _verdicts(symbol, less, no_more, size.data.astype(float)) if size.data.min() >= 1 else None
 
 
-def _range(most: float, low: Leaf, high: Leaf) -> Spread | None:
+def _range(most: float, low: Leaf, high: Leaf) -> Branches | None:
     lengths = np.subtract(high.data, low.data) + 1
     if lengths.min() < 1 or lengths.sum(dtype=float) > most:
         return None
-    return Spread(lengths, None, numbers(stretches(low.data.astype(np.int64), lengths).astype(np.int64)))
+    return Branches(lengths, None, numbers(stretches(low.data.astype(np.int64), lengths).astype(np.int64)))
 
 
 # Each makes the form of a roll that takes only whole numbers, from its detail and the most outcomes that fit.
-ROLLS: dict[str, Callable[..., Callable[..., Spread | None]]] = {
+ROLLS: dict[str, Callable[..., Callable[..., Branches | None]]] = {
     "odds": lambda detail, _: _odds(detail),
     "die odds": lambda symbol, _: partial(_die_odds, symbol),
     "range": lambda _, most: partial(_range, most),

@@ -11,7 +11,7 @@ from diceql.core.nodes import Choose, Node, Routine
 from diceql.errors import brief
 from diceql.runtime.engine.columns import arrays, shape_of, sorts
 from diceql.runtime.engine.exploring import Exploration
-from diceql.runtime.engine.states import LOST, Site, States
+from diceql.runtime.engine.states import LOST, Location, States
 from diceql.runtime.environment import Answers, Holdable
 from diceql.runtime.flat.program import Block, Literal, Roll, Scope, Unsuited
 from diceql.runtime.flat.writing import Learned
@@ -38,17 +38,21 @@ class Explored:
         self.memory = exploration.graph.memory
         self.starts: list[int] = self._new[starts].tolist()
         self.is_cut = bool(self.graph.targets.min() == LOST)
-        exits = (site.block.exit for site in self._states.sites.values() if site.block and not site.paused)
+        exits = (
+            location.block.exit
+            for location in self._states.locations.values()
+            if location.block and not location.paused
+        )
         self.is_random = any(isinstance(exit, Roll) and exit.kind is Kind.CHANCE for exit in exits)
         self.outcomes: dict[int, Value] = {}
-        for site in self._states.sites.values():
-            if site.block is None and len(own := site.reached.all.nonzero()[0]):
-                values = cast("Sequence[Value]", self._codec.values(site.columns(own)[0]))
-                self.outcomes.update(zip(self._new[site.states.all[own]].tolist(), values, strict=True))
+        for location in self._states.locations.values():
+            if location.block is None and len(own := location.reached.all.nonzero()[0]):
+                values = cast("Sequence[Value]", self._codec.values(location.columns(own)[0]))
+                self.outcomes.update(zip(self._new[location.states.all[own]].tolist(), values, strict=True))
 
     def farthest(self) -> int:
         """At least the size of every whole number in a state."""
-        keys = (key.all for site in self._states.sites.values() for key in site.index.keys)
+        keys = (key.all for location in self._states.locations.values() for key in location.index.keys)
         coded = whole_numbers((*self._codec.coded, *self._codec.store.faces))
         return max([0, *map(abs, coded), *(int(np.abs(key).max(initial=0)) for key in keys)])
 
@@ -66,46 +70,50 @@ class Explored:
         return state if state >= 0 and self.graph.kinds[state] != Kind.END else None
 
     def state_deciding(self, decision: Choose, slots: Sequence[Holdable]) -> int | None:
-        for site in self._states.sites.values():
-            if site.block and not site.paused and site.block.scope.decision is decision:
+        for location in self._states.locations.values():
+            if location.block and not location.paused and location.block.scope.decision is decision:
                 read = [
                     pair
-                    for at, pair in enumerate(zip(site.block.scope.slots, slots, strict=False))
+                    for at, pair in enumerate(zip(location.block.scope.slots, slots, strict=False))
                     if decision.uses >> at & 1
                 ]
                 held: dict[object, Holdable] = {each: each.value for each, _ in read if isinstance(each, Literal)}
                 fits = all(each and held.setdefault(each, value) == value for each, value in read)
-                if fits and held.keys() >= set(site.variables):
-                    columns = [self._codec.one(held[each]) for each in site.variables]
+                if fits and held.keys() >= set(location.variables):
+                    columns = [self._codec.one(held[each]) for each in location.variables]
                     found = (
-                        site.index.find(arrays(columns), 1)[0] if site.shapes == tuple(map(shape_of, columns)) else -1
+                        location.index.find(arrays(columns), 1)[0]
+                        if location.shapes == tuple(map(shape_of, columns))
+                        else -1
                     )
-                    if found >= 0 and site.reached.all[found]:
-                        return int(self._new[site.states.all[found]])
+                    if found >= 0 and location.reached.all[found]:
+                        return int(self._new[location.states.all[found]])
         return None
 
     def held_at(self, state: int) -> tuple[Scope, list[Holdable]]:
         """Where the state is, and the values in the slots there."""
-        for site in self._states.sites.values():
-            if site.block and len(own := (site.states.all == self._old[state]).nonzero()[0]):
+        for location in self._states.locations.values():
+            if location.block and len(own := (location.states.all == self._old[state]).nonzero()[0]):
                 held = {
                     each: self._codec.values(column)[0]
-                    for each, column in zip(site.variables, site.columns(own), strict=True)
+                    for each, column in zip(location.variables, location.columns(own), strict=True)
                 }
                 slots = [
                     each.value if isinstance(each, Literal) else held.get(each, _UNKNOWN) if each else _UNKNOWN
-                    for each in site.block.scope.slots
+                    for each in location.block.scope.slots
                 ]
-                return site.block.scope, cast("list[Holdable]", slots)
+                return location.block.scope, cast("list[Holdable]", slots)
         return Scope(), []
 
-    def _head_sites(self) -> list[Site]:
-        return [site for site in self._states.sites.values() if site.block is self._exploration.program.head]
+    def _head_locations(self) -> list[Location]:
+        return [
+            location for location in self._states.locations.values() if location.block is self._exploration.program.head
+        ]
 
     def heads(self) -> Indices:
         """The states at which a turn of a chain begins."""
         return self._new.take(
-            np.concatenate([np.zeros(0, np.int32), *(site.states.all for site in self._head_sites())])
+            np.concatenate([np.zeros(0, np.int32), *(location.states.all for location in self._head_locations())])
         )
 
     def held(self, states: Indices) -> list[tuple[bool, tuple[Value, ...]]]:
@@ -113,17 +121,17 @@ class Explored:
         found: dict[int, tuple[bool, tuple[Value, ...]]] = {
             end: (False, (outcome,)) for end, outcome in self.outcomes.items()
         }
-        for site in self._head_sites():
-            own = np.isin(self._new[site.states.all], states).nonzero()[0]
-            held = dict(zip(site.variables, map(self._codec.values, site.columns(own)), strict=True))
-            slots = [held.get(each, [0] * len(own)) for each in cast(Block, site.block).parameters]
-            for state, *values in zip(self._new[site.states.all[own]].tolist(), *slots, strict=True):
+        for location in self._head_locations():
+            own = np.isin(self._new[location.states.all], states).nonzero()[0]
+            held = dict(zip(location.variables, map(self._codec.values, location.columns(own)), strict=True))
+            slots = [held.get(each, [0] * len(own)) for each in cast(Block, location.block).parameters]
+            for state, *values in zip(self._new[location.states.all[own]].tolist(), *slots, strict=True):
                 found[state] = True, tuple(values)
         return [found[state] for state in states.tolist()]
 
     def rolls(self, start: int) -> int | None:
         """How many equally likely rolls lead from the start to an end, where no roll decides on another's dice."""
-        graph, made = self.graph, {site.block for site in self._states.sites.values()}
+        graph, made = self.graph, {location.block for location in self._states.locations.values()}
         decided = any(block and isinstance(block.exit, Roll) and block.exit.function.decided for block in made)
         if decided or not all(each.counted for each in self._exploration.runner.lookups.values()):
             return None
@@ -154,26 +162,28 @@ class Explored:
 
 def censuses(states: States) -> list[Census]:
     """Of each routine, where its arguments make the most states. A tuple has the values of its most varied place."""
-    sites: dict[Routine, dict[Block, list[Site]]] = {}
-    for site in states.sites.values():
-        if site.block and site.block.scope.routine:
-            sites.setdefault(site.block.scope.routine, {}).setdefault(site.block, []).append(site)
+    locations: dict[Routine, dict[Block, list[Location]]] = {}
+    for location in states.locations.values():
+        if location.block and location.block.scope.routine:
+            locations.setdefault(location.block.scope.routine, {}).setdefault(location.block, []).append(location)
     found = []
-    for routine, blocks in sites.items():
+    for routine, blocks in locations.items():
         values: dict[str, int] = {}
-        for label, count in (pair for own in blocks.values() for site in own for pair in _values(site, routine)):
+        for label, count in (
+            pair for own in blocks.values() for location in own for pair in _values(location, routine)
+        ):
             values[label] = max(values.get(label, 0), count)
         named = [own for block, own in blocks.items() if set(block.scope.slots).issuperset(block.state)]
-        most = max(sum(int(site.reached.all.sum()) for site in own) for own in named or blocks.values())
+        most = max(sum(int(location.reached.all.sum()) for location in own) for own in named or blocks.values())
         found.append(Census(brief(routine.name), most, values))
     return found
 
 
-def _values(site: Site, routine: Routine) -> Iterator[tuple[str, int]]:
-    assert site.block
-    labels = dict(zip(site.block.scope.slots, routine.labels, strict=False))
-    counts = (len(np.unique(key.all[site.reached.all])) for key in site.index.keys)
-    for variable, shape in zip(site.variables, site.shapes, strict=True):
+def _values(location: Location, routine: Routine) -> Iterator[tuple[str, int]]:
+    assert location.block
+    labels = dict(zip(location.block.scope.slots, routine.labels, strict=False))
+    counts = (len(np.unique(key.all[location.reached.all])) for key in location.index.keys)
+    for variable, shape in zip(location.variables, location.shapes, strict=True):
         most = max(next(counts) for _ in sorts(shape))
         if variable in labels:
             yield labels[variable], most

@@ -13,7 +13,7 @@ from diceql.runtime.engine.building import GraphBuilder
 from diceql.runtime.engine.columns import Codec, arrays, leaves, take
 from diceql.runtime.engine.index import Numbers
 from diceql.runtime.engine.running import Runner, Worlds
-from diceql.runtime.engine.states import LOST, Site
+from diceql.runtime.engine.states import LOST, Location
 from diceql.runtime.engine.transitions import Rows, Stepper
 from diceql.runtime.environment import Holdable
 from diceql.runtime.flat.program import Block, Program, Unsuited, require_known
@@ -59,7 +59,9 @@ class Exploration:
 
     def heads(self) -> int:
         """How many states a chain has."""
-        return sum(site.index.count for site in self.states.sites.values() if site.block is self.program.head)
+        return sum(
+            location.index.count for location in self.states.locations.values() if location.block is self.program.head
+        )
 
     def worlds_of(self, start: Block, values: Sequence[Holdable]) -> Worlds:
         slots = zip(start.parameters, values, strict=False)
@@ -80,7 +82,7 @@ class Exploration:
             block = self.program.starts[node]
             self._keep(self.stepper.plainly(np.array([state]), block, self.worlds_of(block, values)))
         rounds, pause, next_guess, next_check, latest = 0, 1, _FIRST_GUESS, _FIRST_CHECK, 0
-        while size := sum(len(each) for site in self._sites() for each in site.waiting):
+        while size := sum(len(each) for location in self._locations() for each in location.waiting):
             rounds, before = rounds + 1, self.graph.count
             checks = self.graph.count + 50 * rounds >= next_check
             self.stepper.watch = self._watch if checks or rounds == 1 else None
@@ -97,8 +99,8 @@ class Exploration:
             self._budget.report(states=self.graph.count)
         return first
 
-    def _sites(self) -> list[Site]:
-        return sorted(self.states.sites.values(), key=lambda site: site.order)
+    def _locations(self) -> list[Location]:
+        return sorted(self.states.locations.values(), key=lambda location: location.order)
 
     def _keep(self, rows: Rows) -> None:
         graph = self.graph
@@ -113,44 +115,49 @@ class Exploration:
                 raise TooMany
 
     def _round(self, goes_on: bool) -> None:
-        """What one site leads to at a later one is stepped in the same round."""
+        """What one location leads to at a later one is stepped in the same round."""
         done = -1
-        while later := [site for site in self._sites() if site.waiting and site.order > done]:
+        while later := [location for location in self._locations() if location.waiting and location.order > done]:
             done = later[0].order
-            for site in (each for each in later if each.order == done):
-                numbers, site.waiting = np.concatenate(site.waiting), []
-                if site.block is None or (site.block is self.program.head and not goes_on):
-                    self._keep(_ends(site.states.all[numbers]))
+            for location in (each for each in later if each.order == done):
+                numbers, location.waiting = np.concatenate(location.waiting), []
+                if location.block is None or (location.block is self.program.head and not goes_on):
+                    self._keep(_ends(location.states.all[numbers]))
                     continue
-                if site.extent and len(numbers) < 20 * _NARROW:
-                    site.extent.include(site.keys(numbers))
+                if location.extent and len(numbers) < 20 * _NARROW:
+                    location.extent.include(location.keys(numbers))
                 for first in range(0, len(numbers), _CHUNK_ROWS):
-                    for rows in self.stepper.steps(site, numbers[first : first + _CHUNK_ROWS]):
+                    for rows in self.stepper.steps(location, numbers[first : first + _CHUNK_ROWS]):
                         self._keep(rows)
 
     def _guess(self, most: int) -> None:
         """Step a box of states around the frontier, and keep those that the frontier turns out to lead to."""
-        stepper, frontier = self.stepper, {site: np.concatenate(site.waiting) for site in self._sites() if site.waiting}
+        stepper, frontier = (
+            self.stepper,
+            {location: np.concatenate(location.waiting) for location in self._locations() if location.waiting},
+        )
         stepper.met = {}
-        for site, own in frontier.items():
-            box = site.block and site.extent and site.extent.box(site.keys(own), most, self._horizon)
+        for location, own in frontier.items():
+            box = location.block and location.extent and location.extent.box(location.keys(own), most, self._horizon)
             if box:
-                site.bounds = [max(bound, int(np.abs(key).max())) for bound, key in zip(site.bounds, box, strict=True)]
-                stepper.met[site] = [self.states.number(site, box, len(box[0]), reached=False)]
+                location.bounds = [
+                    max(bound, int(np.abs(key).max())) for bound, key in zip(location.bounds, box, strict=True)
+                ]
+                stepper.met[location] = [self.states.number(location, box, len(box[0]), reached=False)]
         if not stepper.met:
             return
-        found, done, stepper.guessing = list[Rows](), set[Site](), True
-        while ahead := [each for each in self._sites() if each in stepper.met and each not in done]:
-            done.add(site := ahead[0])
-            if site.block is None:
+        found, done, stepper.guessing = list[Rows](), set[Location](), True
+        while ahead := [each for each in self._locations() if each in stepper.met and each not in done]:
+            done.add(location := ahead[0])
+            if location.block is None:
                 continue
-            wanted = np.zeros(site.index.count, bool)
-            for numbers in stepper.met[site]:
+            wanted = np.zeros(location.index.count, bool)
+            for numbers in stepper.met[location]:
                 wanted[numbers] = True
-            wanted &= ~site.reached.all
-            wanted[frontier.get(site, slice(0))] = True
+            wanted &= ~location.reached.all
+            wanted[frontier.get(location, slice(0))] = True
             if 0 < len(numbers := wanted.nonzero()[0]) <= 4 * _MOST_GUESSES:
-                for rows in stepper.steps(site, numbers):
+                for rows in stepper.steps(location, numbers):
                     found.append(rows)
                     if not self._budget.affords(memory=4 * float_bytes(0, sum(len(each.targets) for each in found))):
                         break
@@ -158,26 +165,28 @@ class Exploration:
         if found:
             self._adopt(found, frontier)
 
-    def _adopt(self, found: list[Rows], frontier: dict[Site, Numbers]) -> None:
+    def _adopt(self, found: list[Rows], frontier: dict[Location, Numbers]) -> None:
         own = np.concatenate([rows.states for rows in found])
         places = np.full(self.states.count, len(own), np.int32)  # all other states are one, with no transitions
         places[own] = np.arange(len(own))
         targets = places[np.concatenate([rows.targets for rows in found])]
         starts = offsets(np.concatenate([*(rows.lengths for rows in found), [0]]))
-        roots = np.unique(places[np.concatenate([site.states.all[numbers] for site, numbers in frontier.items()])])
+        roots = np.unique(
+            places[np.concatenate([location.states.all[numbers] for location, numbers in frontier.items()])]
+        )
         reached = Matrix(starts, targets, np.zeros(len(targets)), len(own) + 1).reached_from(roots) >= 0
         stepped, met = np.zeros((2, self.states.count), bool)
         for rows in (each.only(reached[places[each.states]]) for each in found):
             if len(rows.states):
                 self._keep(rows)
                 stepped[rows.states] = met[rows.targets] = True
-        for site in self.stepper.met:
-            done, new = stepped[site.states.all], met[site.states.all] & ~site.reached.all
-            new[frontier.get(site, slice(0))] = True
-            site.reached.all[done], site.waiting = True, []
-            site.reach((new & ~done).nonzero()[0])
-            if site.extent and done.any():
-                site.extent.include(site.keys(done.nonzero()[0]))
+        for location in self.stepper.met:
+            done, new = stepped[location.states.all], met[location.states.all] & ~location.reached.all
+            new[frontier.get(location, slice(0))] = True
+            location.reached.all[done], location.waiting = True, []
+            location.reach((new & ~done).nonzero()[0])
+            if location.extent and done.any():
+                location.extent.include(location.keys(done.nonzero()[0]))
 
     def _watch(self, entry: Block, worlds: Worlds) -> None:
         """Note which of a call's arguments go beyond all that were seen before."""

@@ -12,7 +12,7 @@ from diceql.runtime.flat.program import LARGEST
 
 
 class Extent:
-    """The range and spacing of each key, among the states of one site whose transitions are known."""
+    """The range and spacing of each key, among the states of one location whose transitions are known."""
 
     def __init__(self, countable: Sequence[bool]) -> None:
         # A code or a truth has no further values to guess at, and what lies between two codes may be anything.

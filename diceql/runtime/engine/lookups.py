@@ -9,7 +9,7 @@ import numpy as np
 
 from diceql.errors import DiceError, LimitError
 from diceql.kernels.moments import FLOAT_ROUNDING
-from diceql.runtime.engine.arithmetic import Spread
+from diceql.runtime.engine.arithmetic import Branches
 from diceql.runtime.engine.columns import (
     Cell,
     Codec,
@@ -23,7 +23,8 @@ from diceql.runtime.engine.columns import (
     take,
 )
 from diceql.runtime.engine.index import Growing, Index, Numbers
-from diceql.runtime.flat.program import LARGEST, Function, Outcomes, Unsuited
+from diceql.runtime.engine.pool_forms import thrown
+from diceql.runtime.flat.program import LARGEST, Function, Outcomes, Throw, Unsuited
 from diceql.solve.floats.arrays import Floats
 from diceql.solve.graph import ROUNDING
 
@@ -120,26 +121,33 @@ class Lookup:
         return numbers
 
 
-def of_form(found: Column | Spread) -> Results:
-    if isinstance(found, Spread):
+def of_form(found: Column | Branches) -> Results:
+    if isinstance(found, Branches):
         return Results([(None, found.outcomes)], found.lengths, found.weights)
     return Results([(None, found)])
 
 
 def one_by_one(function: Function, args: Sequence[Column], size: int, rolls: bool, codec: Codec) -> Results:
     """By the scalar form. An error is a result like any other, until play is known to come to it."""
-    results: list[Cell | Outcomes] = []
+    results: list[Cell | Outcomes | Throw] = []
     columns = [codec.values(column) for column in args]
     for row in zip(*columns, strict=True) if args else [()] * size:
         codec.budget.tick()
         try:
-            results.append(next((each for each in row if isinstance(each, DiceError)), None) or function.scalar(*row))
+            results.append(
+                next((each for each in row[function.keys or 0 :] if isinstance(each, DiceError)), None)
+                or function.scalar(*row)
+            )
         except DiceError as error:
             if isinstance(error, LimitError) and (error.out_of_time or function.costly):
                 raise
             results.append(error.at(function.span))
     if not rolls:
         return Results(codec.groups(cast("list[Cell]", results)))
+    throws = [result for result in results if type(result) is Throw]
+    if len(throws) == size and (spread := thrown(codec.store, codec.budget, throws)):
+        return of_form(spread)._replace(counted=all(throw.counted for throw in throws))
+    results = [result.listed() if type(result) is Throw else result for result in results]
     values, lengths, weights, noise = list[Cell](), list[int](), list[float](), 0.0
     for result in results:
         own, shares, total, lost, _ = result if type(result) is Outcomes else Outcomes([cast("int", result)], [1], 1)

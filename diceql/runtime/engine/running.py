@@ -9,7 +9,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from diceql.errors import DiceError
-from diceql.runtime.engine.arithmetic import FORMS, ROLLS, Spread
+from diceql.runtime.engine.arithmetic import FORMS, ROLLS, Branches
 from diceql.runtime.engine.columns import (
     ERROR,
     LOST,
@@ -28,7 +28,7 @@ from diceql.runtime.engine.columns import (
 )
 from diceql.runtime.engine.index import Numbers
 from diceql.runtime.engine.lookups import Lookup, Results, of_form, one_by_one
-from diceql.runtime.engine.pool_forms import POOL_FORMS, Site
+from diceql.runtime.engine.pool_forms import POOL_FORMS, Context
 from diceql.runtime.flat.program import Block, Branch, Function, Jump, Literal, Operand, Prim, Reward, Roll, Variable
 from diceql.runtime.flat.writing import Lessons, learn
 from diceql.solve.floats.arrays import Floats, stretches
@@ -219,9 +219,9 @@ class Runner:
             return of_form(found)
         return one_by_one(function, args, size, rolls, self.codec)
 
-    def _by_pool_form(self, function: Function, args: list[Column]) -> Column | Spread | None:
+    def _by_pool_form(self, function: Function, args: list[Column]) -> Column | Branches | None:
         form, arrow = POOL_FORMS.get(function.name), partial(self._for_a_member, function)
-        return form and form(Site(self.codec.store, self.codec.budget, function.detail, arrow), *args)
+        return form and form(Context(self.codec.store, self.codec.budget, function.detail, arrow), *args)
 
     def _applied(self, function: Function, args: Sequence[Column], size: int) -> Groups:
         start, returns = function.detail, _Returns()
@@ -237,7 +237,7 @@ class Runner:
         """A chunk at a time, so that the work stays near the processor."""
         function, args = roll.function, [self.column(each, worlds) for each in roll.args]
         if function.name in ROLLS and all(shape_of(each) is NUMBER for each in args):
-            spread: Spread | None = self._roll_forms(function)(*args)
+            spread: Branches | None = self._roll_forms(function)(*args)
             if spread:
                 yield self._outcome(roll, worlds, slice(None), *spread[:2], [(None, spread.outcomes)], sink)
                 return

@@ -14,7 +14,7 @@ from diceql.runtime.flat.program import Block, Variable
 LOST = 0  # the end of whatever cut rolls leave out
 
 
-class Site:
+class Location:
     """The states at one block whose values have the same shapes. The ends have no block."""
 
     def __init__(self, block: Block | None, paused: bool, shapes: tuple[Shape, ...]) -> None:
@@ -46,30 +46,30 @@ class Site:
 
 class States:
     def __init__(self) -> None:
-        self.sites: dict[tuple[Block | None, bool, tuple[Shape, ...]], Site] = {}
+        self.locations: dict[tuple[Block | None, bool, tuple[Shape, ...]], Location] = {}
         self.count = LOST + 1
 
     @property
     def memory(self) -> float:
-        return sum(site.index.memory + 8 * site.index.count for site in self.sites.values())
+        return sum(location.index.memory + 8 * location.index.count for location in self.locations.values())
 
-    def site(self, block: Block | None, paused: bool, columns: Sequence[Column]) -> Site:
+    def location(self, block: Block | None, paused: bool, columns: Sequence[Column]) -> Location:
         name = block, paused, tuple(map(shape_of, columns))
-        site = self.sites.get(name) or self.sites.setdefault(name, Site(*name))
-        site.bounds = [max(bound, leaf.bound) for bound, leaf in zip(site.bounds, leaves(columns), strict=True)]
-        return site
+        location = self.locations.get(name) or self.locations.setdefault(name, Location(*name))
+        location.bounds = [max(bound, leaf.bound) for bound, leaf in zip(location.bounds, leaves(columns), strict=True)]
+        return location
 
-    def number(self, site: Site, keys: Keys, size: int, reached: bool) -> Numbers:
-        """Within the site."""
-        before = site.index.count
-        numbers, new = site.index.number(keys, size)
+    def number(self, location: Location, keys: Keys, size: int, reached: bool) -> Numbers:
+        """Within the location."""
+        before = location.index.count
+        numbers, new = location.index.number(keys, size)
         if len(new):
-            site.states.extend(np.arange(self.count, self.count + len(new)))
-            site.reached.extend(np.zeros(len(new), bool))
+            location.states.extend(np.arange(self.count, self.count + len(new)))
+            location.reached.extend(np.zeros(len(new), bool))
             self.count += len(new)
-        site.guessed |= not reached
-        if reached and site.guessed:
-            site.reach(np.unique(numbers[~site.reached.all.take(numbers)]))
+        location.guessed |= not reached
+        if reached and location.guessed:
+            location.reach(np.unique(numbers[~location.reached.all.take(numbers)]))
         elif reached and len(new):
-            site.reach(np.arange(before, site.index.count))
+            location.reach(np.arange(before, location.index.count))
         return numbers

@@ -11,7 +11,7 @@ import numpy as np
 from diceql.runtime.engine.columns import CODE, NUMBER, TRUTH, Column, Leaf, Places, arrays
 from diceql.runtime.engine.index import Numbers
 from diceql.runtime.engine.running import Runner, Worlds
-from diceql.runtime.engine.states import LOST, Site, States
+from diceql.runtime.engine.states import LOST, Location, States
 from diceql.runtime.flat.program import LARGEST, Block, Fork, Function, Program, Reward, Roll, Unsuited
 from diceql.runtime.flat.writing import Lessons, learn
 from diceql.solve.floats.arrays import Flags, Floats, Indices, offsets
@@ -76,16 +76,16 @@ class Stepper:
         self.states, self.rewards = States(), Rewards()
         self.guessing = self.searching = False  # a search adds no states
         self.watch: Callable[[Block, Worlds], None] | None = None  # is shown each call
-        self.met: dict[Site, list[Numbers]] = {}  # the states that guesses have led to
+        self.met: dict[Location, list[Numbers]] = {}  # the states that guesses have led to
         self._targets = np.zeros(0, np.int32)
         self._shifts: Floats | None = None
         self._scales: Floats | None = None
 
-    def steps(self, site: Site, numbers: Numbers) -> Iterator[Rows]:
-        block, states = site.block, site.states.all.take(numbers)
+    def steps(self, location: Location, numbers: Numbers) -> Iterator[Rows]:
+        block, states = location.block, location.states.all.take(numbers)
         assert block
-        start = Worlds(len(numbers), dict(zip(site.variables, site.columns(numbers), strict=True)))
-        if site.paused:
+        start = Worlds(len(numbers), dict(zip(location.variables, location.columns(numbers), strict=True)))
+        if location.paused:
             yield self.plainly(states, block, start)
             return
         for worlds in self._runner.through(block.steps[block.cut :], start, self):
@@ -123,18 +123,18 @@ class Stepper:
         self._lead(None, False, [result], worlds)
 
     def _lead(self, block: Block | None, paused: bool, columns: Sequence[Column], worlds: Worlds) -> None:
-        site, keys, size = self.states.site(block, paused, columns), arrays(columns), worlds.size
+        location, keys, size = self.states.location(block, paused, columns), arrays(columns), worlds.size
         if not any(key.strides[0] for key in keys):  # all are one written value
             keys, size = [key[:1] for key in keys], 1
         if self.searching:
-            numbers = site.index.find(keys, size)
+            numbers = location.index.find(keys, size)
             if numbers.min() < 0:
                 return
         else:
-            numbers = self.states.number(site, keys, size, reached=not self.guessing)
+            numbers = self.states.number(location, keys, size, reached=not self.guessing)
             if self.guessing:
-                self.met.setdefault(site, []).append(numbers)
-        self._targets[slice(None) if worlds.rows is None else worlds.rows] = site.states.all.take(numbers)
+                self.met.setdefault(location, []).append(numbers)
+        self._targets[slice(None) if worlds.rows is None else worlds.rows] = location.states.all.take(numbers)
 
     def call(self, entry: Block, worlds: Worlds) -> None:
         if self.watch and not self.guessing:

@@ -11,12 +11,13 @@ from diceql.core.facts import with_node
 from diceql.core.nodes import Node
 from diceql.core.reading import depth_at
 from diceql.errors import EvaluationError, Span, brief
+from diceql.kernels import sums
 from diceql.kernels.sums import Uniform
 from diceql.kernels.weights import Weights, as_counts
 from diceql.pools import trees
-from diceql.pools.trees import Members, Pool, Values
+from diceql.pools.trees import Batch, Members, Pool
 from diceql.runtime.environment import Env, Holdable
-from diceql.runtime.flat.program import LARGEST, Function, Outcomes, Unsuited
+from diceql.runtime.flat.program import LARGEST, Function, Outcomes, Throw, Unsuited
 from diceql.runtime.forms import is_waiting
 from diceql.runtime.machine import Result, request
 from diceql.runtime.options import held_for, labels_of
@@ -24,10 +25,10 @@ from diceql.runtime.pooling import operations
 from diceql.runtime.weighing import Weighing
 from diceql.values import lifted, operators
 from diceql.values.linear import Linear
-from diceql.values.plain import FALSE, TRUE, Value, zero_like
+from diceql.values.plain import FALSE, TRUE, Value
 
 MOST_LAYOUTS = 200_000  # of a pool that is listed
-_MOST_DICE = 100  # that are added one at a time
+_MOST_DICE = 100  # that are added one at a time, or listed together
 
 
 def slots_of(uses: int) -> list[int]:
@@ -51,7 +52,6 @@ class Functions:
     def __init__(self, machine: Callable[[], Weighing], counts: bool = False) -> None:
         self.machine = machine  # a later result of the statement brings its own
         self.counts = counts  # weights are to be counts of equally likely rolls, where there are such
-        self._pools: dict[Value, dict[Values, Pool]] = {}  # one for each different layout, by its sum when empty
 
     def result(self, node: Node, slots: Sequence[Holdable], pooled: bool = False, rolled: int = 0) -> Result:
         machine = self.machine()
@@ -63,21 +63,30 @@ class Functions:
 
     def value(self, node: Node, slots: Sequence[Holdable], pooled: bool = False) -> Holdable:
         """Of a node that rolls nothing."""
-        found = self.outcomes(node, slots, pooled)
+        found = self._listed_outcomes(self.result(node, slots, pooled), node, MOST_LAYOUTS)
         if len(found.values) != 1 or found.lost:
             raise Unsuited  # it reads a pool that is not listed
         return found.values[0]
 
     def outcomes(
         self, node: Node, slots: Sequence[Holdable], pooled: bool = False, rolled: int = 0, most: int = MOST_LAYOUTS
-    ) -> Outcomes:
-        machine = self.machine()
+    ) -> Outcomes | Throw:
         found = self.result(node, slots, pooled, rolled)
-        if type(found) is Pool and (members := self._layouts(most, found)):  # hashing tuples is quicker than pools
-            known, outcomes = self._pools.setdefault(zero_like(found.face), {}), outcomes_of(self._counted(members))
-            for values in members.table.keys() - known.keys():
-                known[values] = found.derived(Members(values))
-            return outcomes._replace(values=list(map(known.__getitem__, members.table)))
+        return self._as_throw(found, node, most) or self._listed_outcomes(found, node, most)
+
+    def _as_throw(self, pool: Result, node: Node, most: int) -> Throw | None:
+        if type(pool) is not Pool or type(pool.tree) is not Batch or not pool.ints or trees.all_layouts([pool]) > most:
+            return None
+        die, dice = self._counted(sums.expanded(pool.tree.die, self.machine().budget)), pool.tree.dice
+        fits = die.exact and dice < _MOST_DICE and die.total**dice <= LARGEST
+        return (
+            Throw(die.table, dice, die.rolls == die.total, partial(self._listed_outcomes, pool, node, most))
+            if fits
+            else None
+        )
+
+    def _listed_outcomes(self, found: Result, node: Node, most: int) -> Outcomes:
+        machine, pooled = self.machine(), Pool in set(map(type, lifted.outcomes_of(found)))
         listed = machine.run(machine.each(found, partial(self._listed, most)), node) if pooled else found
         result = lifted.forced(listed, machine.budget)
         if type(result) is not Weights:
@@ -87,12 +96,6 @@ class Functions:
     def _counted(self, roll: Weights) -> Weights:
         """With its counts of rolls as its weights, where floats hold those or they are insisted on."""
         return as_counts(roll, self.machine().budget) if roll.rolls and (self.counts or roll.rolls <= LARGEST) else roll
-
-    def _layouts(self, most: int, pool: Pool) -> Weights[Values] | None:
-        if trees.all_layouts([pool]) > most:
-            raise Unsuited
-        members = self.machine().read(pool, "members")
-        return members if type(members) is Weights else None
 
     def _listed(self, most: int, result: Result) -> Result:
         if type(result) is Pool and trees.all_layouts([result]) > most:
@@ -112,7 +115,7 @@ class Functions:
         """The node as it is written. After so many arguments that it doesn't need, it takes the slots that it reads."""
         read, depth = slots_of(node.uses), max(depth_at(node), node.uses.bit_length())
 
-        def scalar(*args: Holdable) -> Holdable | Outcomes:
+        def scalar(*args: Holdable) -> Holdable | Outcomes | Throw:
             slots: list[Holdable] = [0] * depth
             for slot, value in zip(read, args[skipped:], strict=True):
                 slots[slot] = value

@@ -7,6 +7,7 @@ from functools import partial
 
 from diceql.core import nodes
 from diceql.core.nodes import Node
+from diceql.core.reading import Reading
 from diceql.errors import brief
 from diceql.runtime.environment import Env, spelled
 from diceql.runtime.flat.functions import Functions
@@ -33,6 +34,10 @@ _VERBS = {Kind.CHANCE: "roll", Kind.SUM: "add", Kind.MAX: "choose_max", Kind.MIN
 
 def of_result(machine: Weighing, result: Node, env: Env) -> Iterator[str]:
     """Of each roll that the result asks about, or else of the result, with all that can be written out."""
+    # The simplest programs have no facts of their own.
+    machine.facts = machine.facts._replace(
+        reading=Reading(list(nodes.newly_reached([result], set())), machine.facts.groups)
+    )
     asks = [node for node in nodes.within([result]) if type(node) is nodes.BuiltinCall and node.signature.asks]
     rolls = [part.inner for node in asks for part in node.parts if type(part) is nodes.Deferred and not part.uses]
     for roll in rolls or [result]:

@@ -74,6 +74,16 @@ class Outcomes(NamedTuple):
     counted: bool = False  # the weights are counts of equally likely rolls
 
 
+@final
+class Throw(NamedTuple):
+    """A roll of like dice whose layouts are wanted, and are quicker to list many at a time."""
+
+    faces: Mapping[int, int]  # each with its weight; floats hold the product of those for all the dice
+    dice: int
+    counted: bool  # as for Outcomes
+    listed: Callable[[], Outcomes]
+
+
 @dataclass(eq=False, slots=True)
 class Function:
     """What a prim or a roll does. `scalar` is its whole meaning, and is run once for each different input.
@@ -82,7 +92,7 @@ class Function:
     """
 
     name: str
-    scalar: Callable[..., Holdable | Outcomes]
+    scalar: Callable[..., Holdable | Outcomes | Throw]
     span: Span
     detail: object = None
     keys: int | None = None  # so many of the first arguments decide the result; None for all

@@ -48,7 +48,7 @@ def onward(row: Row) -> list[Call]:
 
 
 class _Rows(dict[Call, Row]):
-    """A call that was followed only on columns gets its row when that is first needed."""
+    """A call that was followed only on tables gets its row when that is first needed."""
 
     def __init__(self, explorer: Explorer) -> None:
         self._explorer = explorer
@@ -68,11 +68,11 @@ class Explorer:
         self.active: dict[Call, None] = {}  # the states being evaluated, outermost first
         self.growing = ""  # the argument that was seen to grow without end
         self.horizon = 0  # the largest number that the program and its first calls are seen to care about
-        self.on_columns: Callable[[], list[Census]] = list
+        self.on_tables: Callable[[], list[Census]] = list
         self.cut_calls: Mapping[Call, object] = {}  # that the latest cut has followed
         self._met: set[Call] = set()
         self._closed: set[Call] = set()  # all that these lead to has been found
-        self._covered: set[Call] = set()  # or has been found up to calls that are solved on columns
+        self._covered: set[Call] = set()  # or has been found up to calls that are solved on tables
         self._callers: dict[Call, Call | None] = {}
         self._alike: Counter[Call] = Counter()
         self._options: dict[Hashable, dict[Value, Call]] = {}
@@ -294,7 +294,7 @@ class Explorer:
 
     def censuses(self) -> list[Census]:
         """One for each routine, the largest first."""
-        found, met = list(self.on_columns()), {**self.rows, **self.cut_calls}
+        found, met = list(self.on_tables()), {**self.rows, **self.cut_calls}
         for body, routine in self.routines.items():
             calls = [call.values for call in met if call.node is body and self.routine_of(call)]
             values = dict(zip(routine.labels, (len(set(each)) for each in zip(*calls, strict=True)), strict=False))

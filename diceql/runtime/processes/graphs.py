@@ -297,7 +297,7 @@ def lost_payoff(
 ) -> Payoff | None:
     """What the part that cut rolls leave out may be worth, anywhere on from these calls; None if anything.
 
-    `farthest` finds the largest size of a number in the states that are on columns.
+    `farthest` finds the largest size of a number in the states that are on tables.
     """
     machine, span = explorer.machine, None if arithmetic else explorer.span()
     machine.left_out = True

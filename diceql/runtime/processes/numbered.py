@@ -1,4 +1,4 @@
-"""The states of a graph that was found on columns, as calls that a view can follow."""
+"""The states of a graph that was found on tables, as calls that a view can follow."""
 
 from __future__ import annotations
 

@@ -40,7 +40,7 @@ from diceql.values.linear import lazily
 from diceql.values.plain import FALSE, TRUE, Truth
 
 if TYPE_CHECKING:
-    from diceql.runtime.processes.bulk import Bulk
+    from diceql.runtime.processes.models import Model
 
 _FEW_STATES = 2000  # up to here a table of truths is built call by call, which keeps its count of rolls
 
@@ -55,7 +55,7 @@ class Process:
         self._answers: dict[Call, Result] = {}  # as callers outside the group get them
         self._steps: dict[Call, Weights | None] = {}
         self._endless: set[Call] = set()
-        self._bulks: list[Bulk] = []
+        self._models: list[Model] = []
         self._suits_tables = self._steps_turns = True
         self._stepped: Call | None = None
         if machine.budget.explanation:
@@ -66,7 +66,7 @@ class Process:
         if self._stepped and not explorer.rows:
             names = ", ".join(sorted(routine.name for routine in explorer.group))
             return [f"{brief(names)}: its turns are all alike, so the states of one turn were found and repeated"]
-        methods = ["the states were found many at a time" if self._bulks else "the states were found one by one"]
+        methods = ["the states were found many at a time" if self._models else "the states were found one by one"]
         methods += ["best play was worked out"] * explorer.traits.decides
         methods += ["they were followed only until little chance was left"] * bool(explorer.cut_calls)
         return [*(census.words() for census in explorer.censuses() if census.states), "; ".join(methods)]
@@ -85,13 +85,13 @@ class Process:
         return self._answers[call] if call in self._answers else self._answer(call)
 
     def _explore(self, start: Call) -> Steps[None]:
-        """Far enough to know the call's mean: call by call while the states are few, and then on columns."""
+        """Far enough to know the call's mean: call by call while the states are few, and then on tables."""
         explorer, machine = self.explorer, self.machine
         work, enters = machine.work_before_tables(), start.node in machine.facts.entries
         while True:
             # Of games within each other, the outermost takes the others along.
             leads = self._suits_tables and machine.planning and not explorer.active and machine.patience == math.inf
-            solved = self._bulk_of if self._bulks else None
+            solved = self._model_of if self._models else None
             try:
                 with put_down_to_states(explorer.census), machine.patient(work) if leads else nullcontext():
                     return (yield from explorer.explore(start, solved))
@@ -101,15 +101,15 @@ class Process:
             except Endless as endless:
                 if not (leads and endless.explorer is explorer and self._unwinds(start)):
                     raise
-            from diceql.runtime.processes import bulk
+            from diceql.runtime.processes import models
 
-            found, enters = bulk.explore(explorer, [start]) if enters else None, False
+            found, enters = models.explore(explorer, [start]) if enters else None, False
             if not (found or (calls := explorer.first_calls(start, solved))):  # the start's own row comes first
                 work = 2 * work + ROW_WORK
                 continue
-            found = found or bulk.explore(explorer, calls)
+            found = found or models.explore(explorer, calls)
             if found:
-                self._bulks.append(found)
+                self._models.append(found)
                 for place, worths in self._worths.items():
                     worths.solutions += found.solutions(place)
             self._suits_tables = found is not None
@@ -122,8 +122,8 @@ class Process:
         known = explorer.routine_of(start) or start.node in self.machine.facts.entries
         return bool(known) and not explorer.growing and unwinds(self.machine, explorer.group, start.node)
 
-    def _bulk_of(self, call: Call) -> Bulk | None:
-        return next((bulk for bulk in self._bulks if bulk.state_of(call) is not None), None)
+    def _model_of(self, call: Call) -> Model | None:
+        return next((model for model in self._models if model.state_of(call) is not None), None)
 
     def decide(self, decision: Call) -> Steps[Verdict]:
         try:
@@ -141,7 +141,7 @@ class Process:
         place = place if any(place) else ()
         if place not in self._worths:
             self._worths[place] = Worths(self.explorer, place, self._judged)
-            self._worths[place].solutions += [each for bulk in self._bulks for each in bulk.solutions(place)]
+            self._worths[place].solutions += [each for model in self._models for each in model.solutions(place)]
         return self._worths[place]
 
     def _undecidable(self, decision: Call) -> DiceError:
@@ -200,11 +200,11 @@ class Process:
 
     def steps(self, call: Call) -> Weights | None:
         if call not in self._steps:
-            bulk = None if call in self._tables else self._bulk_of(call)
-            if bulk and bulk.has_steps:
-                steps = bulk.steps(call, self._judged)
+            model = None if call in self._tables else self._model_of(call)
+            if model and model.has_steps:
+                steps = model.steps(call, self._judged)
             else:
-                steps = None if bulk and bulk.borrows else self._played_steps(call)
+                steps = None if model and model.borrows else self._played_steps(call)
             self._steps[call] = steps
             self.machine.budget.keep("following these calls", steps.memory if steps else 0)
         return self._steps[call]
@@ -218,8 +218,8 @@ class Process:
         return lifted.as_weights(machine.total(row), budget)
 
     def as_written(self, call: Call) -> Call:
-        bulk = self._bulk_of(call)
-        return bulk.as_written(call) if bulk else call
+        model = self._model_of(call)
+        return model.as_written(call) if model else call
 
     def _onward(self, call: Call) -> list[Call]:
         self.machine.budget.tick()
@@ -231,15 +231,15 @@ class Process:
             return self._tables[start]
         traits = self.explorer.traits
         if traits.endings == {Truth} and not traits.arithmetic:
-            many = traits.logical and (len(self.explorer.rows) > _FEW_STATES or bool(self._bulks))
-            many = many or (bool(self._bulks) and self.machine.precision == "approx")
+            many = traits.logical and (len(self.explorer.rows) > _FEW_STATES or bool(self._models))
+            many = many or (bool(self._models) and self.machine.precision == "approx")
             if (many or traits.decides) and (table := self._truths(start)) is not None:
                 return self._keep(self._tables, start, table)
-        if (bulk := self._bulk_of(start)) and (table := bulk.table(start)) is not None:
+        if (model := self._model_of(start)) and (table := model.table(start)) is not None:
             return self._keep(self._tables, start, table)
-        if self._bulks and traits.arithmetic and (view := View.of(self, start)) and view.circling:
+        if self._models and traits.arithmetic and (view := View.of(self, start)) and view.circling:
             return self._keep(self._tables, start, view.table())
-        if self._bulks and start.node in self.machine.facts.entries and not _operands(row := self.played(start)):
+        if self._models and start.node in self.machine.facts.entries and not _operands(row := self.played(start)):
             table = yield from self.machine.each(row, lambda call: self.table(call) if type(call) is Call else call)
             return self._keep(self._tables, start, self.machine.decided(table) if traits.decides else table)
         try:
@@ -247,7 +247,7 @@ class Process:
         except Endless as endless:
             if endless.explorer is not self.explorer or self.explorer.active:
                 raise
-            if not any(bulk.borrows for bulk in self._bulks):
+            if not any(model.borrows for model in self._models):
                 raise self.explorer.too_many() from None
             return self._keep(self._tables, start, (yield from self._cut(start)))
         needed = [start]  # the calls whose tables are worked on, each after those that it leads to
@@ -332,7 +332,7 @@ class Process:
             return None
         if reads is None:
             return rolls.place_by_place(self, call)
-        return rolls.partly(self, call, reads, large=bool(self._bulks))
+        return rolls.partly(self, call, reads, large=bool(self._models))
 
     def _is_finite(self, call: Call) -> Steps[bool]:
         """It explores the call, unless that has been tried."""

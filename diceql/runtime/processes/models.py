@@ -1,4 +1,4 @@
-"""A process with many states, found on columns. Importing this loads numpy."""
+"""A process with many states, found on tables. Importing this loads numpy."""
 
 from __future__ import annotations
 
@@ -40,7 +40,7 @@ _COUNTED_STATES = 120_000  # up to here, a table whose rolls can be counted is b
 _MOST_SHORTENED = {"exact": math.inf, "auto": 6000, "approx": 0}  # states that roll
 
 
-def explore(explorer: Explorer, calls: Sequence[Call]) -> Bulk | None:
+def explore(explorer: Explorer, calls: Sequence[Call]) -> Model | None:
     """All that these calls lead to, or None if they have no graph."""
     machine, lessons, functions = explorer.machine, Lessons(), Functions(lambda: explorer.machine)
 
@@ -53,7 +53,7 @@ def explore(explorer: Explorer, calls: Sequence[Call]) -> Bulk | None:
 
     def watcher(exploration: Exploration) -> None:
         nonlocal program
-        program, explorer.on_columns = exploration.program, partial(censuses, exploration.states)
+        program, explorer.on_tables = exploration.program, partial(censuses, exploration.states)
 
     roots, starts = list({call.node: None for call in calls}), [(call.node, call.values) for call in calls]
     while True:
@@ -63,9 +63,9 @@ def explore(explorer: Explorer, calls: Sequence[Call]) -> Bulk | None:
                 found = explored(
                     functions, lessons, lambda each: each.game(explorer.group, roots), starts, goes_on, watcher
                 )
-                return Bulk(explorer, calls, found, found.program)
+                return Model(explorer, calls, found, found.program)
         except Unsuited:
-            explorer.on_columns = list
+            explorer.on_tables = list
             if explorer.growing:
                 raise Endless(explorer) from None
             if not lessons.borrows or (program and not program.borrows):
@@ -74,11 +74,11 @@ def explore(explorer: Explorer, calls: Sequence[Call]) -> Bulk | None:
         except TooMany:
             if program and (program.decides or program.borrows):
                 raise explorer.too_many() from None
-            explorer.on_columns = explorer.on_columns().copy  # the figures, without the memory of the states
+            explorer.on_tables = explorer.on_tables().copy  # the figures, without the memory of the states
             raise Endless(explorer) from None
 
 
-class Bulk:
+class Model:
     def __init__(self, explorer: Explorer, starts: Sequence[Call], found: Explored, program: Program) -> None:
         self._explorer, self._starts, self._found, graph = explorer, starts, found, found.graph
         self._states: dict[Call, int | None] = dict(zip(starts, found.starts, strict=True))
