@@ -10,7 +10,7 @@ from string import Template
 
 from benchmarks import anydice_cases, chart, compare, races, tables, units, worker
 from benchmarks.environments import ROOT
-from benchmarks.model import Report
+from benchmarks.model import Growth, Report, Rival, Row
 from benchmarks.workloads import ROLLS
 
 TEMPLATE = Path(__file__).with_name("page_template.md")
@@ -22,11 +22,8 @@ def publish(report: Report, folder: Path = ROOT / "docs") -> None:
         verdict=_verdict(report),
         summary=_summary(report),
         losses=_losses(report),
-        results="\n\n".join(
-            f"### {section}\n\n" + "\n".join([tables.header(tables.ROW_COLUMNS), *map(tables.row_line, rows)])
-            for section, rows in report.sections.items()
-        ),
-        growth="\n".join([tables.header(tables.GROWTH_COLUMNS), *map(tables.growth_line, report.growth)]),
+        results="\n\n".join(f"### {section}\n\n{_results(rows)}" for section, rows in report.sections.items()),
+        growth="\n".join([tables.header(("Work", "Time", "Grew", "Answer grew")), *map(_growth, report.growth)]),
         slack=tables.SLACK,
         machine=_machine(),
         versions=", ".join(f"{package} {version}" for package, version in report.versions.items()),
@@ -41,10 +38,34 @@ def publish(report: Report, folder: Path = ROOT / "docs") -> None:
     (folder / "performance.md").write_text(page, encoding="utf-8")
 
 
+def _ratio(rival: Rival) -> str:
+    ratio = units.time_taken(rival.measurement) if rival.ratio is None else units.ratio(rival)
+    return f"**{ratio}**" if rival.wins else ratio
+
+
+def _results(rows: list[Row]) -> str:
+    """Rows that all have one same peer need no table."""
+    if {len(row.rivals) for row in rows} == {1} and len({row.rivals[0].library for row in rows}) == 1:
+        return ", ".join(f"`{row.name}` {_ratio(row.rivals[0])}" for row in rows) + "."
+    peers = (", ".join(f"{rival.library} {_ratio(rival)}" for rival in row.rivals) for row in rows)
+    cells = ((f"`{row.name}`", units.time_taken(row.ours), own) for row, own in zip(rows, peers, strict=True))
+    return "\n".join([tables.header(("Work", "Time", "Peers")), *map(tables.line, cells)])
+
+
+def _growth(growth: Growth) -> str:
+    family, note = growth.family, "" if growth.family.most_growth else tables.outgrowth(growth)
+    figures = (units.times(growth.time), units.times(growth.answer)) if growth.done else ("", "")
+    return tables.line(
+        (f"`{family.large}`", units.time_taken(growth.large), figures[0], f"{figures[1]} {note}".strip())
+    )
+
+
 def _verdict(report: Report) -> str:
-    if not report.misses:
-        return "Every target is met, and the answers agree."
-    return "\n".join(["These targets or checks are missed:", "", *(f"- {miss}." for miss in report.misses)])
+    """A row that is only lost is in the table of losses."""
+    misses = [miss for miss in report.misses if not miss.endswith("under 1×")]
+    if not misses:
+        return "No other target is missed, and the answers agree."
+    return "\n".join(["These other targets or checks are missed:", "", *(f"- {miss}." for miss in misses)])
 
 
 def _summary(report: Report) -> str:
@@ -61,20 +82,21 @@ def _summary(report: Report) -> str:
 
 
 def _losses(report: Report) -> str:
-    losses = []
+    lost, heavy = [], []
     for row in report.rows:
         for rival in row.rivals:
             ours, theirs = row.ours, rival.measurement
             larger = (ours.added_mb or 0) > tables.SLACK * max(theirs.added_mb or 0, tables.NOTICEABLE_MB)
             if rival.wins:
-                figures = units.time_taken(ours), units.time_taken(theirs)
-                losses.append(tables.line((f"`{row.name}`", rival.library, "time", *figures)))
+                lost.append(
+                    tables.line(
+                        (f"`{row.name}`", units.time_taken(ours), f"{rival.library} {units.time_taken(theirs)}")
+                    )
+                )
             if rival.is_peer and theirs.done and larger:
-                figures = units.megabytes(ours.added_mb), units.megabytes(theirs.added_mb)
-                losses.append(tables.line((f"`{row.name}`", rival.library, "memory", *figures)))
-    if not losses:
-        return "No peer is faster, or needs much less memory, on any workload here."
-    return "\n".join([tables.header(("Work", "Peer", "In", "diceql", "The peer")), *losses])
+                heavy.append(f"`{row.name}` {units.megabytes(ours.added_mb)}")
+    times = "\n".join([tables.header(("Work", "diceql", "The peer")), *lost]) if lost else "No peer is faster."
+    return times + f"\n\nOver {tables.SLACK} times a peer's memory: {', '.join(heavy)}." * bool(heavy)
 
 
 def _machine() -> str:

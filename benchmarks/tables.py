@@ -1,4 +1,4 @@
-"""Results as Markdown table lines, for the terminal and the published page alike."""
+"""Results as Markdown table lines. The terminal gets every figure, and the published page the ratios."""
 
 from __future__ import annotations
 

@@ -222,6 +222,7 @@ SECTIONS = {
     "Cards": race("cards", "plain Python"),
     "Whole games": race("games", "plain Python"),
     "Decisions": race("decisions", "plain Python"),
+    "Board games": race("boards", "plain Python"),
     "Beside Storm": storm.WORKLOADS,
     "Sums and ways": SUMS,
     "Pools": POOLS,
@@ -230,7 +231,7 @@ SECTIONS = {
     "Rolling": ROLLING,
     "Scale": SCALE,
 }
-LEAST_MEANS = {"Pool mechanics": 5, "Whole games": 3, "Decisions": 1}
+LEAST_MEANS = {"Pool mechanics": 8, "Whole games": 5, "Decisions": 5, "Board games": 5}
 
 THROWS = "def f(s) = if s >= {} then 0 else 1 + f(s + d{}); mean(f(0))"
 FAMILIES = [

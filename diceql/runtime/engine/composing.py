@@ -26,8 +26,11 @@ class Composed(NamedTuple):
     noise: float  # the share of itself by which a chance may be off
 
 
-def composed(graph: ArrayGraph, starts: Numbers, stops: Flags, exact: bool, budget: Budget) -> Composed:
-    """Whole weights that outgrow floats become Python's own if it is to be `exact`, and else chances."""
+def composed(graph: ArrayGraph, starts: Numbers, stops: Flags, exact: bool, budget: Budget) -> Composed | None:
+    """Whole weights that outgrow floats become Python's own if it is to be `exact`, and else chances.
+
+    None where that doesn't fit in memory.
+    """
     lengths = np.diff(graph.starts)
     totals = np.zeros(len(graph))
     totals[lengths > 0] = np.add.reduceat(graph.weights, graph.starts[:-1][lengths > 0])
@@ -40,7 +43,8 @@ def composed(graph: ArrayGraph, starts: Numbers, stops: Flags, exact: bool, budg
         if total and total * common > LARGEST and weights.dtype != object:
             weights, total = (_whole(weights), total) if exact else (weights / total, None)
         size = _ROW_BYTES + (0 if total is None else (total * common).bit_length() // 4)
-        budget.require("following these rolls", memory=size * (len(sources) + int(counts.sum())))
+        if not budget.affords(memory=size * (len(sources) + int(counts.sum())) + 12 * graph.edge_count):
+            return None
         edges = stretches(graph.starts[at], counts)
         if total is None:
             moved, stayed = (weights[going] / totals[at]).repeat(counts) * graph.weights[edges], weights[~going]

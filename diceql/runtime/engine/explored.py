@@ -35,7 +35,7 @@ class Explored:
         noise = max((lookup.noise for lookup in exploration.runner.lookups.values()), default=0.0)
         noise = 2 * noise + _REWARD_STEPS * ROUNDING * self.rewards.rounded
         self.graph, self._old, self._new = exploration.graph.finished(self._states.count, noise)
-        self.memory = exploration.graph.memory
+        self.memory = exploration.memory + exploration.graph.memory
         self.starts: list[int] = self._new[starts].tolist()
         self.is_cut = bool(self.graph.targets.min() == LOST)
         exits = (

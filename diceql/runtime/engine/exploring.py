@@ -57,6 +57,12 @@ class Exploration:
         self._hulls: dict[Block, list[tuple[int, int]]] = {}  # the range of each leaf of a routine's arguments
         self._farthest: dict[Block, tuple[list[Holdable], list[int]]] = {}
 
+    @property
+    def memory(self) -> float:
+        """Of all but the graph."""
+        lookups = sum(lookup.memory for lookup in self.runner.lookups.values())
+        return self.states.memory + self.runner.codec.memory + lookups
+
     def heads(self) -> int:
         """How many states a chain has."""
         return sum(
@@ -107,11 +113,9 @@ class Exploration:
         graph.add(rows)
         if len(rows.targets) > 1000 or graph.count > self._next_look:
             self._next_look = graph.count + 1000
-            held = self.states.memory + self.runner.codec.memory
-            held += sum(lookup.memory for lookup in self.runner.lookups.values())
             # Where a cut can stand in for the graph, that is better than one too large for any solver but the leanest.
             needed = float_bytes(graph.count, graph.edges) if self._cuts else _STATE_BYTES * graph.count + graph.memory
-            if not self._budget.affords(memory=held + needed):
+            if not self._budget.affords(memory=self.memory + needed):
                 raise TooMany
 
     def _round(self, goes_on: bool) -> None:

@@ -61,6 +61,8 @@ def table(machine: Weighing, let: Let, env: Env) -> Weights | None:
     if graph.noise or found.is_cut:
         return None
     ends = composed(graph, np.array([start]), graph.kinds == Kind.END, True, machine.budget)
+    if ends is None:
+        return None
     weights: dict[Hashable, int] = {}
     for end, weight in zip(ends.targets.tolist(), ends.weights.tolist(), strict=True):
         weights[found.outcomes[end]] = weights.get(found.outcomes[end], 0) + int(weight)
@@ -90,7 +92,7 @@ def chain(
     stops[found.heads()] = stops[start] = True
     going = (stops & (graph.kinds != Kind.END)).nonzero()[0]
     steps = composed(graph, going, stops, False, machine.budget)
-    if steps.total is None and (machine.precision == "exact" or steps.weights.min() < _FAINTEST):
+    if not steps or (steps.total is None and (machine.precision == "exact" or steps.weights.min() < _FAINTEST)):
         return None
     kept, numbers = stops.nonzero()[0], stops.cumsum() - 1
     whole = ArrayGraph(

@@ -48,6 +48,7 @@ from diceql.solve.graph import Kind
 from diceql.values.plain import FALSE, TRUE, UNTOUCHED, Truth, Value
 
 _MOST_RESULTS = 4  # a copy of the game is made for each way to relabel them that is met
+_NOTHING = Literal(UNTOUCHED)
 _TRUTHS = {FALSE, TRUE}
 
 
@@ -169,13 +170,16 @@ class Control(Operators, BuiltinCalls):
         writer, terms = self.writer, dict(plays)
         if site and shift and site in self.lessons.tupled:
             terms, shift = {partial(self._hand, shift, site, Place(), END): ONE, **terms}, None
-        if site:
-            writer.block.steps.append(Reward((shift or Literal(UNTOUCHED), ONE), site))
-        blocks = writer.leave(Fork((), writer.blocks(len(terms)))) if len(terms) > 1 else [writer.block]
-        for block, (play, scale) in zip(blocks, terms.items(), strict=True):
+        if len(terms) == 1:
+            ((play, scale),) = terms.items()
+            writer.block.steps += [Reward((shift or _NOTHING, scale), site)] if site else []
+            play()
+            return
+        assert site
+        writer.block.steps.append(Reward((shift or _NOTHING, ONE), site))
+        for block, (play, scale) in zip(writer.leave(Fork((), writer.blocks(len(terms)))), terms.items(), strict=True):
             writer.block = block
-            if site and not (isinstance(scale, Literal) and scale.value == 1):
-                block.steps.append(Reward((Literal(UNTOUCHED), scale), site))
+            block.steps.append(Reward((_NOTHING, scale), site))
             play()
 
     def _tested(self, node: Node, place: Place, target: Target) -> Node | None:
