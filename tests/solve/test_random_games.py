@@ -32,7 +32,14 @@ FORMS = {  # N is a number, B a truth, P a pool, T a text, R a record, and G the
         *["sum(P)", "count(P)", "count(P, N % 3)", "count(P, >N)", "count(P, v -> v > N)", "distinct(P)", "soft(P)"],
         *["largest_set(P)", "longest_run(P)", "nth(P, 2)", "wins(P, P)", "R.x", "at(R, 1 + N % 2)", "(N % 3)d2"],
         *["climb(N % 3, P)", "gains(N % 3)", "twice(d2 + a)", "choose_min(N, N)", "(let o = 2d3 in count(o, 3) + o)"],
-        *['table(T, "x": 1, "y": N)', "(let u = d3, v = d3 given u != v in u)", "(N + d12)", "(N ^ 2)", "(P + 1)"],
+        *[
+            'table(T, "x": 1, "y": N)',
+            "(let u = d3, v = d3 given u != v in u)",
+            "(N + d12)",
+            "(N ^ 2)",
+            "((a + 60d2) % 2)",
+            "(P + 1)",
+        ],
         *[
             "(if a == 0 then 0 else (6 // a % 3)d2)",
             "count(repeat(2, N % 2), 1)",

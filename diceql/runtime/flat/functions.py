@@ -155,7 +155,7 @@ class Functions:
 
     def as_dice(self, function: Function, sign: int) -> tuple[int, list[int]] | None:
         """The least total, and the faces of each die, of a roll with this sign that only adds up plain dice."""
-        if not isinstance(node := function.detail, Node) or node.uses or node.calls or self.counts:
+        if not isinstance(node := function.detail, Node) or node.uses or node.calls:
             return None
         try:
             roll = self.result(node, [0] * depth_at(node))

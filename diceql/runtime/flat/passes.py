@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import partial
 
-from diceql.errors import Span
 from diceql.runtime.flat.functions import Functions
 from diceql.runtime.flat.program import (
+    LARGEST,
     Block,
     Branch,
     Fork,
@@ -24,6 +25,7 @@ from diceql.runtime.flat.program import (
 )
 
 _NARROW = 8  # a die of more faces is added in several steps
+_MOST_FACES = 10_000  # of the dice that are added one at a time, in all
 _STATE_EDGES = 6  # a step's own states cost as much as this many transitions
 
 
@@ -144,28 +146,32 @@ def _add_in_steps(block: Block, roll: Roll, functions: Functions) -> None:
     if len(others) != 1 or others[0] in made or (sign < 0 and step.args[0] is rolled):
         return
     least, dice = functions.as_dice(roll.function, sign) or (0, [])
-    if not sum(map(_edges, dice)) < sum(dice) - len(dice) < 2**30:
+    if functions.counts:  # quarters would spoil the count, but floats can't hold that of many dice at once
+        wanted = math.prod(dice) > LARGEST and sum(dice) < _MOST_FACES
+    else:
+        wanted = sum(map(_edges, dice)) < sum(dice) - len(dice) < 2**30
+    if not wanted:
         return
     del later.steps[index]
-    later.parameters, span = (step.out,), roll.function.span
+    later.parameters = (step.out,)
     for faces in dice:
-        later = _adding(faces, later, block, functions, span)
+        later = _adding(faces, later, block, functions, roll.function)
     block.steps.append(start := Prim(Variable(), step.function, (others[0], Literal(sign * least))))
     block.exit = Jump((start.out,), (later,))
 
 
-def _adding(faces: int, done: Block, home: Block, functions: Functions, span: Span) -> Block:
+def _adding(faces: int, done: Block, home: Block, functions: Functions, whole: Function) -> Block:
     """A block that adds a die of so many faces, from 0, to its parameter."""
-    quarter = faces // 4 if faces > _NARROW else 0
+    span, quarter = whole.span, faces // 4 if faces > _NARROW and not functions.counts else 0
     values = [*range(0, 4 * quarter, quarter or 1), *range(4 * quarter, faces)]
-    outcomes = Outcomes(values, [quarter if value < 4 * quarter else 1 for value in values], faces)
+    outcomes = Outcomes(values, [quarter if value < 4 * quarter else 1 for value in values], faces, counted=not quarter)
     before, added, after, more = (Variable() for _ in range(4))
     rolled = Block((added,), [Prim(after, functions.operator("+", span), (before, added))], Jump((after,), (done,)))
     if quarter:
         rolled.steps.append(Prim(more, functions.operator("<", span), (added, Literal(4 * quarter))))
-        onward = Jump((after,), (_adding(quarter, done, home, functions, span),))
+        onward = Jump((after,), (_adding(quarter, done, home, functions, whole),))
         rolled.exit = Branch((more,), (Block(exit=rolled.exit), Block(exit=onward)))
-    function = Function(f"a part of d{faces}", partial(Outcomes._make, outcomes), span)
+    function = Function(f"a part of d{faces}", partial(Outcomes._make, outcomes), span, decided=whole.decided)
     return Block((before,), [], Roll((), (rolled,), function=function), home.scope._replace(slots=()))
 
 
