@@ -95,7 +95,7 @@ def test_unlike_dice_against_every_roll(budget):
         for roll in product(*[die.table.items() for die, count in groups for _ in range(count)]):
             faces = sorted([*fixed, *[face for face, _ in roll]], reverse=highest)
             expected[sum(faces[:take])] += math.prod(weight for _, weight in roll)
-        assert mixed_keeps.kept_of_unlike(groups, fixed, take, highest, budget).table == expected
+        assert mixed_keeps.kept_of_unlike(groups, fixed, mixed_keeps.End(take, highest), budget).table == expected
 
 
 @pytest.mark.parametrize(("count", "sides"), [*product((1, 2, 3, 8, 13), (1, 2, 3, 6, 20)), (23, 365), (130, 400)])
@@ -125,7 +125,7 @@ def test_exploding_keeps_against_following_every_chain(budget):
                     following[best, left - (face in miss)] += chance * Fraction(weight, total)
             going = following
         chains, others = [(Split(hit, miss, total, 0), dice)], [(counted({0: 1, 4: 1}), 1)]
-        found = mixed_keeps.kept_of_exploding(chains, others, fixed, take, highest, budget)
+        found = mixed_keeps.kept_of_exploding(chains, others, fixed, mixed_keeps.End(take, highest), budget)
         assert found.table.keys() == expected.keys()
         assert all(0 <= Fraction(found.table[x], found.total) - expected[x] < 1e-25 for x in expected)
 

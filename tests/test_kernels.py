@@ -69,7 +69,8 @@ def test_every_window_of_a_sorted_pool(faces):
 def test_the_best_and_worst_of_unlike_dice(a, b):
     for take, highest in itertools.product(range(1, 7), (True, False)):
         expected = listed([a, a, b, b, [2]], lambda roll, k=take, top=highest: sum(sorted(roll, reverse=top)[:k]))
-        assert mixed_keeps.kept_of_unlike([(die(a), 2), (die(b), 2)], [2], take, highest, budget()).table == expected
+        end = mixed_keeps.End(take, highest)
+        assert mixed_keeps.kept_of_unlike([(die(a), 2), (die(b), 2)], [2], end, budget()).table == expected
 
 
 def test_a_large_keep_of_coins_is_a_capped_binomial():

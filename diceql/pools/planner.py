@@ -8,6 +8,7 @@ from diceql.kernels import rethrows, sums
 from diceql.kernels.combine import mapped, paired
 from diceql.kernels.order import HOLDS
 from diceql.kernels.ranks import keeps, mixed_keeps, patterns
+from diceql.kernels.ranks.mixed_keeps import End
 from diceql.kernels.rethrows import Split
 from diceql.kernels.sums import Uniform
 from diceql.kernels.weights import Table, Weights, certain
@@ -78,7 +79,7 @@ def _by_formula(tree: Tree, reading: str, budget: Budget) -> Total | None:
         return _added(parts, budget)
     if reading in ("sum", "size") and (apart := _part_by_part(tree, reading, budget)) is not None:
         return apart
-    if reading == "sum" and isinstance(tree, Keep) and isinstance(tree.inner, Union | Chains):
+    if reading == "sum" and isinstance(tree, Keep) and not isinstance(tree.inner, Batch):
         return _kept_of_unlike(tree, budget)
     if reading == "set_sizes" and isinstance(tree, Deal) and len(copies := set(tree.deck.table.values())) == 1:
         hands = patterns.dealt_set_sizes(tree.cards, len(tree.deck.table), copies.pop(), budget)
@@ -111,34 +112,50 @@ def _part_by_part(tree: Tree, reading: str, budget: Budget) -> Total | None:
 
 
 def _kept_of_unlike(keep: Keep, budget: Budget) -> Weights | None:
-    parts = keep.inner.parts if isinstance(keep.inner, Union) else (keep.inner,)
-    if not keep.take or not all(isinstance(part, Batch | Members | Chains) for part in parts):
+    parts, end = _contributions(keep.inner, "sum"), _end(keep)
+    if parts is None or end is None:
         return None
-    groups = [(sums.expanded(part.die, budget), part.dice) for part in parts if isinstance(part, Batch)]
-    known = [value for part in parts if isinstance(part, Members) for value in part.values]
-    fixed = [value for value in known if type(value) is int]
-    chains = [part for part in parts if isinstance(part, Chains)]
-    if not (all(lifted.all_ints(die) for die, _ in groups) and len(fixed) == len(known)):
+    worths = [_worths(leaf, worth, budget) for leaf, worth in parts]
+    values = [value for worth in worths for value in worth.values() if value is not ABSENT]
+    if set(map(type, values)) != {int} or (not end.kept and mixed_keeps.are_sparse({0, *values})):
         return None
-    if not chains:
-        if keep.skip not in (0, (trees.size(keep.inner) or 0) - keep.take):
-            return None
-        kept = mixed_keeps.kept_of_unlike(groups, fixed, keep.take, keep.skip == 0, budget)
-        return kept.with_rolls(trees.rolls(keep.inner, budget))
-    endless = [(part.first, part.dice) for part in chains if _as_good_as_endless(part, keep)]
+    blank = min(values) - 1 if end.highest else max(values) + 1
+    groups, fixed, endless = [], [], []
+    for (leaf, changed), worth in zip(parts, worths, strict=True):
+        labels = {face: blank if value is ABSENT else value for face, value in worth.items()}
+        if isinstance(leaf, Members):
+            fixed += [labels[value] for value in leaf.values]
+        elif isinstance(leaf, Chains):
+            if changed or not _as_good_as_endless(leaf, end):
+                return None
+            endless.append((leaf.first, leaf.dice))
+        elif leaf.dice:
+            groups.append((_one_die(leaf, labels, budget) if changed else sums.expanded(leaf.die, budget), leaf.dice))
+    if not endless:
+        blanked = end._replace(blank=blank)
+        return mixed_keeps.kept_of_unlike(groups, fixed, blanked, budget).with_rolls(trees.rolls(keep.inner, budget))
     fewest = len(fixed) + sum(count for _, count in (*groups, *endless))
-    if len(endless) < len(chains) or keep.skip or keep.take > fewest or not all(die.exact for die, _ in groups):
+    if end.dice > fewest or any(changed for _, changed in parts) or not all(die.exact for die, _ in groups):
         return None
-    return mixed_keeps.kept_of_exploding(endless, groups, fixed, keep.take, not keep.from_bottom, budget)
+    return mixed_keeps.kept_of_exploding(endless, groups, fixed, end, budget)
 
 
-def _as_good_as_endless(chains: Chains, keep: Keep) -> bool:
+def _end(keep: Keep) -> End | None:
+    """None for a keep from the middle, or of nothing."""
+    if keep.take is None:
+        return End(keep.skip, not keep.from_bottom, kept=False) if keep.skip else None
+    if keep.take and not keep.skip:
+        return End(keep.take, not keep.from_bottom)
+    return End(keep.take, keep.from_bottom) if keep.take and keep.skip + keep.take == trees.size(keep.inner) else None
+
+
+def _as_good_as_endless(chains: Chains, end: End) -> bool:
     """For exact dice with int faces. A depth changes nothing once a die's top face can fill every kept place."""
     die = chains.first
     if chains.later is not die or die.gaps or not die.miss or set(map(type, die.hit | die.miss)) != {int}:
         return False
-    on_top = not keep.from_bottom and set(die.hit) == {max(die.hit | die.miss)}
-    return chains.depth is None or (on_top and chains.depth + 1 >= (keep.take or 0))
+    on_top = end.highest and set(die.hit) == {max(die.hit | die.miss)}
+    return end.kept and (chains.depth is None or (on_top and chains.depth + 1 >= end.dice))
 
 
 def _passing_faces(tree: Select) -> tuple[Weights, int] | None:

@@ -13,7 +13,7 @@ from diceql.anydice.values.kinds import Die, Sequence, Value
 from diceql.anydice.values.ledger import SHORT
 from diceql.anydice.values.operators import Operators
 from diceql.kernels import order
-from diceql.kernels.ranks.mixed_keeps import kept_of_unlike
+from diceql.kernels.ranks.mixed_keeps import End, kept_of_unlike
 
 _Inline = Mapping[tuple[type | None, ...], str]  # Python for a call that gives a number, by the kinds of its arguments
 
@@ -97,7 +97,7 @@ def _pooled_dice(highest: bool, operators: Operators, take: int | Die, *pools: S
         return operators.as_die(0)
     rolled = tuple((pool.faces, pool.count) for pool in pools if isinstance(pool, Die))
     fixed = operators.join((), *[pool for pool in pools if not isinstance(pool, Die)])
-    return operators.workshop.die(kept_of_unlike, rolled, operators.sorted(fixed, highest)[:take], take, highest)
+    return operators.workshop.die(kept_of_unlike, rolled, operators.sorted(fixed, highest)[:take], End(take, highest))
 
 
 def _maximum(operators: Operators, die: Die) -> int:

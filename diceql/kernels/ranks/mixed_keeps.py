@@ -1,11 +1,11 @@
-"""The sum of the best or worst few of a pool of unlike or exploding dice with int faces."""
+"""The sum of the best or worst few of a pool of unlike, filtered or exploding dice with int faces, or of the rest."""
 
 from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from itertools import accumulate, pairwise
+from collections.abc import Collection, Iterator, Sequence
+from itertools import accumulate
 from typing import TYPE_CHECKING, NamedTuple
 
 from diceql.kernels import bigint, polynomials
@@ -30,23 +30,33 @@ class _Factor(NamedTuple):
     power: int
 
 
+class End(NamedTuple):
+    """So many dice at one end of a pool, at least 1. They are either all that is kept, or all that is dropped."""
+
+    dice: int
+    highest: bool
+    kept: bool = True
+    blank: int | None = None  # a face past all the others that is worth 0, which is how a die that is filtered out acts
+
+
 def kept_of_unlike(
-    groups: Sequence[tuple[Weights[int], int]], fixed: Sequence[int], take: int, highest: bool, budget: Budget
+    groups: Sequence[tuple[Weights[int], int]], fixed: Sequence[int], end: End, budget: Budget
 ) -> Weights[int]:
-    """`groups` are dice with their counts, `fixed` are members that aren't rolled, and `take` is at least 1."""
+    """`groups` are dice with their counts, and `fixed` are members that aren't rolled."""
     bits = sum(magnitude(count) * math.log2(die.total) for die, count in groups)
     floats = budget.prefers_floats(bits) or any(die.floats for die, _ in groups)
     dice = [die.to_floats().to_ints() if die.floats or (floats and die.bits > 80) else die for die, _ in groups]
     counts = [count for _, count in groups]
     bits = sum(magnitude(count) * math.log2(die.total) for die, count in zip(dice, counts, strict=True))
-    take = min(take, sum(counts) + len(fixed))
-    require_table(take, bits, budget)
+    end = end._replace(dice=min(end.dice, sum(counts) + len(fixed)))
+    require_table(end.dice, bits, budget)
     factors = _factors(list(zip(dice, counts, strict=True)), fixed)
-    faces = sorted({face for factor in factors for face in factor.table}, reverse=highest)
-    if take > 2 and abs(faces[0] - faces[-1]) < min(2 * len(faces), _POLYNOMIAL_FACES):
-        finished = _by_last_kept(factors, faces, take, bits, budget)
+    worths = _worths(factors, end)
+    span = max(worths.values(), default=0) - min(worths.values(), default=0)
+    if not end.kept or (end.dice > 2 and span < min(2 * len(worths), _POLYNOMIAL_FACES)):
+        finished = _by_last_at_end(factors, worths, end, bits, budget)
     else:
-        finished = _face_by_face(dice, counts, fixed, faces, take, bits, budget)
+        finished = _face_by_face(dice, counts, fixed, worths, end.dice, bits, budget)
     total = math.prod(bigint.power(die.total, count, budget) for die, count in zip(dice, counts, strict=True))
     gaps = 0
     for die in dice:
@@ -60,13 +70,12 @@ def kept_of_exploding(
     chains: Sequence[tuple[Split, int]],
     groups: Sequence[tuple[Weights[int], int]],
     fixed: Sequence[int],
-    take: int,
-    highest: bool,
+    end: End,
     budget: Budget,
 ) -> Weights[int] | None:
     """The same, exactly, with dice that explode without end into separate members; None if the faces lie far apart.
 
-    All dice are exact, and there are at least `take`. A chain is any number of hits and a miss: miss / (total - hit).
+    All dice are exact, and the end is kept. A chain is any number of hits and a miss: miss / (total - hit).
     """
     factors = _factors(groups, fixed)
     for die, count in chains:
@@ -75,12 +84,17 @@ def kept_of_exploding(
             _Factor(die.miss, misses, count),
             _Factor({x: -ways for x, ways in die.hit.items()}, misses, -count),
         ]
-    faces = sorted({face for factor in factors for face in factor.table}, reverse=highest)
-    if abs(faces[0] - faces[-1]) > _SPARSEST * len(faces):
+    worths = _worths(factors, end)
+    if are_sparse(worths):
         return None
     bits = sum(magnitude(count) * math.log2(die.total) for die, count in groups)
-    table = _by_last_kept(factors, faces, take, bits, budget)
+    table = _by_last_at_end(factors, worths, end, bits, budget)
     return Weights(table, sum(table.values()))
+
+
+def are_sparse(faces: Collection[int]) -> bool:
+    """Whether they lie too far apart for the formulas that explosions and drops need."""
+    return max(faces) - min(faces) > _SPARSEST * len(faces)
 
 
 def _factors(groups: Sequence[tuple[Weights[int], int]], fixed: Sequence[int]) -> list[_Factor]:
@@ -88,29 +102,40 @@ def _factors(groups: Sequence[tuple[Weights[int], int]], fixed: Sequence[int]) -
     return rolled + [_Factor({face: 1}, 1, times) for face, times in Counter(fixed).items()]
 
 
-def _by_last_kept(factors: list[_Factor], faces: list[int], take: int, bits: float, budget: Budget) -> Table:
-    """The last die kept shows a face when fewer than `take` dice beat it, unless fewer than that match or beat it.
+def _worths(factors: list[_Factor], end: End) -> dict[int, int]:
+    """Of each face, in order from the end."""
+    faces = sorted({face for factor in factors for face in factor.table}, reverse=end.highest)
+    return {face: 0 if face == end.blank else face for face in faces}
 
-    Either way the open places are filled with that face.
+
+def _by_last_at_end(factors: list[_Factor], worths: dict[int, int], end: End, bits: float, budget: Budget) -> Table:
+    """The end's last die shows a face when too few dice to fill the end come before it, unless too few come up to it.
+
+    Either way the end's open places are filled with that face. Only the side that is kept has its sum followed.
     """
-    worst = faces[-1]
-    places = take * abs(faces[0] - worst) + 1
-    scale = math.prod(_clearing(factor, faces, take, budget) for factor in factors if factor.power < 0)
+    faces, low, high = list(worths), min(worths.values()), max(worths.values())
+    count = sum(factor.power for factor in factors)
+    least = end.dice * low if end.kept else count * low - end.dice * high
+    places = (end.dice if end.kept else count + end.dice) * (high - low) + 1
+    scale = math.prod(_clearing(factor, faces, end.dice, budget) for factor in factors if factor.power < 0)
     bits += scale.bit_length()
-    polynomials.require_product(len(factors) * places, bits, budget, products=take * len(faces) / 40)
+    polynomials.require_product(len(factors) * places, bits, budget, products=end.dice * len(faces) / 40)
     total = polynomials.native([])
-    for face, lower in pairwise(faces):
-        gap, distance = abs(face - lower), abs(face - worst)
-        groups = []
+    for place, face in enumerate(faces):
+        summed = faces[:place] if end.kept else faces[place:]
+        base, groups = min(map(worths.__getitem__, summed), default=low), []
         for table, whole, power in factors:
-            shown = {abs(x - face): weight for x, weight in table.items() if abs(x - worst) >= distance}
-            matching = polynomials.native(polynomials.dense(shown, 0, 1, max(shown, default=0) + 1))
-            groups.append((matching, whole - sum(shown.values()), power))
-        for dice, ways in enumerate(_by_number_of_dice(groups, take, scale, budget)):
-            total += ways.left_shift(take * distance - (take - dice) * gap) - ways.left_shift(take * distance)
-    every_roll = _scaled_product(scale, [(whole, power) for _, whole, power in factors], budget)
-    total += polynomials.native([every_roll]).left_shift(places - 1)
-    return spread(take * worst, 1 if faces[0] >= worst else -1, polynomials.coefficients(total), budget)
+            shown = [0] * (high - base + 1)
+            for each in summed:
+                shown[worths[each] - base] += table.get(each, 0)
+            sides = polynomials.native(shown), polynomials.native([whole - sum(shown)])
+            groups.append((sides[not end.kept], sides[end.kept], power))
+        for before, ways in enumerate(_by_number_of_dice(groups, end.dice, scale, budget)):
+            dice, filled = (before, end.dice - before) if end.kept else (count - before, before - end.dice)
+            total += ways.left_shift(dice * base + filled * worths[face] - least)
+            if place:
+                total -= ways.left_shift(dice * base + filled * worths[faces[place - 1]] - least)
+    return spread(least, 1, polynomials.coefficients(total), budget)
 
 
 def _clearing(divisor: _Factor, faces: list[int], take: int, budget: Budget) -> int:
@@ -119,14 +144,8 @@ def _clearing(divisor: _Factor, faces: list[int], take: int, budget: Budget) -> 
     return bigint.power(math.lcm(*{divisor.whole - weight for weight in passed}), take - divisor.power, budget)
 
 
-def _scaled_product(scale: int, powers: list[tuple[int, int]], budget: Budget) -> int:
-    above = math.prod(bigint.power(base, power, budget) for base, power in powers if power > 0)
-    below = math.prod(bigint.power(base, -power, budget) for base, power in powers if power < 0)
-    return bigint.divide(bigint.multiply(scale, above, budget), below, budget)[0]
-
-
 def _by_number_of_dice(
-    groups: list[tuple[fmpz_poly, int, int]], take: int, scale: int, budget: Budget
+    groups: list[tuple[fmpz_poly, fmpz_poly, int]], take: int, scale: int, budget: Budget
 ) -> Iterator[fmpz_poly]:
     """The first `take` coefficients of t in F, which is `scale` times each group's (rest + t shown)^count.
 
@@ -136,9 +155,9 @@ def _by_number_of_dice(
     yield from [polynomials.native([])] * min(take, certain_dice)
     if certain_dice >= take:
         return
-    ways = polynomials.native([_scaled_product(scale, [(rest, count) for _, rest, count in groups if rest], budget)])
+    ways = polynomials.native([scale])
     for shown, rest, count in groups:
-        ways = ways if rest else ways * shown**count
+        ways = ways // rest**-count if count < 0 else ways * (rest or shown) ** count
     open_groups = [(shown, rest, count) for shown, rest, count in groups if rest and shown]
     carried = [polynomials.native([])] * len(open_groups)
     for dice in range(1, take - certain_dice):
@@ -156,7 +175,7 @@ def _face_by_face(
     dice: list[Weights[int]],
     counts: list[int],
     fixed: Sequence[int],
-    faces: list[int],
+    worths: dict[int, int],
     take: int,
     bits: float,
     budget: Budget,
@@ -172,15 +191,15 @@ def _face_by_face(
             ways = bigint.multiply(ways, bigint.power(rest, count - done, budget), budget)
         add_shifted(finished, sums, gain, ways, budget)
 
-    for face in faces:
+    for face, worth in worths.items():
         if shown := times_fixed[face]:
             after: _States = {}
             for placed, sums in states.items():
                 room = take - fixed_placed - sum(placed)
                 if shown >= room:
-                    finish(placed, sums, face * room, 1)
+                    finish(placed, sums, worth * room, 1)
                 else:
-                    add_shifted(after.setdefault(placed, {}), sums, face * shown, 1, budget)
+                    add_shifted(after.setdefault(placed, {}), sums, worth * shown, 1, budget)
             states, fixed_placed = after, fixed_placed + shown
         for group, die in enumerate(dice):
             if face not in die.table:
@@ -195,10 +214,10 @@ def _face_by_face(
                     if rest or shown == left:
                         into = after.setdefault((*placed[:group], placed[group] + shown, *placed[group + 1 :]), {})
                         size -= len(into)
-                        add_shifted(into, sums, face * shown, ways, budget)
+                        add_shifted(into, sums, worth * shown, ways, budget)
                         size += len(into)
                         require_table(2 * size + 4 * len(after), bits, budget)
-                finish((*placed[:group], counts[group], *placed[group + 1 :]), sums, face * room, filling)
+                finish((*placed[:group], counts[group], *placed[group + 1 :]), sums, worth * room, filling)
             states, unseen[group] = after, rest
     return finished
 
