@@ -416,8 +416,8 @@ class Counting(Algebra):
             entries.append((value, terms.within(kept, 0, min(take, terms.highest(count)))))
             passed = after
         ranked = Counted(entries, None if pool.size is None else take, take)
-        if take == 1 and all(type(value) is int and value >= 0 for value, _ in groups):  # so it compares face by face
-            ranked.total = terms.greatest([0, *(terms.times(kept, cast("int", value)) for value, kept in entries)])
+        if take == 1 and all(type(value) is int for value, _ in groups):
+            ranked.total = terms.pick(cast("list[tuple[int, Number]]", ranked.entries))
         return ranked
 
     def foreseen(self, size: Number) -> Number:

@@ -16,8 +16,8 @@ _FEW_WAYS = 3000  # dice that can lie in no more ways are not worth choosing an 
 _LISTABLE = 400_000
 _WIDE = 22  # the cost from which a guess is thought of
 _FEW_GUESSES, _MANY_READERS = 100, 4
-_ADDING = ("sum", "gate")
-_GATHERING = ("sum", "ranked", "max", "min")  # these take in each argument as soon as it is known
+_ADDING = ("sum", "pick", "gate")
+_GATHERING = ("sum", "pick", "ranked", "max", "min")  # these take in each argument as soon as it is known
 
 
 class Turn(NamedTuple):

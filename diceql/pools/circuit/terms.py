@@ -19,6 +19,7 @@ class Term:
     """`op` of `args`, which lies from `low` to `high` in every roll. Equal terms are one object.
 
     A "sum" has a factor for each argument, and then an offset. A "count" is how many dice of a source show one face.
+    A "pick" is a sum of which at most one argument is 1, and the others 0.
     """
 
     __slots__ = ("args", "call", "circuit", "factors", "high", "low", "number", "op")
@@ -140,6 +141,15 @@ def linear(parts: Iterable[tuple[Number, int]], offset: int = 0) -> Number:
     return term.circuit.term("sum", tuple(factors), low, high, (*factors.values(), offset))
 
 
+def pick(options: Sequence[tuple[int, Number]]) -> Number:
+    """The value whose number is 1, or else 0. It adds up like any sum, and compares without being added up."""
+    whole = linear([(chosen, value) for value, chosen in options])
+    if type(whole) is not Term or any(type(chosen) is not Term for _, chosen in options):
+        return whole
+    values, args = zip(*options, strict=True)
+    return whole.circuit.term("pick", args, min(0, *values), max(0, *values), (*values, 0))
+
+
 def flat(number: Number) -> frozenset[tuple[Term | None, int]]:
     """A sum as its factors, whatever way it was bracketed."""
     factors: Counter[Term | None] = Counter()
@@ -238,6 +248,9 @@ def at_least(x: Number, bound: int, depth: int = 3) -> Number:
         if factor > 0:
             return at_least(x.args[0], -((offset - bound) // factor), depth)
         return negation(at_least(x.args[0], (offset - bound) // -factor + 1, depth))
+    if x.op == "pick":
+        others = [chosen for chosen, value in zip(x.args, x.factors, strict=False) if (value >= bound) == (bound > 0)]
+        return greatest([0, *others]) if bound > 0 else negation(greatest([0, *others]))
     if x.op in ("max", "min") and depth and len(x.args) <= _SPREAD_OVER:
         return (greatest if x.op == "max" else least)([at_least(part, bound, depth - 1) for part in x.args])
     return x.circuit.term("ge", (x, bound), 0, 1)
@@ -248,7 +261,7 @@ def equal(a: Number, b: Number) -> Number:
         return equal(b, a) if type(b) is Term else int(a == b)
     if type(b) is Term:
         return equal(minus(a, b), 0)
-    if b <= a.low or b >= a.high or a.op in ("max", "min") or (a.op == "sum" and len(a.args) == 1):
+    if b <= a.low or b >= a.high or a.op in ("max", "min", "pick") or (a.op == "sum" and len(a.args) == 1):
         return least((at_least(a, b), negation(at_least(a, b + 1))))
     return a.circuit.term("eq", (a, b), 0, 1)
 
