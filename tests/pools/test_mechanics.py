@@ -92,6 +92,10 @@ def exchanged(*cards):
     return sum([*kept, *cards[3:]][:3])
 
 
+def drawn_among_fractions(*roll):
+    return odds(lambda card: card + roll.count(1), {*roll, Fraction(sum(roll), 7)})
+
+
 def lucky_sets(*roll):
     return odds(lambda *luck: sum(luck), *[(0, face) for face, n in Counter(roll).items() if n > 1])
 
@@ -161,6 +165,7 @@ MECHANICS = {
     "(sum(a) > sum(b), count(e, 9))": lambda: hands(
         lambda *hand: (sum(hand[:2]) > sum(hand[2:4]), hand[4:].count(9)), [1, 1, 2, 2, 3, 3, 9], 6
     ),
+    "let p = 5d4 in draw(1, unique(pool(p, sum(p) / 7))) + count(p, 1)": lambda: odds(drawn_among_fractions, *[D4] * 5),
     "draw(3, deck(1..3: 2, 7), weight=c -> if c > 2 then 1/2 else c)": lambda: weighted(
         sum, [1, 1, 2, 2, 3, 3, 7], 3, lambda card: Fraction(1, 2) if card > 2 else card
     ),

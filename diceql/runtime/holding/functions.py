@@ -399,7 +399,7 @@ def _draw(call: Call) -> Traced:
     if weight or not isinstance(cards, int | Term) or not deck.inner.uses & call.frame.pools:
         raise Untraceable(call.node)
     pool = tracer.pool(deck.inner, call.frame)
-    groups, size = call.algebra.groups(pool.sketch, strictly=False), cast("Counted", pool.sketch).size
+    groups, size = call.algebra.groups(pool.sketch, strictly=False), call.counted(pool).size
     if groups is None or size is None or terms.lowest(cards) < 0 or terms.highest(cards) > size:
         raise Untraceable(call.node)
     if cards:
