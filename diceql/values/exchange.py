@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from fractions import Fraction
+from itertools import chain
 
 from diceql.base.estimate import Estimate, around
 from diceql.errors import EvaluationError
@@ -28,6 +29,8 @@ def exported(weights: Weights, budget: Budget) -> tuple[Weights, bool]:
 
 def _with_python_outcomes(weights: Weights, budget: Budget) -> tuple[Weights, bool]:
     types = set(map(type, weights.table))
+    if all(issubclass(kind, tuple) for kind in types):
+        types = set(map(type, chain.from_iterable(weights.table)))
     if not any(issubclass(kind, Truth | Estimate | tuple) for kind in types):
         return weights, False
     kinds: dict[_Place, set[type]] = {}

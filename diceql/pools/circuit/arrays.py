@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from itertools import chain
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -18,7 +18,8 @@ if TYPE_CHECKING:
 Column: TypeAlias = "NDArray[np.int64]"  # or of Python's ints, which numpy's types can't say
 
 _WIDE = 1 << 62
-_BATCH = 15_000  # rows that are split at once: they fit the cache, and the deadline is checked between them
+_HEAVY = 9 * 10**18  # a sum of weights that still fits, with room for the rounding of its estimate
+_BATCH = 10_000  # rows that are split at once: they fit the cache, and the deadline is checked between them
 _OPERATIONS: dict[str, Callable[..., Column]] = {
     "add": np.add,
     "sub": np.subtract,
@@ -45,26 +46,30 @@ class _Table:
 
     def __init__(self, moves: Sequence[Moves], wide: bool) -> None:
         self.lengths = np.array([len(each.values) for each in moves], np.intp)
-        self.starts = self.lengths.cumsum() - self.lengths
-        totals = [min(sum(each.ways), _WIDE) for each in moves]  # no more than it takes to make a row wide
+        self.ends = self.lengths.cumsum()
+        totals = [min(sum(each.ways), _HEAVY) for each in moves]  # no more than it takes to make a row wide
         self.totals = np.array(totals, float)
         self.values = _array(list(chain.from_iterable([each.values for each in moves])), wide)
-        self.ways = _array(list(chain.from_iterable([each.ways for each in moves])), _WIDE in totals)
+        self.ways = _array(list(chain.from_iterable([each.ways for each in moves])), _HEAVY in totals)
 
 
 Tables: TypeAlias = dict[tuple[Moves, ...], _Table]  # the latest few, since most faces are dealt like the one before
 
 
 class Splitting:
-    """For each row: how many moves it has, and where they begin among the `values` and the `ways`."""
+    """For each row: how many moves it has, and where they end among the `values` and the `ways`."""
 
     def __init__(self, table: _Table, groups: Column, weights: Column) -> None:
-        self.lengths, self.starts = table.lengths[groups], table.starts[groups]
+        self.lengths, self.ends = table.lengths[groups], table.ends[groups]
         self.size = int(self.lengths.sum(dtype=np.int64))
-        wide = weights.dtype == object or (table.totals[groups] * weights).sum() >= _WIDE
+        wide = weights.dtype == object or (table.totals[groups] * weights).sum() >= _HEAVY
         self.values = table.values
         self.ways = table.ways.astype(object, copy=False) if wide else table.ways
         self.weights = weights.astype(object, copy=False) if wide else weights
+
+    def batches(self) -> list[slice]:
+        rows = max(1, len(self.lengths) * _BATCH // max(self.size, 1))
+        return [slice(first, first + rows) for first in range(0, max(1, len(self.lengths)), rows)]
 
 
 class Arrays:
@@ -74,7 +79,7 @@ class Arrays:
     @classmethod
     def of(cls, rows: Rows) -> Arrays:
         columns = {step: _array(column, _wide(step)) for step, column in rows.columns.items()}
-        return cls(columns, _array(rows.weights, sum(rows.weights) >= _WIDE))
+        return cls(columns, _array(rows.weights, sum(rows.weights) >= _HEAVY))
 
     @classmethod
     def joined(cls, parts: list[Arrays]) -> Arrays:
@@ -113,17 +118,15 @@ class Arrays:
             tables[moves] = _Table(moves, _wide(step))
         return Splitting(tables[moves], groups, self.weights)
 
-    def split(self, step: Step, plan: Splitting) -> Iterator[Arrays]:
-        batch = max(1, len(plan.lengths) * _BATCH // max(plan.size, 1))
-        for first in range(0, max(1, len(plan.lengths)), batch):
-            rows = slice(first, first + batch)
-            own = plan.lengths[rows]
-            origins = np.arange(len(own)).repeat(own)
-            moves = (plan.starts[rows] - own.cumsum() + own).take(origins)
-            moves += np.arange(len(moves))
-            columns = {each: column[rows].take(origins) for each, column in self.columns.items()}
-            columns[step] = plan.values.take(moves)
-            yield Arrays(columns, plan.weights[rows].take(origins) * plan.ways.take(moves))
+    def split(self, step: Step, plan: Splitting, rows: slice) -> Arrays:
+        """It makes few arrays on the way, since fresh memory costs more than the arithmetic."""
+        own = plan.lengths[rows]
+        moves = (plan.ends[rows] - own.cumsum()).repeat(own)
+        moves += np.arange(len(moves))
+        weights = plan.weights[rows].repeat(own)
+        weights *= plan.ways[moves]
+        columns = {each: column[rows].repeat(own) for each, column in self.columns.items()}
+        return Arrays(columns | {step: plan.values[moves]}, weights)
 
     def merged(self, kept: list[Step]) -> Arrays:
         groups, examples = self._groups(kept)
@@ -160,7 +163,7 @@ class Arrays:
 
 def _numbered(keys: Column, size: int) -> tuple[Column, Column]:
     """For keys from 0 up to `size`: each one's place among the different keys, and a row that has each of those."""
-    if size <= 12 * len(keys) + 4096:
+    if size <= 24 * len(keys) + 16384:
         rows = np.full(size, -1, np.int32)
         rows[keys] = np.arange(len(keys), dtype=np.int32)
         present = (rows >= 0).nonzero()[0]

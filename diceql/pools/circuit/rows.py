@@ -2,24 +2,23 @@
 
 from __future__ import annotations
 
-import operator
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import chain, compress, repeat
+from collections.abc import Callable, Iterable, Sequence
+from itertools import compress, repeat
 from typing import NamedTuple, Self
 
 from diceql.pools.circuit.dealing import Moves
 from diceql.pools.circuit.schedule import Operand, Step
 
-_OPERATIONS: dict[str, Callable[..., int]] = {
-    "add": operator.add,
-    "sub": operator.sub,
-    "mul": operator.mul,
-    "div": operator.floordiv,
-    "mod": operator.mod,
-    "ge": lambda a, b: 1 if a >= b else 0,
-    "eq": lambda a, b: 1 if a == b else 0,
-    "max": lambda a, b: a if a > b else b,
-    "min": lambda a, b: a if a < b else b,
+_OPERATIONS: dict[str, Callable[[Iterable[tuple[int, int]]], list[int]]] = {
+    "add": lambda pairs: [a + b for a, b in pairs],
+    "sub": lambda pairs: [a - b for a, b in pairs],
+    "mul": lambda pairs: [a * b for a, b in pairs],
+    "div": lambda pairs: [a // b for a, b in pairs],
+    "mod": lambda pairs: [a % b for a, b in pairs],
+    "ge": lambda pairs: [1 if a >= b else 0 for a, b in pairs],
+    "eq": lambda pairs: [1 if a == b else 0 for a, b in pairs],
+    "max": lambda pairs: [a if a > b else b for a, b in pairs],
+    "min": lambda pairs: [a if a < b else b for a, b in pairs],
 }
 
 Arguments = tuple[int, ...]
@@ -43,7 +42,8 @@ class Rows:
         return list(zip(*map(self._column, operands), strict=True)) if operands else [()] * len(self.weights)
 
     def work_out(self, step: Step) -> None:
-        self.columns[step] = list(map(_OPERATIONS[step.op], *map(self._column, step.args)))
+        a, b = step.args
+        self.columns[step] = _OPERATIONS[step.op](zip(self._column(a), self._column(b), strict=True))
 
     def call(self, step: Step, function: Function) -> None:
         arguments = self.tuples(step.args)
@@ -61,21 +61,30 @@ class Rows:
         moves = list(map(dict(zip(different, dealer(different), strict=True)).__getitem__, arguments))
         return Splitting(sum([len(each.values) for each in moves]), moves)
 
-    def split(self, step: Step, splitting: Splitting) -> Iterator[Rows]:
+    def split(self, step: Step, splitting: Splitting) -> Rows:
         moves = splitting.moves
         lengths = [len(each.values) for each in moves]
-        columns: dict[Step, Sequence[int]] = {
-            each: list(chain.from_iterable(map(repeat, column, lengths))) for each, column in self.columns.items()
+        columns = {
+            each: _joined([(x,) * length for x, length in zip(column, lengths, strict=True)])
+            for each, column in self.columns.items()
         }
-        columns[step] = list(chain.from_iterable([each.values for each in moves]))
-        yield Rows(
+        columns[step] = _joined([each.values for each in moves])
+        return Rows(
             columns, [weight * ways for weight, each in zip(self.weights, moves, strict=True) for ways in each.ways]
         )
 
     def merged(self, kept: list[Step]) -> Self:
         table: dict[Arguments, int] = {}
         get = table.get
-        for key, weight in zip(self.tuples(kept), self.weights, strict=True):
+        keys = zip(*map(self._column, kept), strict=True) if kept else self.tuples(())
+        for key, weight in zip(keys, self.weights, strict=True):
             table[key] = get(key, 0) + weight
         columns = zip(*table, strict=True) if table else [()] * len(kept)
         return type(self)(dict(zip(kept, columns, strict=True)), list(table.values()))
+
+
+def _joined(parts: Iterable[Iterable[int]]) -> Sequence[int]:
+    whole: list[int] = []
+    for part in parts:
+        whole += part
+    return whole

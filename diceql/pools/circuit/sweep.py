@@ -84,7 +84,7 @@ class Sweep:
             if splitting.size <= _FEW_ROWS or cells < _WORTH_LOADING:
                 self._spend(splitting.size, most_rows)
                 self.require(splitting.size, len(stage.steps))
-                return self._finished(stage, next(rows.split(step, splitting)))
+                return self._finished(stage, rows.split(step, splitting))
         from diceql.pools.circuit.arrays import Arrays
 
         arrays = Arrays.of(rows) if isinstance(rows, Rows) else rows
@@ -94,8 +94,8 @@ class Sweep:
         self.require(min(plan.size, 1 << 16), len(stage.steps))
         parts: list[Arrays] = []
         waiting = 0
-        for part in arrays.split(step, plan):
-            parts.append(cast("Arrays", self._finished(stage, part)))
+        for batch in plan.batches():
+            parts.append(cast("Arrays", self._finished(stage, arrays.split(step, plan, batch))))
             waiting += len(parts[-1].weights)
             self.require(len(arrays.weights) + 2 * waiting, len(stage.kept))
             if len(parts) > 8 and waiting > 3 * len(parts[0].weights):
