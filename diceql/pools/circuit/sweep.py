@@ -36,6 +36,10 @@ class Swept(NamedTuple):
 class TooManyRows(Exception):
     """The sweep would go through more rows than it was allowed."""
 
+    def __init__(self, rows: int, foreseen: int) -> None:
+        self.rows = rows  # by the end of its next stage
+        self.foreseen = foreseen  # by its own end, if all stages to come are like that one
+
 
 class Sweep:
     """`bits` is the size of the weights, for estimates."""
@@ -70,7 +74,8 @@ class Sweep:
 
     def _spend(self, rows: int, most: float) -> None:
         if self._rows_made + rows > most:
-            raise TooManyRows
+            to_come = len(self._schedule.stages) - self._stages_done
+            raise TooManyRows(self._rows_made + rows, self._rows_made + rows * to_come)
         self._rows_made += rows
 
     def _through(self, stage: Stage, rows: Rows | Arrays, most_rows: float) -> Rows | Arrays:

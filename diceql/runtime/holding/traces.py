@@ -36,7 +36,7 @@ _FEW_IF_OFTEN = 60  # and these, for a let that would be traced anew each time t
 _LISTABLE = 3000  # these are listed if anything goes wrong, so that an error is the very one that a roll would meet
 _MOST_SIZES = 1500  # of the pools, for one sweep to serve them all
 _MOST_SORTED = 40  # dice that are rolled in order
-_FIRST_ROWS, _GROWTH = 20_000, 2
+_FIRST_ROWS = 20_000
 _ROWS_PER_LAYOUT = 10_000  # a sweep that needs more is slower than going through the layouts
 _MOST_NESTED = 4  # traces, each of which takes room on Python's stack
 
@@ -249,18 +249,19 @@ def _sortable(pool: Pool) -> bool:
 
 
 def _quicker(first: _Trace, second: Callable[[], _Trace], most_rows: float) -> Weights:
-    """Two traces of one roll are swept in turn, each time with more rows allowed, until one is done."""
-    rivals, rows = [first], _FIRST_ROWS
-    while rows < most_rows * _GROWTH:
-        for tracer, outcome in rivals:
-            tracer.algebra.most_rows = rows
-            with suppress(TooManyRows):
-                return tracer.weights(outcome)
-        if rows == _FIRST_ROWS:
-            with suppress(MustList):
-                rivals.insert(0, second())
-        rows *= _GROWTH
-    raise TooManyRows
+    """Of two traces of one roll, the sweep that seems to need fewer rows gets more, until one is done."""
+    needs = {first: TooManyRows(0, 0)}
+    while able := [each for each, need in needs.items() if need.rows <= most_rows]:
+        tracer, outcome = rival = min(able, key=lambda each: needs[each].foreseen)
+        tracer.algebra.most_rows = needs[rival].rows or _FIRST_ROWS
+        try:
+            return tracer.weights(outcome)
+        except TooManyRows as need:
+            if not needs[first].rows:
+                with suppress(MustList):
+                    needs[second()] = needs[first]
+            needs[rival] = need.with_traceback(None)
+    raise needs[first]
 
 
 def _frame(held: Held, pools: Sequence[OpenPool], blank: int) -> Frame:
