@@ -50,6 +50,12 @@ class Reading:
         calls = [node for node in self._program if type(node) is nodes.Invoke and node.routine in self._recursive]
         return self._leading_to(calls)
 
+    @cached_property
+    def reads_later_places(self) -> bool:
+        """Whether some `nth` may want more than the highest member."""
+        calls = [node for node in self._program if type(node) is nodes.BuiltinCall and node.signature.name == "nth"]
+        return any(call.parts[-1].literal != 1 for call in calls)
+
     def is_read_once(self, let: Let, binding: int) -> bool:
         """Whether the name is looked at just once in every roll, so that its dice might as well be written there."""
         if (let, binding) not in self._once:

@@ -385,7 +385,10 @@ class Counting(Algebra):
             far_end = pool.size is not None and any(source.reach[not from_bottom] for source in pool.sources)
             if far_end and self.rising is None:
                 self.rising = not from_bottom
-            kept = None if far_end else self._at_one_end(pool, from_bottom, skip, most)
+            on_the_way = (
+                self.rising == from_bottom and pool.sources and all(type(symbol) is int for symbol, _ in pool.entries)
+            )
+            kept = None if far_end or on_the_way else self._at_one_end(pool, from_bottom, skip, most)
             if kept := kept or self._by_rank(pool, from_bottom, skip, most):
                 return kept
             take = most
@@ -406,15 +409,16 @@ class Counting(Algebra):
             start, stop = terms.greatest((terms.minus(size, stop), 0)), terms.greatest((terms.minus(size, start), 0))
         endless = not turned and skip + take == pool.most
         entries: list[Entry] = []
+        # Where the dice that are left tell how many have passed, that number is free, and serves every keep.
+        free = pool.size is not None and sum(source.most for source in pool.sources) == pool.size
         passed: Number = 0
+        filled: Number = 0 if endless else start
         for value, count in reversed(groups) if rising else groups:
-            after = terms.least((terms.plus(passed, count), start if endless else stop))
-            if endless:
-                kept = terms.minus(count, terms.minus(after, passed))
-            else:
-                kept = terms.minus(terms.greatest((after, start)), terms.greatest((passed, start)))
+            seen, before = terms.plus(passed, count), filled
+            capped = terms.least((seen, start if endless else stop))
+            passed, filled = seen if free else capped, capped if endless else terms.greatest((capped, start))
+            kept = terms.minus(count, terms.minus(filled, before)) if endless else terms.minus(filled, before)
             entries.append((value, terms.within(kept, 0, min(take, terms.highest(count)))))
-            passed = after
         ranked = Counted(entries, None if pool.size is None else take, take)
         if take == 1 and all(type(value) is int for value, _ in groups):
             ranked.total = terms.pick(cast("list[tuple[int, Number]]", ranked.entries))
@@ -457,7 +461,7 @@ class Counting(Algebra):
         if pool.size is not None:
             best = [terms.greatest((held, least - base)) for held in best]
         values = [found[1](iter(unpacked(terms.times(terms.plus(held, base), sign)))) for held in best]
-        counts = [terms.at_least(held, 1) if pool.size is None else 1 for held in best]
+        counts = [terms.at_least(held, 1, depth=0) if pool.size is None else 1 for held in best]
         kept = Counted(list(zip(values, counts, strict=True)), None if pool.size is None else take, take)
         if not base and type(symbols[0]) in (int, Term):
             kept.total = terms.total(cast("list[Number]", values))

@@ -248,6 +248,8 @@ def at_least(x: Number, bound: int, depth: int = 3) -> Number:
         if factor > 0:
             return at_least(x.args[0], -((offset - bound) // factor), depth)
         return negation(at_least(x.args[0], (offset - bound) // -factor + 1, depth))
+    if x.op == "gate" and 0 < bound <= lowest(x.args[1]):
+        return x.args[0]
     if x.op == "pick":
         others = [chosen for chosen, value in zip(x.args, x.factors, strict=False) if (value >= bound) == (bound > 0)]
         return greatest([0, *others]) if bound > 0 else negation(greatest([0, *others]))

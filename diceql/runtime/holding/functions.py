@@ -210,6 +210,8 @@ def _keep(call: Call) -> Traced:
 @_function("nth")
 def _nth(call: Call) -> Traced:
     pool, algebra = call.pool(), call.algebra
+    if call.tracer.facts.reading.reads_later_places:  # then the first is read like them, and adds up with them
+        algebra.rising = bool(algebra.rising)
     return call.with_amount(1, 1, lambda k: readings.read(algebra, algebra.keep(pool.sketch, False, k - 1, 1), "sum"))
 
 
