@@ -70,7 +70,10 @@ def _setters(local: Local | None) -> dict[str, Local]:
 
 
 class Lowering:
-    """Resolves one statement, and the functions that it calls, against the top-level names as they stand."""
+    """Resolves one statement, and the functions that it calls, against the top-level names as they stand.
+
+    While it `is_general`, its functions would be resolved just the same for a later statement, and with no note.
+    """
 
     def __init__(
         self,
@@ -89,6 +92,7 @@ class Lowering:
         self._unresolved: list[tuple[Meaning, _Settings]] = []
         self._owner, self._known = Meaning(), dict[str, Node]()  # whose text this is, and the values written into it
         self._surveying = self._unsure = False
+        self.is_general = True
         self._read: set[Name] = set()
         self._bound: dict[Name, Node] = {}  # what each held name was last given
         self._mentioned: list[tuple[Meaning, Span]] = []
@@ -103,6 +107,7 @@ class Lowering:
         routines, self._unsure = len(self._routines), False
         node = self._resolved(expression, local, owner, surveying=True)
         if self._unsure:
+            self.is_general = False
             while len(self._routines) > routines:
                 self._routines.popitem()
             node = self._resolved(expression, local, owner, surveying=False)
@@ -287,6 +292,8 @@ class Lowering:
             node = nodes.Power(chain.span, [base, *(exponent.parts if type(exponent) is nodes.Power else [exponent])])
         else:
             node = _CHAINS[chain.operators[0]](chain.span, operands, chain.operators)
+        if type(node) is nodes.Compare and node.uses and all(part.literal is None for part in operands):
+            self.is_general &= not self._owner.definition  # whether it gets a note may depend on a call's arguments
         note = notes.note(chain) or advice.chance_note(node, self._bound)
         return nodes.Noted(chain.span, node, note) if note else node
 

@@ -22,7 +22,7 @@ class Reading:
         self.answered: set[Node] = set()  # those whose values have been worked out ahead, in some evaluation
         self._once: dict[tuple[Let, int], bool] = {}
 
-    def _leading_to(self, ends: Iterable[Node]) -> set[Node]:
+    def leading_to(self, ends: Iterable[Node]) -> set[Node]:
         found = set(ends)
         pending = list(found)
         while pending:
@@ -42,13 +42,13 @@ class Reading:
     @cached_property
     def rolling(self) -> set[Node]:
         """The nodes that may roll, ask or decide. Unlike a plain one, any other may call itself."""
-        return self._leading_to(filter(_rolls, self._program))
+        return self.leading_to(filter(_rolls, self._program))
 
     @cached_property
     def recursive(self) -> set[Node]:
         """The nodes that may lead to a recursive call, and so may never end."""
         calls = [node for node in self._program if type(node) is nodes.Invoke and node.routine in self._recursive]
-        return self._leading_to(calls)
+        return self.leading_to(calls)
 
     @cached_property
     def reads_later_places(self) -> bool:

@@ -98,6 +98,13 @@ class Weighing(Machine):
         self._remembered_bytes += size
         self.remembered[key] = result
 
+    def take_over(self, earlier: Weighing) -> None:
+        """Have what a machine with the same facts remembers, unless that rests on something that a result must show."""
+        if earlier.cut_bits != self.cut_bits or earlier.budget.floats or self.budget.floats:
+            return
+        if not any((earlier.notes, earlier.causes, earlier.text_order, earlier.left_out, earlier.rarest)):
+            self.remembered, self._remembered_bytes = earlier.remembered, earlier._remembered_bytes
+
     def require_depth(self, lost: float, floats: bool) -> None:
         """Start again with a deeper cut if a cut result has lost too much."""
         allowed = _MOST_LOST_IN_FLOATS if floats else MOST_LOST

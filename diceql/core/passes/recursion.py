@@ -15,9 +15,9 @@ _ARITHMETIC, _LOGIC = "arithmetic", "logic"
 
 
 def groups(routines: Sequence[Routine]) -> dict[Routine, Group]:
-    """The group of each recursive routine."""
-    found = {}
-    for members in components(routines, lambda routine: routine.body.calls):
+    """The group of each recursive routine. Any others that these call must not call them back."""
+    found, among = {}, set(routines)
+    for members in components(routines, lambda routine: [each for each in routine.body.calls if each in among]):
         if len(members) > 1 or members[0] in members[0].body.calls:
             found.update(dict.fromkeys(members, frozenset(members)))
     return found

@@ -11,7 +11,7 @@ from diceql.base.estimate import Estimate
 from diceql.core.facts import Facts, analyse
 from diceql.core.lowering import Local, Lowering, with_name
 from diceql.core.meanings import Meaning
-from diceql.core.nodes import Constant, Interval, Invoke, Node, Noted, newly_reached
+from diceql.core.nodes import Constant, Interval, Invoke, Named, Node, Noted, newly_reached
 from diceql.core.passes.recursion import Group
 from diceql.errors import EvaluationError, LimitError, Span, brief
 from diceql.kernels.weights import Weights
@@ -61,12 +61,34 @@ class Item(NamedTuple):
         return f"{self.label} ({held})" if self.named and held else self.label if self.named else held
 
 
+class Resolved(NamedTuple):
+    """The candidates of a statement without a `for`, with facts that cover them."""
+
+    nodes: list[Node]
+    facts: Facts
+
+
+def together(candidates: Mapping[int, list[Node]], budget: Budget) -> dict[int, Resolved]:
+    """One analysis for those statements whose facts don't change how the others are worked out.
+
+    That leaves out any that plays a game, or looks at the dice of a name or a call, which others may only add up.
+    """
+    facts = analyse([node for roots in candidates.values() for node in roots], budget)
+    looking = facts.reading.leading_to(each for each in facts.pooled if isinstance(each, Named | Invoke))
+    apart = facts.reading.recursive | facts.deciding | looking
+    rest = {number: roots for number, roots in candidates.items() if apart.isdisjoint(roots)}
+    if len(rest) < len(candidates):
+        return together(rest, budget)
+    return {number: Resolved(roots, facts) for number, roots in rest.items()}
+
+
 def items(
     query: tree.Query,
     meanings: Mapping[str, Meaning],
     functions: Mapping[str, tree.Function],
     notes: Mapping[str, str],
     budget: Budget,
+    ahead: Resolved | None,
 ) -> Iterator[Item]:
     """`notes` are for the results that read those names."""
     lowering, names = Lowering(meanings, functions, SIGNATURES, budget), [loop.name.name for loop in query.loops]
@@ -88,9 +110,10 @@ def items(
         return roots
 
     loops = [_Loop.of(loop, lowering, scope(depth, {})) for depth, loop in enumerate(query.loops)]
-    nodes = lowered({})
+    nodes = ahead.nodes if ahead else lowered({})
     listed = [loop.items[0] for loop in loops if loop.spread]
-    facts = analyse([*nodes, *(item for loop in loops for item in loop.items)] if loops else nodes, budget, listed)
+    roots = [*nodes, *(item for loop in loops for item in loop.items)] if loops else nodes
+    facts = ahead.facts if ahead else analyse(roots, budget, listed)
     envs = _turns(loops, facts, len(nodes), budget) if loops else [EMPTY]
     turns, spent = [nodes] * len(envs), dict[int, list[Group]]()
     if in_games := [slot for slot, name in enumerate(names) if any(name in each.hidden for each in facts.groups)]:

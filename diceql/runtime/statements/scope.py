@@ -3,21 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
 from diceql.base.precision import Precision
 from diceql.base.recent import SHORT_PROGRAM, Recent
 from diceql.core import advice
+from diceql.core.lowering import Lowering
 from diceql.core.meanings import Meaning, Readers
+from diceql.core.nodes import Node
 from diceql.distribution import Distribution, weights_of
 from diceql.errors import DiceError, LimitError, brief
 from diceql.limits import Budget, Explanation
 from diceql.results import Definition, Program, Result, Roll
+from diceql.runtime.builtins import SIGNATURES
 from diceql.runtime.evaluator import Evaluator, Task
 from diceql.runtime.machine import request
 from diceql.runtime.statements import export, names, queries
-from diceql.runtime.statements.queries import RESULT_BYTES, Item
+from diceql.runtime.statements.queries import RESULT_BYTES, Item, Resolved
 from diceql.runtime.weighing import FIRST_CUT_BITS, memory_of
 from diceql.syntax import tree
 from diceql.values.plain import holds_estimate, to_python
@@ -26,6 +30,8 @@ if TYPE_CHECKING:
     from random import Random
 
 _T = TypeVar("_T")
+
+_MANY_STATEMENTS = 40  # from here, going through the same names for each result may cost more than looking ahead
 
 
 class Scope:
@@ -66,13 +72,19 @@ class Scope:
         return scope
 
     def replay(self, program: Program, budget: Budget) -> Scope:
-        return self._execute(program, budget, None)[1]
+        return self._execute(program, budget, None, {})[1]
 
     def run(self, program: Program, precision: Precision, budget: Budget) -> tuple[list[Result], Scope]:
         task: Task | None = None
+        latest: Evaluator | None = None
+        ahead = self._ahead(program, budget) if self._planning and len(program.statements) >= _MANY_STATEMENTS else {}
 
         def answer(item: Item, statement: int) -> Result:
             def attempt(evaluator: Evaluator) -> Distribution:
+                nonlocal latest
+                if latest and statement in ahead:
+                    evaluator.take_over(latest)
+                latest = evaluator if statement in ahead else None
                 return export.to_distribution(evaluator, item.node, item.env, precision == "approx")
 
             nonlocal task
@@ -94,7 +106,27 @@ class Scope:
             budget.kept += weights.memory / 2 + memory_of(next(iter(weights.table)))
             return Result(item.label, distribution, statement, item.place, item.bindings, item.written.text, item.named)
 
-        return self._execute(program, budget, answer)
+        return self._execute(program, budget, answer, ahead)
+
+    def _ahead(self, program: Program, budget: Budget) -> dict[int, Resolved]:
+        """Statements by their numbers, resolved together so that what they have in common is gone through once."""
+        scope, course = self._copy(), names.Course(self._overrides, self._names)
+        lowering: Lowering | None = None
+        candidates: dict[int, list[Node]] = {}
+        with suppress(DiceError, RecursionError, MemoryError):  # each is met again, in its turn
+            for number, statement in enumerate(program.statements):
+                budget.tick()
+                if not isinstance(statement, tree.Query):
+                    if any(statement.name in known for known in (scope._names, scope._functions, SIGNATURES)):
+                        lowering = None
+                    list(scope._define(statement, course, budget))
+                elif not statement.loops and not course.notes:
+                    if not (lowering and lowering.is_general):
+                        lowering = Lowering(scope._names, scope._functions, SIGNATURES, budget)
+                    roots = [lowering.resolve(each.expression, None, Meaning()) for each in statement.candidates]
+                    candidates |= {number: roots} if lowering.is_general else {}
+            return queries.together(candidates, budget)
+        return {}
 
     def rolls(self, program: Program, random: Random, budgets: Iterator[Budget]) -> Iterator[tuple[list[Roll], Scope]]:
         """The program's rolls once for each budget. It is resolved, and any game in it solved, only once."""
@@ -106,13 +138,13 @@ class Scope:
             return _rolled(*tasks[-1], random, first)
 
         first = next(budgets)
-        rolls, scope = self._execute(program, first, first_roll)
+        rolls, scope = self._execute(program, first, first_roll, {})
         yield rolls, scope
         for budget in budgets:
             yield [_rolled(item, task, random, budget) for item, task in tasks], scope
 
     def _execute(
-        self, program: Program, budget: Budget, answer: Callable[[Item, int], _T] | None
+        self, program: Program, budget: Budget, answer: Callable[[Item, int], _T] | None, ahead: Mapping[int, Resolved]
     ) -> tuple[list[_T], Scope]:
         scope, answers = self, []
         defined: list[Definition] = []
@@ -125,7 +157,7 @@ class Scope:
                     scope = self._copy() if scope is self else scope
                     defined += scope._define(statement, course, budget)
                 elif answer:
-                    for item in scope._items(statement, course.notes, budget):
+                    for item in scope._items(statement, course.notes, budget, ahead.get(number)):
                         where = item.written
                         answers.append(answer(item, number))
             except DiceError as error:
@@ -173,9 +205,11 @@ class Scope:
         again = old and old.definition and old.definition.span == statement.span
         return old if old and again and (statement.name in new.values or new.mentions() == old.mentions()) else new
 
-    def _items(self, query: tree.Query, notes: Mapping[str, str], budget: Budget) -> Iterable[Item]:
-        made = queries.items(query, self._names, self._functions, notes, budget)
-        if query.loops or notes or len(query.span.source.text) > SHORT_PROGRAM:
+    def _items(
+        self, query: tree.Query, notes: Mapping[str, str], budget: Budget, ahead: Resolved | None
+    ) -> Iterable[Item]:
+        made = queries.items(query, self._names, self._functions, notes, budget, ahead)
+        if ahead or query.loops or notes or len(query.span.source.text) > SHORT_PROGRAM:
             return made
         key = (query.span.source.text, query.span.source.name, query.span.start)
         return self._resolved.get(key) or self._resolved.offer(key, [*made])
