@@ -117,7 +117,8 @@ def _kept_of_unlike(keep: Keep, budget: Budget) -> Weights | None:
         return None
     worths = [_worths(leaf, worth, budget) for leaf, worth in parts]
     values = [value for worth in worths for value in worth.values() if value is not ABSENT]
-    if set(map(type, values)) != {int} or (not end.kept and mixed_keeps.are_sparse({0, *values})):
+    changing = any(changed for _, changed in parts)
+    if set(map(type, values)) != {int} or ((changing or not end.kept) and mixed_keeps.are_sparse({0, *values})):
         return None
     blank = min(values) - 1 if end.highest else max(values) + 1
     groups, fixed, endless = [], [], []
@@ -135,7 +136,7 @@ def _kept_of_unlike(keep: Keep, budget: Budget) -> Weights | None:
         blanked = end._replace(blank=blank)
         return mixed_keeps.kept_of_unlike(groups, fixed, blanked, budget).with_rolls(trees.rolls(keep.inner, budget))
     fewest = len(fixed) + sum(count for _, count in (*groups, *endless))
-    if end.dice > fewest or any(changed for _, changed in parts) or not all(die.exact for die, _ in groups):
+    if end.dice > fewest or changing or not all(die.exact for die, _ in groups):
         return None
     return mixed_keeps.kept_of_exploding(endless, groups, fixed, end, budget)
 

@@ -17,7 +17,6 @@ from diceql.limits import Budget, magnitude
 if TYPE_CHECKING:
     from flint import fmpz_poly
 
-_POLYNOMIAL_FACES = 60  # with more, the polynomials are mostly empty
 _SPARSEST = 16  # places for each face
 _States = dict[tuple[int, ...], Table]  # the sums so far, by how many dice of each group have shown a face
 
@@ -53,7 +52,7 @@ def kept_of_unlike(
     factors = _factors(list(zip(dice, counts, strict=True)), fixed)
     worths = _worths(factors, end)
     span = max(worths.values(), default=0) - min(worths.values(), default=0)
-    if not end.kept or (end.dice > 2 and span < min(2 * len(worths), _POLYNOMIAL_FACES)):
+    if not end.kept or (end.dice > 2 and span < min(end.dice - 1, _SPARSEST) * len(worths)):
         finished = _by_last_at_end(factors, worths, end, bits, budget)
     else:
         finished = _face_by_face(dice, counts, fixed, worths, end.dice, bits, budget)
@@ -93,7 +92,7 @@ def kept_of_exploding(
 
 
 def are_sparse(faces: Collection[int]) -> bool:
-    """Whether they lie too far apart for the formulas that explosions and drops need."""
+    """Whether they lie too far apart for polynomials, however many dice are kept."""
     return max(faces) - min(faces) > _SPARSEST * len(faces)
 
 
