@@ -36,6 +36,10 @@ class Swept(NamedTuple):
 class TooManyRows(Exception):
     """The sweep would go through more rows than it was allowed."""
 
+    def __init__(self, rows: int, foreseen: int) -> None:
+        self.rows = rows  # by the end of its next stage
+        self.foreseen = foreseen  # by its own end, if all stages to come are like that one
+
 
 class Sweep:
     """`bits` is the size of the weights, for estimates."""
@@ -70,7 +74,8 @@ class Sweep:
 
     def _spend(self, rows: int, most: float) -> None:
         if self._rows_made + rows > most:
-            raise TooManyRows
+            to_come = len(self._schedule.stages) - self._stages_done
+            raise TooManyRows(self._rows_made + rows, self._rows_made + rows * to_come)
         self._rows_made += rows
 
     def _through(self, stage: Stage, rows: Rows | Arrays, most_rows: float) -> Rows | Arrays:
@@ -84,7 +89,7 @@ class Sweep:
             if splitting.size <= _FEW_ROWS or cells < _WORTH_LOADING:
                 self._spend(splitting.size, most_rows)
                 self.require(splitting.size, len(stage.steps))
-                return self._finished(stage, next(rows.split(step, splitting)))
+                return self._finished(stage, rows.split(step, splitting))
         from diceql.pools.circuit.arrays import Arrays
 
         arrays = Arrays.of(rows) if isinstance(rows, Rows) else rows
@@ -94,8 +99,8 @@ class Sweep:
         self.require(min(plan.size, 1 << 16), len(stage.steps))
         parts: list[Arrays] = []
         waiting = 0
-        for part in arrays.split(step, plan):
-            parts.append(cast("Arrays", self._finished(stage, part)))
+        for batch in plan.batches():
+            parts.append(cast("Arrays", self._finished(stage, arrays.split(step, plan, batch))))
             waiting += len(parts[-1].weights)
             self.require(len(arrays.weights) + 2 * waiting, len(stage.kept))
             if len(parts) > 8 and waiting > 3 * len(parts[0].weights):

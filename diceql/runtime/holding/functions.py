@@ -210,6 +210,8 @@ def _keep(call: Call) -> Traced:
 @_function("nth")
 def _nth(call: Call) -> Traced:
     pool, algebra = call.pool(), call.algebra
+    if call.tracer.facts.reading.reads_later_places:  # then the first is read like them, and adds up with them
+        algebra.rising = bool(algebra.rising)
     return call.with_amount(1, 1, lambda k: readings.read(algebra, algebra.keep(pool.sketch, False, k - 1, 1), "sum"))
 
 
@@ -399,7 +401,7 @@ def _draw(call: Call) -> Traced:
     if weight or not isinstance(cards, int | Term) or not deck.inner.uses & call.frame.pools:
         raise Untraceable(call.node)
     pool = tracer.pool(deck.inner, call.frame)
-    groups, size = call.algebra.groups(pool.sketch, strictly=False), cast("Counted", pool.sketch).size
+    groups, size = call.algebra.groups(pool.sketch, strictly=False), call.counted(pool).size
     if groups is None or size is None or terms.lowest(cards) < 0 or terms.highest(cards) > size:
         raise Untraceable(call.node)
     if cards:
