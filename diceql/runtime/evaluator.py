@@ -347,7 +347,7 @@ class Evaluator(Weighing):
         facts = self.facts
         free = self.patience == math.inf and self.planning and not (self._on_tables or env.rolled & let.uses)
         plays = (facts.groups and (let in facts.reading.recursive or self.is_cutting())) or let in facts.deciding
-        leads = free and not (plays or let in facts.pooled or let in self._unsuited)
+        leads = free and not (plays or let.given or let in facts.pooled or let in self._unsuited)
         return self._leading(let, env) if leads else self.worlds(let, env)
 
     def _leading(self, let: nodes.Let, env: Env) -> Steps[Result]:

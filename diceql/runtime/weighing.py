@@ -76,11 +76,11 @@ class Weighing(Machine):
     @contextmanager
     def patient(self, work: float) -> Iterator[None]:
         """Within this, Large is raised once so much work is done."""
-        self.patience = work
+        outer, self.patience = self.patience, work
         try:
             yield
         finally:
-            self.patience = math.inf
+            self.patience = outer
 
     def work_before_tables(self, solves: bool = True) -> int:
         return _WORK_BEFORE_FLOATS if solves and self.precision == "approx" else _WORK_BEFORE_TABLES

@@ -9,6 +9,7 @@ import pytest
 import diceql
 from diceql.core.signatures import Kind, Parameter
 from diceql.runtime.engine.explored import Explored
+from diceql.runtime.engine.exploring import Exploration
 from diceql.runtime.rules import declare
 
 
@@ -194,3 +195,40 @@ def test_a_new_built_in_is_run_once_for_each_different_input(monkeypatch, transi
 mean(f(150, pool(1, 1, 1)))"""
     assert approx(program) == pytest.approx(total(150, 1), 1e-10)
     assert sum(transitions) > 10 * len(given)
+
+
+def test_a_small_game_around_a_larger_one_stays_exact(transitions):
+    @cache
+    def wins(a, b):
+        if min(a, b) <= 0:
+            return Fraction(b <= 0)
+        return sum(wins(a - k, b) + wins(a, b - k) for k in range(1, 7)) / 12
+
+    wanted = 0
+    for h in range(1, 31):
+        wanted = wins(30, h) * (1 + wanted)
+    program = """def g(a, b) = if min(a, b) <= 0 then b <= 0 else if d2 == 1 then g(a - d6, b) else g(a, b - d6)
+def s(h) = if h == 0 then 0 else if g(30, h) then 1 + s(h - 1) else 0; mean(s(30))"""
+    found = diceql.evaluate(program, precision="auto")
+    assert (found.exact, found.value) == (True, wanted)
+    assert sum(transitions) < 5 * 12 * 30 * 30
+
+
+@pytest.mark.parametrize("question", ["P(f(0, 0, 0))", "for r in 1..9: choice(f(2, 7, r))"])
+def test_decisions_are_the_same_however_the_opponent_is_negated(question):
+    rules = """def go(a, b, r) = let x = d6 in if x == 1 then {} else f(a, b, r + x)
+def f(a, b, r) = if a + r >= 12 then true else if r == 0 then go(a, b, r) else choose_max(go(a, b, r), {})
+"""
+    negated, tested = (
+        [each.distribution.value for each in diceql.run(rules.format(*turns) + question)]
+        for turns in (("not f(b, a, 0)", "not f(b, a + r, 0)"), ("f(b, a, 0) == false", "f(b, a + r, 0) == false"))
+    )
+    assert tested == negated
+
+
+def test_a_long_chain_is_not_found_a_state_at_a_time(monkeypatch):
+    rounds, step = [], Exploration._round
+    monkeypatch.setattr(Exploration, "_round", lambda *given: (rounds.append(1), step(*given))[1])
+    walk = "P(long_run(1500, s -> if s == 0 or s == 6000 then s else s + d{-1, 1}) == 0)"
+    assert approx(walk) == pytest.approx(0.75, 1e-6)
+    assert 0 < len(rounds) < 100

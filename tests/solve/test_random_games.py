@@ -13,6 +13,7 @@ from diceql.runtime import weighing
 from diceql.runtime.engine import exploring, running
 from diceql.runtime.processes import models
 from diceql.runtime.statements.scope import Scope
+from diceql.solve import solving
 
 GAMES = int(os.environ.get("DICEQL_GAMES", 160))
 FIRST = int(os.environ.get("DICEQL_GAMES_SEED", 0))
@@ -162,3 +163,25 @@ def test_tables_give_the_same_weights(write, part, monkeypatch):
         found, wanted = answer(text, -1, few_keys=seed // 4 % 2 * 24), answer(text, 10**9)
         assert agree(found, wanted, text), f"seed {seed}: {text}"
     assert len(graphs) > GAMES / 16
+
+
+@pytest.mark.parametrize("write", [random_game, random_chain])
+def test_floats_stay_within_their_bounds(write, monkeypatch):
+    monkeypatch.setitem(solving._EXACT_SECONDS, "approx", -1)
+    rough = 0
+    for seed in range(FIRST, FIRST + GAMES // 2):
+        text = HELPERS + write(random.Random(seed))
+        try:
+            exact = diceql.evaluate(text)
+        except diceql.EvaluationError:
+            continue
+        with mock.patch.object(weighing, "_WORK_BEFORE_FLOATS", -1):
+            found = diceql.evaluate(text, precision="approx")
+        rough += not found.exact
+        if estimates := found.estimates():
+            places = exact.value if isinstance(exact.value, tuple) else (exact.value,)
+            assert all(any(each.low <= place <= each.high for place in places) for each in estimates), text
+        else:
+            gaps = (abs(found.probability(each) - exact.probability(each)) for each in exact.outcomes())
+            assert max(gaps) <= found.error_bound, text
+    assert rough > GAMES / 16

@@ -112,9 +112,8 @@ class Explored:
 
     def heads(self) -> Indices:
         """The states at which a turn of a chain begins."""
-        return self._new.take(
-            np.concatenate([np.zeros(0, np.int32), *(location.states.all for location in self._head_locations())])
-        )
+        own = [each.states.all[each.reached.all] for each in self._head_locations()]
+        return self._new.take(np.concatenate([np.zeros(0, np.int32), *own]))
 
     def held(self, states: Indices) -> list[tuple[bool, tuple[Value, ...]]]:
         """For a head, True and each parameter's value, or 0 if that isn't read. For an end, False and its outcome."""

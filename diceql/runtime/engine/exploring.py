@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from typing import cast
 
@@ -66,7 +67,9 @@ class Exploration:
     def heads(self) -> int:
         """How many states a chain has."""
         return sum(
-            location.index.count for location in self.states.locations.values() if location.block is self.program.head
+            int(location.reached.all.sum())
+            for location in self.states.locations.values()
+            if location.block is self.program.head
         )
 
     def worlds_of(self, start: Block, values: Sequence[Holdable]) -> Worlds:
@@ -96,7 +99,7 @@ class Exploration:
             if checks:
                 next_check = 2 * (self.graph.count + 50 * rounds)
                 self._refuse_growth(goes_on)
-            if rounds >= next_guess and size < _NARROW and not self.program.head:
+            if rounds >= next_guess and size < _NARROW and turns == math.inf:
                 plain = self.graph.count - before
                 self._guess(min(_GUESS_GROWTH * latest + _ROUND_STATES * pause, _MOST_GUESSES))
                 pause = 1 if self.graph.count - before > 4 * plain else 2 * pause

@@ -35,7 +35,6 @@ from diceql.solve.floats.arrays import Floats, stretches
 from diceql.values.plain import Value
 
 _FEW_KEYS = 24  # a roll of several steps is looked up, with its ways already merged, while it has no more
-_ROWS_A_GAME = 8  # and so is a whole game, for as long as each is asked for this often
 _ROW_BYTES = 500
 _MOST_CIRCLES = 4  # that a world may go round with no roll, before it pauses as a state
 
@@ -208,8 +207,7 @@ class Runner:
         return lookup, lookup.numbers(keys, args, size, partial(self._results, function, lookup, rolls)), None
 
     def _results(self, function: Function, lookup: Lookup, rolls: bool, args: list[Column], size: int) -> Results:
-        repaid = function.plays and lookup.served >= _ROWS_A_GAME * lookup.index.count
-        if function.opens and lookup.index.count > _FEW_KEYS and not repaid:
+        if function.opens and lookup.index.count > _FEW_KEYS:
             raise learn(self._lessons.opened, function.opens)
         if function.name == "apply":
             return Results(self._applied(function, args, size))

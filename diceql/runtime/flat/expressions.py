@@ -149,9 +149,17 @@ class Expressions(ABC):
         if not isinstance(node, CONTROL) or not (must_open or self._may_open(node, place)):
             return self.whole(node, place)
         at_once = must_open or node in self.lessons.opened or not self.rolls(node) or type(node) is nodes.Invoke
-        if at_once or (waits and any(each.pooled for each in variables)):  # a pool seldom comes twice
+        if at_once or (waits and self._is_game(node) and self._takes_a_pool(node)):
             return self.joined(node, place)
-        return self.whole(node, place, opens=node)
+        # A game of numbers is solved once for all its callers, which carrying them along would undo.
+        return self.whole(node, place, opens=None if waits and self._is_game(node) else node)
+
+    def _takes_a_pool(self, call: Node) -> bool:
+        """Such a game is seldom asked the same thing twice."""
+        return any(name in self.facts.pooled for routine in call.calls for name in routine.parameters)
+
+    def _is_game(self, node: Node) -> bool:
+        return type(node) is nodes.Let and type(call := node.body) is nodes.Invoke and call.routine in self.facts.groups
 
     def _may_wait(self, node: Node, place: Place) -> bool:
         free = place.target == END and node not in self.lessons.bent and node not in self.facts.pooled
@@ -177,7 +185,7 @@ class Expressions(ABC):
         function = self.functions.of_node(
             node, pooled or not has_result(node), rolls, len(keys), rolled=rolled_in(place), most=most
         )
-        function.keys, function.opens, function.plays = len(keys), opens, node in self.facts.reading.recursive
+        function.keys, function.opens = len(keys), opens
         if rolls:
             function.detail = None if pooled else node
             return self.writer.roll(function, *keys, *read, pooled=pooled)

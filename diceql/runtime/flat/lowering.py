@@ -85,9 +85,9 @@ class Lowering(Control):
     def steps(self, first: Weights, step: Closure) -> Program:
         """A chain whose state is given to an arrow again and again."""
         start, pooled = self.writer.block, step.body in self.facts.pooled
-        head = Block((state := Variable("", True),))
+        head = Block((state := Variable("", pooled),))
         given = Function("the first state", partial(outcomes_of, first), step.span)
-        self.writer.leave(Jump((self.writer.roll(given, pooled=True),), (head,)))
+        self.writer.leave(Jump((self.writer.roll(given, pooled=pooled),), (head,)))
         self._begin_turn(head, step.span)
         place = Place(literals(step.env, step.body.uses), target=head)
         following = self.value(step.body, place.holding(*self.taken_apart(state, step.pattern, step.span)))

@@ -99,7 +99,6 @@ class Function:
     costly: bool = False  # it is not to be run on a guess
     opens: Node | None = None  # what to lower step by step, should the keys prove many
     decided: bool = False  # an earlier roll has a say in whether it is made, or with which dice
-    plays: bool = False  # it is a whole game
     ahead: Node | None = None  # the let whose readings it takes early, so that an error here may be no true one
 
 

@@ -39,8 +39,8 @@ _FORESEEN_WORK = 24
 class Endless(Interrupt):
     """The states can't all be found: a call needs its own result, or they go on for ever."""
 
-    def __init__(self, explorer: Explorer) -> None:
-        self.explorer = explorer
+    def __init__(self, explorer: Explorer, call: Call | None = None) -> None:
+        self.explorer, self.call = explorer, call  # that needs its own result
 
 
 def onward(row: Row) -> list[Call]:
@@ -183,7 +183,9 @@ class Explorer:
         budget = self.machine.budget
         budget.report(states=len(self.rows))
         used = budget.kept + len(self.active) * _LEVEL_BYTES
-        if call in self.active or self._probing or used > _EXACT_SHARE * budget.memory:
+        if call in self.active:
+            raise Endless(self, next((each for each in self.active if self.routine_of(each)), None))
+        if self._probing or used > _EXACT_SHARE * budget.memory:
             raise Endless(self)
         self._callers.setdefault(call, caller)
         steering = self.steering(call)

@@ -11,7 +11,7 @@ import math
 from contextlib import nullcontext
 from fractions import Fraction
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from diceql.base.figures import Missing
 from diceql.core.passes.places import Reads
@@ -42,6 +42,7 @@ from diceql.values.plain import FALSE, TRUE, Truth
 if TYPE_CHECKING:
     from diceql.runtime.processes.models import Model
 
+_T = TypeVar("_T")
 _FEW_STATES = 2000  # up to here a table of truths is built call by call, which keeps its count of rolls
 
 
@@ -82,14 +83,21 @@ class Process:
             return self.cutter.call(call)
         if self.explorer.active:
             return self._explored_table(call)
-        return self._answers[call] if call in self._answers else self._answer(call)
+        return self._answers[call] if call in self._answers else self._on_its_own(self._answer(call))
+
+    def _on_its_own(self, steps: Steps[_T]) -> Steps[_T]:
+        """A game of pools is seldom asked the same thing twice, so its work counts as that of any game around it."""
+        pooled = self.machine.facts.pooled
+        if any(name in pooled for routine in self.explorer.group for name in routine.parameters):
+            return (yield from steps)
+        with self.machine.patient(math.inf):
+            return (yield from steps)
 
     def _explore(self, start: Call) -> Steps[None]:
         """Far enough to know the call's mean: call by call while the states are few, and then on tables."""
         explorer, machine = self.explorer, self.machine
         work, enters = machine.work_before_tables(), start.node in machine.facts.entries
         while True:
-            # Of games within each other, the outermost takes the others along.
             leads = self._suits_tables and machine.planning and not explorer.active and machine.patience == math.inf
             solved = self._model_of if self._models else None
             try:
@@ -98,13 +106,15 @@ class Process:
             except Large:
                 if not leads:
                     raise
+                calls = explorer.first_calls(start, solved)
             except Endless as endless:
-                if not (leads and endless.explorer is explorer and self._unwinds(start)):
+                calls = [start if explorer.routine_of(start) or endless.call is None else endless.call]
+                if not (leads and endless.explorer is explorer and self._unwinds(calls[0])):
                     raise
             from diceql.runtime.processes import models
 
             found, enters = models.explore(explorer, [start]) if enters else None, False
-            if not (found or (calls := explorer.first_calls(start, solved))):  # the start's own row comes first
+            if not (found or calls):  # the start's own row comes first
                 work = 2 * work + ROW_WORK
                 continue
             found = found or models.explore(explorer, calls)
@@ -119,15 +129,15 @@ class Process:
         from diceql.runtime.flat.lowering import unwinds
 
         explorer = self.explorer
-        known = explorer.routine_of(start) or start.node in self.machine.facts.entries
-        return bool(known) and not explorer.growing and unwinds(self.machine, explorer.group, start.node)
+        fresh = explorer.routine_of(start) and not (explorer.growing or self._model_of(start))
+        return bool(fresh) and unwinds(self.machine, explorer.group, start.node)
 
     def _model_of(self, call: Call) -> Model | None:
         return next((model for model in self._models if model.state_of(call) is not None), None)
 
     def decide(self, decision: Call) -> Steps[Verdict]:
         try:
-            yield from self._explore(decision)
+            yield from self._on_its_own(self._explore(decision))
         except Endless as endless:
             if endless.explorer is not self.explorer or self.explorer.active:
                 raise
@@ -187,10 +197,12 @@ class Process:
     def _keep(self, store: dict[Call, Result], call: Call, result: Result) -> Result:
         self.machine.budget.keep("remembering these calls", CALL_BYTES / 2 + memory_of(result))
         store[call] = result
+        self.machine.spend(len(lifted.outcomes_of(result)))
         return result
 
     def _explored_table(self, call: Call) -> Steps[Result]:
-        yield from self.explorer.explore(call)
+        if not ((model := self._model_of(call)) and model.borrows):
+            yield from self.explorer.explore(call)
         return (yield from self.table(call))
 
     def played(self, call: Call) -> Result:
@@ -326,6 +338,9 @@ class Process:
 
     def partly(self, call: Call, reads: Reads | None) -> Steps[Result | None]:
         """See `rolls.partly` or, with no reads, `rolls.place_by_place`."""
+        return self._on_its_own(self._partly(call, reads))
+
+    def _partly(self, call: Call, reads: Reads | None) -> Steps[Result | None]:
         if self.cutter or self.explorer.active or (yield from self._by_turns(call)):
             return None
         if not (yield from self._is_finite(call)):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from typing import TYPE_CHECKING, cast
 
 from diceql.errors import LimitError, brief
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 _START = object()
 _FEW_STEPS = 8  # these are taken one by one, which keeps the count of rolls
+_NARROW = 4  # a turn of no more new states is no quicker on tables
 _FIRST_CHECK = 2048
 _FAR = 2**20
 
@@ -76,7 +77,9 @@ class _Walk:
 
     def _one_by_one(self, steps: float) -> Steps[None]:
         while self.frontier and self._taken < steps:
-            yield from self.advance()
+            pays = steps == math.inf or len(self.frontier) > _NARROW  # only the first may guess at later states
+            with nullcontext() if pays else self._machine.patient(math.inf):
+                yield from self.advance()
             self._taken += 1
             if steps == math.inf and len(self.rows) >= self._check and self.frontier:
                 self._check *= 2

@@ -67,7 +67,9 @@ class FloatSolver:
             return None
         order = layers.layers(graph.starts, graph.targets, self._budget)
         values, errors = layers.means(graph, order, self._budget) if order else (graph.means, np.full(1, np.nan))
-        return (values, errors) if np.isfinite(errors).all() and errors.max() <= _FINE * np.abs(values).max() else None
+        given = graph.mean_errors is not None and graph.mean_errors.any()  # no further solve would shrink these
+        fine = np.isfinite(errors).all() and (given or errors.max() <= _FINE * np.abs(values).max())
+        return (values, errors) if fine else None
 
     @cached_property
     def _play(self) -> Play:
