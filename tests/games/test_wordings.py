@@ -232,3 +232,10 @@ def test_a_long_chain_is_not_found_a_state_at_a_time(monkeypatch):
     walk = "P(long_run(1500, s -> if s == 0 or s == 6000 then s else s + d{-1, 1}) == 0)"
     assert approx(walk) == pytest.approx(0.75, 1e-6)
     assert 0 < len(rounds) < 100
+
+
+@pytest.mark.parametrize("precision", ["auto", "approx"])
+@pytest.mark.parametrize("heap", [4000, 4001, 400_000])
+def test_a_game_with_no_dice_is_lost_or_won(heap, precision):
+    nim = f"def f(n) = n > 0 and choose_max(1..min(n, 3), k -> not f(n - k)); f({heap})"
+    assert diceql.evaluate(nim, precision=precision).value is (heap % 4 != 0)

@@ -175,8 +175,11 @@ def test_floats_stay_within_their_bounds(write, monkeypatch):
             exact = diceql.evaluate(text)
         except diceql.EvaluationError:
             continue
-        with mock.patch.object(weighing, "_WORK_BEFORE_FLOATS", -1):
-            found = diceql.evaluate(text, precision="approx")
+        try:
+            with mock.patch.object(weighing, "_WORK_BEFORE_FLOATS", -1):
+                found = diceql.evaluate(text, precision="approx")
+        except weighing.Unsettled:  # with no exact solve to fall back on, an option's worth may be open
+            continue
         rough += not found.exact
         if estimates := found.estimates():
             places = exact.value if isinstance(exact.value, tuple) else (exact.value,)

@@ -282,7 +282,9 @@ class Process:
         mean = self._judged.mean(call)
         if isinstance(mean, Missing):
             return None
-        return lifted.truths_around(mean) if self.explorer.traits.random else TRUE if mean else FALSE
+        if self.explorer.traits.random:
+            return lifted.truths_around(mean)
+        return TRUE if 2 * mean > 1 else FALSE  # floats give only an estimate of 0 or 1
 
     def _absorbed(self, start: Call) -> Steps[Result]:
         """Through tail calls, once the tables of all other calls are known."""

@@ -14,13 +14,12 @@ from scipy.sparse.linalg import LinearOperator, SuperLU, lgmres, splu
 
 from diceql.limits import Budget
 from diceql.solve.floats.arrays import Floats, Indices, offsets, stretches
-from diceql.solve.floats.layers import layers
+from diceql.solve.floats.layers import CIRCLE_COST, layers
 
 Solve = Callable[[Floats], Floats]
 Csr: TypeAlias = "sparse.csr_array[np.float64, tuple[int, int]]"
 
 _SLICE_ENTRIES = 150_000  # factored at a time, so that the work stays near the processor and can be stopped
-_LAYER_COST = 20  # of a layer with circles, in layers without
 _SMALL_PART = 1500  # states; such a part can be factored however it is linked
 _WIDEST = 1200  # the factors of a part hold a dense block about as wide as the part
 _FACTOR_BYTES = 30  # a state, times the root of its width and its links: measured on grids
@@ -123,7 +122,7 @@ def factor(matrix: Csr, parts: Indices, budget: Budget) -> Solve:
     """Only the circles are factored, as L U. A state in one then has three unknowns: what it gets from outside its
     circle, y = U x, and x itself. In the right order all the unknowns make one triangular system, so nothing fills in
     between the parts. At a large part, the substitution pauses for a solver of its own."""
-    if found := layers(matrix.indptr, matrix.indices, budget, parts, _LAYER_COST):
+    if found := layers(matrix.indptr, matrix.indices, budget, parts, CIRCLE_COST):
         return _by_layers(matrix, parts, found[::-1], budget)
     size = total = len(parts)
     inner = np.flatnonzero(parts[matrix.indices] == np.repeat(parts, np.diff(matrix.indptr)))
@@ -166,14 +165,18 @@ def _by_layers(matrix: Csr, parts: Indices, found: Sequence[Indices], budget: Bu
                 places[rows.indices[inner]],
                 np.searchsorted(inner, rows.indptr).astype(np.int32),
             )
-            circles = sparse.csr_array(entries, (size, size))
-            try:
-                large = size > _SMALL_PART and np.bincount(parts[states]).max() > _SMALL_PART
-                within = _large_part(circles, budget) if large else _lu(_system(circles), "COLAMD").solve
-            except RuntimeError:  # a singular part
-                return lambda constants: np.full(len(parts), np.nan)
+            within = circle_solver(sparse.csr_array(entries, (size, size)), budget)
         runs.append((states, rows, within or np.asarray))
     return partial(_substituted, runs, budget)
+
+
+def circle_solver(circles: Csr, budget: Budget) -> Solve:
+    """For circles that don't lead to each other. It gives nan where one has no answer."""
+    try:
+        large = circles.shape[0] > _SMALL_PART and np.bincount(ordered_parts(circles)).max() > _SMALL_PART
+        return _large_part(circles, budget) if large else _lu(_system(circles), "COLAMD").solve
+    except RuntimeError:
+        return lambda constants: np.full(len(constants), np.nan)
 
 
 def _substituted(runs: Sequence[tuple[Indices, Csr, Solve]], budget: Budget, constants: Floats) -> Floats:

@@ -11,7 +11,7 @@ import numpy as np
 from diceql.limits import Budget
 from diceql.solve.answers import Bounded, Chances, Figure
 from diceql.solve.faults import NoMean, NoVariance, SolveError, TooClose, Trapped
-from diceql.solve.floats import layers
+from diceql.solve.floats import one_pass
 from diceql.solve.floats.arrays import ArrayGraph, Flags, Floats, Indices, float_bytes
 from diceql.solve.floats.chains import Chain
 from diceql.solve.floats.equations import UNDERFLOW, Equations, Layout
@@ -20,7 +20,6 @@ from diceql.solve.graph import ROUNDING, Kind
 
 _FINE = 1e-10  # a relative error above this is worth another solve
 _REFINEMENTS = 2
-_FAINT = 1e-250
 
 
 class Play(NamedTuple):
@@ -61,15 +60,10 @@ class FloatSolver:
 
     @cached_property
     def _in_one_pass(self) -> tuple[Floats, Floats] | None:
-        """The means with their errors, where the graph has no circles and no chance too faint for that."""
         graph = self._given
-        if self._choices or graph.weights.min(initial=1) < _FAINT:
-            return None
-        order = layers.layers(graph.starts, graph.targets, self._budget)
-        values, errors = layers.means(graph, order, self._budget) if order else (graph.means, np.full(1, np.nan))
+        found = None if self._choices else one_pass.means(graph, self._budget)
         given = graph.mean_errors is not None and graph.mean_errors.any()  # no further solve would shrink these
-        fine = np.isfinite(errors).all() and (given or errors.max() <= _FINE * np.abs(values).max())
-        return (values, errors) if fine else None
+        return found if found and (given or found[1].max() <= _FINE * np.abs(found[0]).max()) else None
 
     @cached_property
     def _play(self) -> Play:

@@ -36,11 +36,11 @@ class Matrix:
     def __init__(self, starts: Indices, columns: Indices, values: Floats, width: int) -> None:
         self.starts, self.columns = starts.astype(np.int32, copy=False), columns.astype(np.int32, copy=False)
         self.values, self.width, self.height = values, width, len(starts) - 1
-        self._large = _has_scipy() and len(columns) > _SCIPY_ENTRIES
+        self.is_large = _has_scipy() and len(columns) > _SCIPY_ENTRIES
         self._solve: Solve | None = None
 
     @cached_property
-    def _scipy(self) -> csr_array[np.float64, tuple[int, int]]:
+    def for_scipy(self) -> csr_array[np.float64, tuple[int, int]]:
         from scipy.sparse import csr_array
 
         return csr_array((self.values, self.columns, self.starts), shape=(self.height, self.width))
@@ -58,8 +58,8 @@ class Matrix:
         return Matrix(self.starts, self.columns, values, self.width)
 
     def __matmul__(self, vector: Floats) -> Floats:
-        if self._large:
-            return np.asarray(self._scipy @ vector)
+        if self.is_large:
+            return np.asarray(self.for_scipy @ vector)
         return self.row_sums(self.values * vector[self.columns])
 
     def row_sums(self, entries: Floats) -> Floats:
@@ -69,8 +69,8 @@ class Matrix:
         return sums
 
     def take(self, rows: Indices) -> Matrix:
-        if self._large:
-            taken = self._scipy[rows]
+        if self.is_large:
+            taken = self.for_scipy[rows]
             return Matrix(taken.indptr, taken.indices, taken.data, self.width)
         entries = stretches(self.starts[rows], self.lengths[rows])
         return Matrix(offsets(self.lengths[rows]), self.columns[entries], self.values[entries], self.width)
@@ -81,8 +81,8 @@ class Matrix:
         )
 
     def transposed(self) -> Matrix:
-        if self._large:
-            turned = self._scipy.tocsc()
+        if self.is_large:
+            turned = self.for_scipy.tocsc()
             return Matrix(turned.indptr, turned.indices, turned.data, self.height)
         order = np.argsort(self.columns, kind="stable")
         starts = offsets(np.bincount(self.columns, minlength=self.width))
@@ -95,10 +95,10 @@ class Matrix:
     @cached_property
     def parts(self) -> Indices:
         """The number of each row's strongly connected part. No entry leads to a higher number."""
-        if self._large:
+        if self.is_large:
             from diceql.solve.floats.factoring import ordered_parts
 
-            return ordered_parts(self._scipy)
+            return ordered_parts(self.for_scipy)
         parts = np.zeros(self.height, np.int32)
         for number, part in enumerate(components(range(self.height), self._onward().__getitem__)):
             parts[part] = number
@@ -107,13 +107,13 @@ class Matrix:
     def reached_from(self, roots: Indices) -> Indices:
         """For each row that the roots lead to, the row before it on a shortest way; else a number below 0."""
         size = self.height
-        if self._large:
+        if self.is_large:
             from scipy.sparse.csgraph import breadth_first_order
 
             columns = np.concatenate((self.columns, roots), dtype=np.int32)
             starts = np.concatenate((self.starts, [len(columns)]))
             rooted = Matrix(starts, columns, np.zeros(len(columns)), size + 1)
-            return breadth_first_order(rooted._scipy, size)[1][:size]
+            return breadth_first_order(rooted.for_scipy, size)[1][:size]
         onward, before, found = self._onward(), [-1] * size, roots.tolist()
         for root in found:
             before[root] = size
@@ -126,20 +126,20 @@ class Matrix:
 
     def solver(self, budget: Budget) -> Solve:
         """What gives x for b in x = b + self @ x, nearly. It gives nan where there is no one answer."""
-        if self._large:
+        if self.is_large:
             from diceql.solve.floats.factoring import factor
 
-            self._solve = self._solve or factor(self._scipy, self.parts, budget)
+            self._solve = self._solve or factor(self.for_scipy, self.parts, budget)
             return self._solve
         return lambda constants: self._solve_plainly(constants, budget)
 
     def forward(self, root: int, budget: Budget) -> Forward | None:
         """None for a matrix that does without scipy."""
-        if not self._large:
+        if not self.is_large:
             return None
         from diceql.solve.floats.passes import forward
 
-        return forward(self._scipy, root, budget)
+        return forward(self.for_scipy, root, budget)
 
     def _solve_plainly(self, constants: Floats, budget: Budget) -> Floats:
         starts, columns, values = self.starts.tolist(), self.columns.tolist(), self.values.tolist()
