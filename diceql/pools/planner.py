@@ -28,7 +28,7 @@ from diceql.pools.trees import (
 )
 from diceql.values import lifted, operators
 from diceql.values.lifted import Total
-from diceql.values.plain import ABSENT, Value, is_number
+from diceql.values.plain import ABSENT, Truth, Value, is_number
 from diceql.values.tests import Comparison
 
 Worth = Callable[[Value], Value]
@@ -105,10 +105,18 @@ def _by_formula(tree: Tree, reading: str, budget: Budget) -> Total | None:
 def _part_by_part(tree: Tree, reading: str, budget: Budget) -> Total | None:
     """The parts of a union are independent, so its count or its sum is the sum of theirs."""
     union = tree.inner if isinstance(tree, Select) else tree
+    if reading == "sum" and isinstance(tree, Union) and (trees.size(tree) or 0) > 1:
+        tree = union = Union(tuple(_truths_counted(part, budget) for part in tree.parts))
     if not isinstance(union, Union) or (reading == "sum" and set(map(type, trees.faces(tree, budget))) != {int}):
         return None
     parts = [trees.with_parts(tree, [part]) if isinstance(tree, Select) else part for part in union.parts]
     return lifted.total([read(part, reading, True, budget) for part in parts], budget, True)
+
+
+def _truths_counted(part: Tree, budget: Budget) -> Tree:
+    if not isinstance(part, Batch) or isinstance(part.die, Uniform) or set(map(type, part.die.table)) != {Truth}:
+        return part
+    return Batch(mapped(part.die, lambda truth: truth.number, budget), part.dice)
 
 
 def _kept_of_unlike(keep: Keep, budget: Budget) -> Weights | None:

@@ -18,6 +18,7 @@ from diceql.solve.graph import ROUNDING, Kind
 
 _FAINT = 1e-250
 _SPARE = 1e-9  # of a bound, for the error of the solve that finds it
+_LARGEST_CIRCLE = 1000  # play stays so long in a larger one that its answer needs refining
 _PART_BYTES = 12  # for each edge, while the circles are found
 
 _Entries = tuple[Indices, Indices, Floats]  # states, the states of their own circles that they lead to, and the shares
@@ -32,7 +33,8 @@ def means(graph: ArrayGraph, budget: Budget) -> tuple[Floats, Floats] | None:
     edges = Matrix(graph.starts, graph.targets, graph.weights, len(graph))
     if order == [] and edges.is_large and budget.affords(memory=_PART_BYTES * graph.edge_count):
         parts = edges.parts
-        if (np.bincount(parts)[parts[graph.kinds >= Kind.MAX]] == 1).all():
+        sizes = np.bincount(parts)
+        if sizes.max() <= _LARGEST_CIRCLE and (sizes[parts[graph.kinds >= Kind.MAX]] == 1).all():
             order = layers(graph.starts, graph.targets, budget, parts, CIRCLE_COST)
     if not order:
         return None
