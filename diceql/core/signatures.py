@@ -19,8 +19,8 @@ class Kind(Enum):
     ANY = auto()  # a result that may hold pools
     TEST = auto()  # a Test
     ARROW = auto()  # a Closure
-    ROLL = auto()  # a Way whose total is wanted
-    DECK = auto()  # a Way that may give a pool
+    ROLL = auto()  # a Thunk whose total is wanted
+    DECK = auto()  # a Thunk that may give a pool
     FACES = auto()  # all the arguments together, as the items of d{...}: a Listed die
     ROW = auto()  # key: value
 

@@ -10,7 +10,7 @@ from diceql.pools.trees import Members, Pool
 from diceql.values.plain import Value, describe, kind_of
 from diceql.values.tests import Among, Comparison
 
-Holdable: TypeAlias = "Value | Pool | Way | Answers"
+Holdable: TypeAlias = "Value | Pool | Thunk | Answers"
 Slots: TypeAlias = "tuple[Holdable, ...]"
 _UNREAD = 0  # stands in a slot that nothing will read, so that what was there tells nothing apart
 
@@ -45,7 +45,7 @@ def taken_apart(value: Holdable, pattern: Pattern) -> Slots:
     if pattern is None:
         return (value,)
     if not isinstance(value, tuple) or len(value) != len(pattern):
-        shown = "a pool" if isinstance(value, Pool | Way | Answers) else describe(value)
+        shown = "a pool" if isinstance(value, Pool | Thunk | Answers) else describe(value)
         found = f"has {len(value)}" if isinstance(value, tuple) else f"is {kind_of(value)}"
         message = f"these names need a tuple with {len(pattern)} places, and {shown} {found}"
         raise EvaluationError(message, hint="write one name for each place")
@@ -55,7 +55,7 @@ def taken_apart(value: Holdable, pattern: Pattern) -> Slots:
 
 
 @final
-class Way:
+class Thunk:
     """A way to roll: an expression with the held values that it can see."""
 
     __slots__ = ("env", "node", "unsettled")
@@ -67,7 +67,7 @@ class Way:
 
 
 def is_unsettled(value: Holdable) -> bool:
-    return type(value) is Way and value.unsettled
+    return type(value) is Thunk and value.unsettled
 
 
 @final
@@ -94,7 +94,7 @@ def spelled(value: Holdable) -> str:
     """As a message quotes it."""
     if type(value) is Pool and type(value.tree) is Members:
         return "pool" + describe(value.values).replace(",)", ")")
-    return "..." if isinstance(value, Pool | Way | Answers) else describe(value)
+    return "..." if isinstance(value, Pool | Thunk | Answers) else describe(value)
 
 
 def answer_to(node: Node, slots: Slots) -> Value | None:

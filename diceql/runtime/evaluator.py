@@ -29,8 +29,19 @@ from diceql.pools.trees import Batch, Chains, Deal, Keep, Members, Pool, Select
 from diceql.runtime import faces, forms, options
 from diceql.runtime.bounding.measuring import Measured
 from diceql.runtime.bounding.shortening import read_kept, shortened_for_count
-from diceql.runtime.environment import EMPTY, Answers, Closure, Env, Holdable, Slots, Test, Way, answer_to, is_unsettled
-from diceql.runtime.forms import DECISION, Call, Form, Waiting
+from diceql.runtime.environment import (
+    EMPTY,
+    Answers,
+    Closure,
+    Env,
+    Holdable,
+    Slots,
+    Test,
+    Thunk,
+    answer_to,
+    is_unsettled,
+)
+from diceql.runtime.forms import DECISION, Call, Combination, Waiting
 from diceql.runtime.machine import RULES, Die, Machine, Pools, Result, Steps, Work, finished
 from diceql.runtime.options import Verdict
 from diceql.runtime.outgrown import put_down_to_dice
@@ -139,7 +150,7 @@ class Evaluator(Weighing):
         self._processes: dict[Group, Process] = {}
         self._unsuited: set[nodes.Let] = set()  # to the engine
         self._on_tables = False
-        self._ways: dict[Hashable, Way] = {}
+        self._ways: dict[Hashable, Thunk] = {}
 
     @cached_property
     def traces(self) -> Traces:
@@ -181,7 +192,7 @@ class Evaluator(Weighing):
         return result
 
     def decided(self, result: Result) -> Result:
-        if type(result) is Form:
+        if type(result) is Combination:
             return result._replace(decided=True)
         if type(result) is Pool and type(result.tree) is not Members:
             return certain(result, None)
@@ -229,9 +240,9 @@ class Evaluator(Weighing):
         return self._listed_dice(die, count, label)
 
     def _listed_dice(self, die: Die, count: int, label: Span | None) -> Steps[Pool]:
-        if type(die) is Way and not count:
+        if type(die) is Thunk and not count:
             return Pool(Batch(Uniform(0, 0), 0), (yield from self.probe(die.node, die.env)), True, fresh=True)
-        if type(die) is Way and label is None:
+        if type(die) is Thunk and label is None:
             return operations.pool_of(self.total((yield die.node, die.env)), count, self.budget, fresh=True)
         return self._fresh((yield from faces.weights_of(self, die)), count)
 
@@ -321,7 +332,7 @@ class Evaluator(Weighing):
         labels = {face: clamped(face) for batch in self.budget.paced(shown) for face in batch}
         return operations.relabel(pool, labels, self.budget)
 
-    def steps(self, way: Way, user: str, target: Exact) -> Steps[Weights]:
+    def steps(self, way: Thunk, user: str, target: Exact) -> Steps[Weights]:
         """The weights of a roll that is added to a running total, on its way to the target."""
         total = self.total((yield way.node, way.env))
         if type(total) is Linear and total.is_whole() and target < _NEAR_TARGET:
@@ -337,7 +348,7 @@ class Evaluator(Weighing):
             raise error.at(way.node.span) from None
         return roll
 
-    def count_throws(self, target: int, way: Way) -> Steps[Result]:
+    def count_throws(self, target: int, way: Thunk) -> Steps[Result]:
         return renewal.throws((yield from self.steps(way, "throws", target)), target, self.cut_bits, self.budget)
 
     def hold(self, let: nodes.Let, env: Env) -> Steps[Result]:
@@ -517,22 +528,22 @@ class Evaluator(Weighing):
         return [offer.label for offer in offered], results, worths
 
     def settled(self, value: Holdable) -> Holdable:
-        if type(value) is Way and value.unsettled:
+        if type(value) is Thunk and value.unsettled:
             return self._interned(value.node, Env(tuple(map(self.settled, value.env.values)), value.env.rolled))
         return value
 
-    def way(self, node: Node, env: Env) -> Way:
+    def way(self, node: Node, env: Env) -> Thunk:
         env = env.only(node.uses)
         if any(map(is_unsettled, env.values)) or self.facts.is_recursive(node):
-            return Way(node, env, unsettled=True)
+            return Thunk(node, env, unsettled=True)
         return self._interned(node, env)
 
-    def _interned(self, node: Node, env: Env) -> Way:
+    def _interned(self, node: Node, env: Env) -> Thunk:
         """One object for each different way, which keeps them cheap to hash however deeply they nest."""
         key = (node, env.values, env.rolled)
         if key not in self._ways:
             self.budget.keep("this many different rolls", REMEMBERED_BYTES)
-            self._ways[key] = Way(node, env)
+            self._ways[key] = Thunk(node, env)
         return self._ways[key]
 
     def exactly(self) -> Evaluator:

@@ -12,7 +12,7 @@ from diceql.kernels.sums import Uniform
 from diceql.kernels.weights import TRIMMED, Table, Weights, counted, require_table
 from diceql.pools import planner
 from diceql.pools.trees import Chains, highest_first
-from diceql.runtime.environment import Test, Way
+from diceql.runtime.environment import Test, Thunk
 from diceql.runtime.machine import Die, Listed, Steps
 from diceql.runtime.pooling.predicates import verdicts
 from diceql.runtime.weighing import Weighing
@@ -40,7 +40,7 @@ Thrown: TypeAlias = "Die | Weights | Rerolled | Compounded"
 def weights_of(evaluator: Weighing, die: Thrown) -> Steps[Weights | Uniform]:
     """The die as a Uniform or as Weights."""
     budget = evaluator.budget
-    if isinstance(die, Way):
+    if isinstance(die, Thunk):
         return lifted.as_weights(evaluator.total((yield die.node, die.env)), budget)
     if isinstance(die, Listed):
         table: Table = {}

@@ -31,7 +31,7 @@ class Call(NamedTuple):
 
 
 @final
-class Form(NamedTuple):
+class Combination(NamedTuple):
     """`shift` plus the results of some calls, each played out on its own and multiplied by a number.
 
     A logical one has a single call that must give a truth, and gives that truth or its opposite.
@@ -44,11 +44,11 @@ class Form(NamedTuple):
     decided: bool = False  # a roll chose it, so its own rolls can't be counted
 
 
-Waiting: TypeAlias = Call | Form
+Waiting: TypeAlias = Call | Combination
 
 
 def is_waiting(outcome: object) -> TypeIs[Waiting]:
-    return type(outcome) is Call or type(outcome) is Form
+    return type(outcome) is Call or type(outcome) is Combination
 
 
 def onward(row: object) -> list[Call]:
@@ -57,13 +57,13 @@ def onward(row: object) -> list[Call]:
     for outcome in lifted.outcomes_of(row):
         if type(outcome) is Call:
             calls.append(outcome)
-        elif type(outcome) is Form:
+        elif type(outcome) is Combination:
             calls += [call for call, _ in outcome.terms]
     return calls
 
 
-def _as_form(waiting: Waiting, node: Node) -> Form:
-    return Form(((waiting, 1),), None, node) if type(waiting) is Call else waiting._replace(node=node)
+def _as_form(waiting: Waiting, node: Node) -> Combination:
+    return Combination(((waiting, 1),), None, node) if type(waiting) is Call else waiting._replace(node=node)
 
 
 def with_totals_outside(call: Call, slopes: Mapping[Spot, Slope], node: Node, budget: Budget) -> Waiting:
@@ -73,7 +73,7 @@ def with_totals_outside(call: Call, slopes: Mapping[Spot, Slope], node: Node, bu
         shift = operators.add(shift, share_of(spot, slope, values[spot.slot]), budget)
         values[spot.slot] = emptied(spot, values[spot.slot])
     call = Call(call.node, tuple(values), call.rolled)
-    return call if shift is UNTOUCHED else Form(((call, 1),), shift, node)
+    return call if shift is UNTOUCHED else Combination(((call, 1),), shift, node)
 
 
 def _total_in(spot: Spot, argument: Holdable) -> Exact:
@@ -117,10 +117,10 @@ def plus(a: Total | Waiting, b: Total | Waiting, node: Node, budget: Budget) -> 
         added = b
     if added is not None:
         shift = added if shift is None else lifted.total([shift, added], budget, True)
-    return Form(terms, shift, node, False, decided)
+    return Combination(terms, shift, node, False, decided)
 
 
-def scaled(waiting: Waiting, factor: Exact, node: Node, budget: Budget) -> Form:
+def scaled(waiting: Waiting, factor: Exact, node: Node, budget: Budget) -> Combination:
     form = _as_form(waiting, node)
     terms = tuple([(call, operators.multiply(scale, factor, budget)) for call, scale in form.terms])
     return form._replace(terms=terms, shift=None if form.shift is None else times(form.shift, factor, budget))
@@ -131,7 +131,7 @@ def times(total: Total, factor: Exact, budget: Budget) -> Total:
     return lifted.negated(total, budget) if factor == -1 else lifted.product("*", total, factor, budget)
 
 
-def as_truth(waiting: Waiting, negated: bool, node: Node) -> Form:
+def as_truth(waiting: Waiting, negated: bool, node: Node) -> Combination:
     ((call, scale),), _, _, _, decided = _as_form(waiting, node)
     scale = -scale if negated else scale
-    return Form(((call, scale),), 1 if scale < 0 else None, node, True, decided)
+    return Combination(((call, scale),), 1 if scale < 0 else None, node, True, decided)

@@ -21,7 +21,7 @@ from diceql.kernels.sums import Uniform
 from diceql.kernels.weights import Weights
 from diceql.limits import Budget
 from diceql.pools.trees import Members, Pool
-from diceql.runtime.environment import Answers, Closure, Env, Test, Way
+from diceql.runtime.environment import Answers, Closure, Env, Test, Thunk
 from diceql.runtime.forms import Waiting
 from diceql.values.lifted import Total, forced
 from diceql.values.linear import Linear
@@ -31,7 +31,7 @@ _T = TypeVar("_T")
 _N = TypeVar("_N", bound=Node)
 
 # Weights may be over pools and waiting calls too. A roller's results are never random.
-Result: TypeAlias = Total | Pool | Way | Answers | Waiting
+Result: TypeAlias = Total | Pool | Thunk | Answers | Waiting
 Pools: TypeAlias = Pool | Weights  # one pool, or a roll that chooses among some
 Steps: TypeAlias = Generator["tuple[Node, Env] | Steps[Result]", Result, _T]
 Work: TypeAlias = Result | Steps[Result]
@@ -46,7 +46,7 @@ class Listed(NamedTuple):
     entries: tuple[tuple[Value | Uniform, int], ...]
 
 
-Die: TypeAlias = Uniform | Listed | Way  # as written; a Way's total is the face
+Die: TypeAlias = Uniform | Listed | Thunk  # as written; a Thunk's total is the face
 
 
 class Interrupt(Exception):
@@ -149,8 +149,8 @@ class Machine(ABC):
         """The result of dice that another roll chose: it has no count of equally likely rolls."""
         return result
 
-    def way(self, node: Node, env: Env) -> Way:
-        return Way(node, env)
+    def way(self, node: Node, env: Env) -> Thunk:
+        return Thunk(node, env)
 
     def partly(self, node: Node, env: Env, reads: Reads) -> Steps[Result]:
         """The node's result, of which only these places will be read. One that is read once may be left a roll."""
@@ -212,7 +212,7 @@ class Machine(ABC):
         """Each die counts as another value, and stays the same die."""
 
     @abstractmethod
-    def count_throws(self, target: int, way: Way) -> Steps[Result]: ...
+    def count_throws(self, target: int, way: Thunk) -> Steps[Result]: ...
 
     @abstractmethod
     def hold(self, let: nodes.Let, env: Env) -> Steps[Result]: ...

@@ -17,7 +17,7 @@ from diceql.kernels.weights import Ends, Weights
 from diceql.pools import trees
 from diceql.runtime.bounding import builtins, hazards
 from diceql.runtime.bounding.operators import NO, YES, Key, operated, rows_met
-from diceql.runtime.environment import Env, Holdable, Way
+from diceql.runtime.environment import Env, Holdable, Thunk
 from diceql.runtime.machine import Steps, request
 from diceql.runtime.weighing import Weighing
 from diceql.values import envelope, lifted, shapes
@@ -67,7 +67,7 @@ class Frame(NamedTuple):
 class Rollable(NamedTuple):
     node: Node
     frame: Frame
-    way: Way | None = None
+    way: Thunk | None = None
 
 
 class Walk:
@@ -107,7 +107,7 @@ class Walk:
     def frame_of(self, env: Env) -> Frame:
         slots: list[Shape | Rollable] = []
         for value in env.values:
-            if type(value) is Way:
+            if type(value) is Thunk:
                 slots.append(
                     Rollable(value.node, self.frame_of(value.env) if len(self._held) < 200 else Frame(), value)
                 )

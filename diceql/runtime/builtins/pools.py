@@ -14,7 +14,7 @@ from diceql.kernels.combine import mapped
 from diceql.kernels.weights import Weights, counted, require_table
 from diceql.pools import weighted
 from diceql.pools.trees import Members, Pool, Unique, Values, highest_first, known_pool
-from diceql.runtime.environment import Closure, Test, Way
+from diceql.runtime.environment import Closure, Test, Thunk
 from diceql.runtime.evaluator import Evaluator, ask
 from diceql.runtime.machine import Die, Machine, Pools, Result, Steps, Work, finished
 from diceql.runtime.pooling import operations
@@ -75,7 +75,7 @@ def _pool(site: Site, *results: Total | Pool) -> Pools:
     "A pool of n separate results of any roll.",
     "repeat(6, 4d6kh3)",
 )
-def _repeat(site: Site, n: Value, roll: Way) -> Steps[Result]:
+def _repeat(site: Site, n: Value, roll: Thunk) -> Steps[Result]:
     pool = yield from finished(site.machine.dice(roll, whole(n, "a number of rolls", 0), site.span, None))
     return site.machine.decided(pool) if site.rolled[0] else pool
 
@@ -103,7 +103,7 @@ def _deck(site: Site, die: Die) -> Steps[Pools]:
     "With a weight, each draw picks among those left in proportion to it.",
     "draw(5, d{1..13: 4})",
 )
-def _draw(site: Site, n: Value, deck: Way, weight: Closure | None) -> Steps[Result]:
+def _draw(site: Site, n: Value, deck: Thunk, weight: Closure | None) -> Steps[Result]:
     machine, count, decided = site.machine, whole(n, "a number to draw", 0), site.rolled[0]
     if die := countless_die(deck):
         faces, decided = (yield from die_of(machine, *die)), decided or bool(die[0].uses & die[1].rolled)

@@ -15,7 +15,7 @@ from diceql.kernels.combine import mapped
 from diceql.kernels.sums import Uniform
 from diceql.kernels.weights import CUT, Weights
 from diceql.runtime.bounding.measuring import Measured
-from diceql.runtime.environment import Env, Way
+from diceql.runtime.environment import Env, Thunk
 from diceql.runtime.evaluator import EXACTLY, Evaluator, ask
 from diceql.runtime.machine import Steps, Work
 from diceql.runtime.rules.declare import Site, builtin
@@ -45,7 +45,7 @@ def _has_a_roll(total: object) -> bool:
     return any(map(_has_a_roll, total)) if isinstance(total, tuple) else lifted.is_random(total)
 
 
-def total_asked(evaluator: Evaluator, way: Way, by_place: bool = False) -> Steps[Total]:
+def total_asked(evaluator: Evaluator, way: Thunk, by_place: bool = False) -> Steps[Total]:
     """The way's total, with what is held outside it as given facts."""
     env = Env(way.env.values)
     total = evaluator.total((yield evaluator.place_by_place(way.node, env) if by_place else (way.node, env)))
@@ -62,8 +62,8 @@ def _question(name: str, summary: str, example: str, *parameters: Parameter) -> 
 
     def declare(answer: _Answer) -> _Answer:
         @builtin(name, "ask", parameters, summary, example)
-        def body(site: Site, *arguments: Way | Value) -> Work:
-            ways = [argument for argument in arguments if isinstance(argument, Way)]
+        def body(site: Site, *arguments: Thunk | Value) -> Work:
+            ways = [argument for argument in arguments if isinstance(argument, Thunk)]
 
             def attempt(evaluator: Evaluator) -> Steps[tuple[tuple[Value | Unsettled, list[str]], int]]:
                 rolls = []

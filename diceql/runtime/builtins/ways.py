@@ -15,7 +15,7 @@ from diceql.kernels.sums import Uniform
 from diceql.kernels.weights import Weights, as_counts
 from diceql.runtime import faces
 from diceql.runtime.builtins.questions import total_asked
-from diceql.runtime.environment import Env, Way
+from diceql.runtime.environment import Env, Thunk
 from diceql.runtime.evaluator import Evaluator, ask
 from diceql.runtime.machine import Result, Steps, Work
 from diceql.runtime.rules.declare import Site, builtin
@@ -44,7 +44,7 @@ _TOTAL, _ROLL = Parameter("total", Kind.NUMBER), Parameter("roll", Kind.ROLL)
     "ways(4, d6)",
 )
 def _ways(
-    site: Site, total: Value, roll: Way, throws: tuple[int, int] | None, ordered: bool, mod: Value | None
+    site: Site, total: Value, roll: Thunk, throws: tuple[int, int] | None, ordered: bool, mod: Value | None
 ) -> Work:
     modulus = None if mod is None else whole(mod, "a modulus", 1)
     die = countless_die(roll)
@@ -76,10 +76,10 @@ def _uncountable() -> EvaluationError:
     )
 
 
-def _in_one_roll(evaluator: Evaluator, total: Value, way: Way, roll: Total) -> int:
+def _in_one_roll(evaluator: Evaluator, total: Value, way: Thunk, roll: Total) -> int:
     node, env = as_dice(way)
     given_as_table = isinstance(node, Constant) and lifted.is_random(node.value)
-    if given_as_table or (isinstance(node, Operation) and any(countless_die(Way(each, env)) for each in node.parts)):
+    if given_as_table or (isinstance(node, Operation) and any(countless_die(Thunk(each, env)) for each in node.parts)):
         evaluator.note(
             f"{brief(way.node.span.text)} is rolled once; only a die on its own, such as d6, is thrown again and again"
         )
@@ -143,11 +143,11 @@ def _in_many_throws(
     "The chance that a running total of the roll, from 0, ever lands on a number.",
     "reach(40, 2d6)",
 )
-def _reach(site: Site, total: Value, roll: Way) -> Work:
+def _reach(site: Site, total: Value, roll: Thunk) -> Work:
     target = number(total, "a total to reach")
 
     def question(evaluator: Evaluator) -> Steps[Value]:
-        steps = yield from evaluator.steps(Way(roll.node, Env(roll.env.values)), "reach", target)
+        steps = yield from evaluator.steps(Thunk(roll.node, Env(roll.env.values)), "reach", target)
         if type(target) is not int:
             return 0
         if (doubt := renewal.doubt(steps, target)) > _ROUGHEST_REACH:
@@ -168,7 +168,7 @@ def _reach(site: Site, total: Value, roll: Way) -> Work:
     "A roll: how many throws bring a running total to a number or past it.",
     "throws(20, d6)",
 )
-def _throws(site: Site, total: Value, roll: Way) -> Steps[Result]:
+def _throws(site: Site, total: Value, roll: Thunk) -> Steps[Result]:
     return site.machine.count_throws(
         operators.rounded(bounded(total, "a total to reach"), operators.ceil, site.machine.budget), roll
     )

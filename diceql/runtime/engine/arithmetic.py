@@ -30,8 +30,8 @@ from diceql.runtime.engine.index import Numbers
 from diceql.runtime.flat.program import LARGEST
 from diceql.solve.floats.arrays import Flags, Floats, stretches
 
-Form: TypeAlias = Callable[..., Column | None]  # takes the function's detail and then a column for each argument
-FORMS: dict[str, Form] = {}
+Vectorised: TypeAlias = Callable[..., Column | None]  # takes the function's detail and then a column for each argument
+FORMS: dict[str, Vectorised] = {}
 
 _COMPARISONS = {
     "<": np.less,

@@ -9,7 +9,7 @@ from diceql.core.nodes import Node
 from diceql.pools.counted import Sketch
 from diceql.pools.symbolic import Symbol, is_known
 from diceql.pools.trees import Pool
-from diceql.runtime.environment import Answers, Env, Slots, Way
+from diceql.runtime.environment import Answers, Env, Slots, Thunk
 from diceql.values.plain import Value
 
 REJECTED = cast("Value", object())  # the outcome of a roll that fails the condition of its let
@@ -40,7 +40,7 @@ class OpenWay:
         self.node, self.frame = node, frame
 
 
-Traced: TypeAlias = "Symbol | OpenPool | OpenWay | Pool | Way | Answers"
+Traced: TypeAlias = "Symbol | OpenPool | OpenWay | Pool | Thunk | Answers"
 
 
 @final

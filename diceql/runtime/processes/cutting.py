@@ -10,7 +10,7 @@ from diceql.base.estimate import Exact
 from diceql.errors import LimitError
 from diceql.kernels.weights import CUT, Weights, require_table
 from diceql.limits import Budget
-from diceql.runtime.forms import Call, Form
+from diceql.runtime.forms import Call, Combination
 from diceql.runtime.machine import Interrupt, Result, Steps
 from diceql.runtime.processes.exploring import ADD_AN_END, CALL_BYTES, Explorer
 from diceql.solve.structure import ways_out
@@ -69,7 +69,7 @@ def steps_of(outcome: Result, budget: Budget) -> Result | Step:
     """An outcome that waits for one call, as one step or Weights over steps."""
     if type(outcome) is Call:
         return Step(outcome, UNCHANGED)
-    if type(outcome) is not Form:
+    if type(outcome) is not Combination:
         return outcome
     (((call, scale),), shift, _, logical, _) = outcome
     return lifted.apply(lambda added: Step(call, Change(added, scale, logical, logical)), shift, budget)

@@ -16,7 +16,7 @@ from diceql.kernels.moments import FLOAT_ROUNDING
 from diceql.kernels.weights import TINY, Weights
 from diceql.runtime import forms
 from diceql.runtime.bounding import drift
-from diceql.runtime.forms import Call, Form
+from diceql.runtime.forms import Call, Combination
 from diceql.runtime.machine import Result
 from diceql.runtime.options import Options, Place, no_worth, number_at, option_span, source_at
 from diceql.runtime.outgrown import put_down_to_states
@@ -55,13 +55,13 @@ class Solution(NamedTuple):
     borrows: bool = False  # some of its ends are calls that were solved earlier, for their means alone
 
 
-class Worths:
+class Expectations:
     """The means and variances of one place of a process's results.
 
     Calls that an earlier graph has solved are ends of a later one, so that a sweep solves a game once.
     """
 
-    def __init__(self, explorer: Explorer, place: Place = (), leader: Worths | None = None) -> None:
+    def __init__(self, explorer: Explorer, place: Place = (), leader: Expectations | None = None) -> None:
         self._explorer, self._place, self._leader = explorer, place, leader
         self.solutions: list[Solution] = []
         self._found: dict[Call, tuple[Solution, int]] = {}
@@ -175,7 +175,7 @@ def bounded(figure: answers.Figure) -> Bounded:
 class _Builder:
     """With a leader, its decisions are already made."""
 
-    def __init__(self, solved: Worths, explorer: Explorer, place: Place, leader: Worths | None) -> None:
+    def __init__(self, solved: Expectations, explorer: Explorer, place: Place, leader: Expectations | None) -> None:
         self._solved, self._explorer, self._place, self._leader = solved, explorer, place, leader
         self._machine = explorer.machine
         self.graph = Graph()
@@ -258,7 +258,7 @@ class _Builder:
     def _edge(self, outcome: Result, weight: float) -> Edge:
         if type(outcome) is Call:
             return Edge(self._state(outcome), weight)
-        if type(outcome) is not Form:
+        if type(outcome) is not Combination:
             return Edge(self._payoff(outcome), weight)
         shift = 0 if outcome.shift is None else outcome.shift
         exact = number_at(shift, self._place) if lifted.is_plain(shift) else None

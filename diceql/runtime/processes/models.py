@@ -26,7 +26,7 @@ from diceql.runtime.forms import DECISION, Call
 from diceql.runtime.options import Place, number_at
 from diceql.runtime.outgrown import put_down_to_states
 from diceql.runtime.processes.exploring import Endless, Explorer
-from diceql.runtime.processes.graphs import LOST_OUTCOME, Solution, Worths, as_weights, lost_payoff
+from diceql.runtime.processes.graphs import LOST_OUTCOME, Expectations, Solution, as_weights, lost_payoff
 from diceql.runtime.processes.numbered import Numbered
 from diceql.runtime.processes.traits import Traits
 from diceql.solve import faults
@@ -168,7 +168,7 @@ class Model:
     def as_written(self, call: Call) -> Call:
         return (call.node is self._numbered and self._call_at(self._numbered.state_of(call))) or call
 
-    def steps(self, call: Call, judged: Worths) -> Weights | None:
+    def steps(self, call: Call, judged: Expectations) -> Weights | None:
         """As `Game.steps` gives them, for a call that is one of the states."""
         state = self.state_of(call)
         assert state is not None

@@ -22,14 +22,14 @@ from diceql.kernels.combine import mixed
 from diceql.kernels.weights import Weights
 from diceql.limits import Budget
 from diceql.runtime import forms
-from diceql.runtime.forms import Call, Form
+from diceql.runtime.forms import Call, Combination
 from diceql.runtime.machine import Result, Steps, finished
 from diceql.runtime.options import Options, Place, Verdict
 from diceql.runtime.outgrown import put_down_to_states
 from diceql.runtime.processes import rolls, turns
 from diceql.runtime.processes.cutting import Change, Cutter, Step, steps_of
 from diceql.runtime.processes.exploring import CALL_BYTES, ROW_WORK, Endless, Explorer
-from diceql.runtime.processes.graphs import Worths, endings
+from diceql.runtime.processes.graphs import Expectations, endings
 from diceql.runtime.processes.rolls import GameRoll
 from diceql.runtime.processes.views import View
 from diceql.runtime.weighing import Large, Weighing, memory_of
@@ -50,8 +50,8 @@ class Process:
     def __init__(self, machine: Weighing, group: Group) -> None:
         self.explorer = Explorer(machine, group)
         self.cutter: Cutter | None = None  # while the calls of the group are being cut
-        self._judged = Worths(self.explorer)
-        self._worths: dict[Place, Worths] = {(): self._judged}
+        self._judged = Expectations(self.explorer)
+        self._worths: dict[Place, Expectations] = {(): self._judged}
         self._tables: dict[Call, Result] = {}
         self._answers: dict[Call, Result] = {}  # as callers outside the group get them
         self._steps: dict[Call, Weights | None] = {}
@@ -147,10 +147,10 @@ class Process:
         assert type(row) is Options
         return Verdict(self._judged.taken(decision), row.labels)
 
-    def worths(self, place: Place = ()) -> Worths:
+    def worths(self, place: Place = ()) -> Expectations:
         place = place if any(place) else ()
         if place not in self._worths:
-            self._worths[place] = Worths(self.explorer, place, self._judged)
+            self._worths[place] = Expectations(self.explorer, place, self._judged)
             self._worths[place].solutions += [each for model in self._models for each in model.solutions(place)]
         return self._worths[place]
 
@@ -223,7 +223,7 @@ class Process:
 
     def _played_steps(self, call: Call) -> Weights | None:
         machine, budget, row = self.machine, self.machine.budget, self.played(call)
-        if any(type(each) is Form and len(each.terms) > 1 for each in lifted.outcomes_of(row)):
+        if any(type(each) is Combination and len(each.terms) > 1 for each in lifted.outcomes_of(row)):
             return None
         if forms.onward(row):
             row = mixed(lifted.as_weights(row, budget), partial(steps_of, budget=budget), budget)
@@ -308,11 +308,11 @@ class Process:
     def _worked_out(self, outcome: Result) -> Result:
         return (
             self.evaluated(outcome, [self._tables[call] for call, _ in outcome.terms])
-            if type(outcome) is Form
+            if type(outcome) is Combination
             else outcome
         )
 
-    def evaluated(self, form: Form, results: list[Result]) -> Result:
+    def evaluated(self, form: Combination, results: list[Result]) -> Result:
         """The form, given the results of its calls."""
         machine, budget = self.machine, self.machine.budget
         try:
@@ -369,10 +369,14 @@ class Process:
         return lifted.as_weights((yield from self.machine.each(row, self._step)), budget)
 
     def _step(self, outcome: Result) -> Result | Step | Steps[Result]:
-        several = type(outcome) is Form and len(outcome.terms) > 1
-        return self._several(outcome) if several and type(outcome) is Form else steps_of(outcome, self.machine.budget)
+        several = type(outcome) is Combination and len(outcome.terms) > 1
+        return (
+            self._several(outcome)
+            if several and type(outcome) is Combination
+            else steps_of(outcome, self.machine.budget)
+        )
 
-    def _several(self, form: Form) -> Steps[Result]:
+    def _several(self, form: Combination) -> Steps[Result]:
         results = []
         for call, _ in form.terms:
             results.append((yield finished(self.result(call))))
@@ -399,7 +403,7 @@ class Process:
 
 def _operands(row: Result) -> list[Call]:
     """The calls whose results are changed before they are the row's."""
-    return [call for outcome in lifted.outcomes_of(row) if type(outcome) is Form for call, _ in outcome.terms]
+    return [call for outcome in lifted.outcomes_of(row) if type(outcome) is Combination for call, _ in outcome.terms]
 
 
 def _rolls(rows: dict[Call, Weights], start: Call, budget: Budget) -> int | None:

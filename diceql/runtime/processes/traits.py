@@ -5,7 +5,7 @@ from __future__ import annotations
 from fractions import Fraction
 
 from diceql.kernels.weights import Weights
-from diceql.runtime.forms import Call, Form
+from diceql.runtime.forms import Call, Combination
 from diceql.runtime.machine import Result
 from diceql.runtime.options import Options
 from diceql.values import lifted
@@ -49,7 +49,7 @@ class Traits:
         self.random = self.random or type(row) is Weights
         self.cut = self.cut or (type(row) is Weights and not row.exact)
         for outcome in lifted.outcomes_of(row):
-            if type(outcome) is Form:
+            if type(outcome) is Combination:
                 self.logical, self.arithmetic = self.logical or outcome.logical, self.arithmetic or not outcome.logical
                 self.scales.update([type(scale) for _, scale in outcome.terms])
                 if outcome.shift is not None and not outcome.logical:

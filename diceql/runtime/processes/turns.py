@@ -14,7 +14,7 @@ from diceql.kernels.combine import mapped
 from diceql.kernels.weights import Weights
 from diceql.runtime import forms
 from diceql.runtime.environment import Closure, Env
-from diceql.runtime.forms import Call, Form
+from diceql.runtime.forms import Call, Combination
 from diceql.runtime.machine import Result, Steps
 from diceql.runtime.processes import stepping
 from diceql.runtime.processes.exploring import ROW_WORK, Explorer
@@ -57,7 +57,7 @@ def table(explorer: Explorer, clock: Clock, start: Call) -> Steps[Weights | None
 
     def row_of(call: Call) -> Steps[Weights | None]:
         row = lifted.as_weights((yield from explorer.row_of(call)), machine.budget)
-        if not row.exact or Form in set(map(type, row.table)):
+        if not row.exact or Combination in set(map(type, row.table)):
             return None
         return mapped(row, lambda each: at(now, each) if type(each) is Call else each, machine.budget)
 

@@ -18,7 +18,7 @@ from diceql.runtime.machine import Result, Steps
 from diceql.runtime.options import Place, number_at
 from diceql.runtime.processes.cutting import UNCHANGED, Change, Cutter, Laborious, Step, onward
 from diceql.runtime.processes.exploring import CALL_BYTES, Explorer
-from diceql.runtime.processes.graphs import Worths, endings
+from diceql.runtime.processes.graphs import Expectations, endings
 from diceql.runtime.weighing import FIRST_CUT_BITS, MOST_LOST
 from diceql.solve.structure import components, least_totals
 from diceql.values.plain import Value
@@ -42,7 +42,7 @@ class Game(Protocol):
 
     def table(self, start: Call) -> Steps[Result]: ...
 
-    def worths(self, place: Place = ()) -> Worths: ...
+    def worths(self, place: Place = ()) -> Expectations: ...
 
 
 def blanked(places: Collection[int], value: Value) -> Value:

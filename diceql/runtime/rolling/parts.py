@@ -10,7 +10,7 @@ from diceql.core import nodes
 from diceql.core.nodes import Node
 from diceql.errors import Span
 from diceql.pools.trees import Pool
-from diceql.runtime.environment import Env, Way
+from diceql.runtime.environment import Env, Thunk
 from diceql.runtime.forms import Call
 from diceql.runtime.machine import Result, Steps, Work
 from diceql.runtime.rolling.account import Form, Part
@@ -79,7 +79,7 @@ class Recorder:
         for place, (node, env, result, dropped, start, first, last) in enumerate(self._log):
             children = self._children(parts, start, first, last)
             # A call in last place has no value yet, so its children pass to its parent.
-            made = children if isinstance(result, Call | Way) else [_part(node, env, result, dropped, children)]
+            made = children if isinstance(result, Call | Thunk) else [_part(node, env, result, dropped, children)]
             parts.append((place, first, last, made))
         top = self._children(parts, 0, 0, len(self._handfuls))
         only = len(top) == 1 and top[0][0].span == whole

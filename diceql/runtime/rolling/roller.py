@@ -10,7 +10,7 @@ from diceql.errors import DiceError, LimitError
 from diceql.limits import UNEXPLAINED, Budget
 from diceql.pools.trees import Pool
 from diceql.runtime import options
-from diceql.runtime.environment import EMPTY, Env, Holdable, Way
+from diceql.runtime.environment import EMPTY, Env, Holdable, Thunk
 from diceql.runtime.evaluator import Evaluator, Task
 from diceql.runtime.forms import Call
 from diceql.runtime.machine import RULES, Result, Steps, Work, request
@@ -43,9 +43,9 @@ class Roller(Throwing):
         return self.recorder.record(node, env, RULES[type(node)](node, self, env), self._items)
 
     def _items(self, braces: Pool) -> set[Node]:
-        return {member.die.node for member in self._behind(braces) or () if type(member.die) is Way}
+        return {member.die.node for member in self._behind(braces) or () if type(member.die) is Thunk}
 
-    def count_throws(self, target: int, way: Way) -> Steps[Result]:
+    def count_throws(self, target: int, way: Thunk) -> Steps[Result]:
         total = count = 0
         while total < target:
             self._go_on(count, LONG_CHAIN)

@@ -17,7 +17,7 @@ from diceql.limits import Budget
 from diceql.pools import concrete
 from diceql.pools.trees import Members, Pool
 from diceql.runtime import faces
-from diceql.runtime.environment import Closure, Test, Way
+from diceql.runtime.environment import Closure, Test, Thunk
 from diceql.runtime.evaluator import Evaluator, Task, on_the_side
 from diceql.runtime.faces import Compounded, Rerolled, Thrown
 from diceql.runtime.machine import Die, Listed, Result, Steps
@@ -46,7 +46,7 @@ class Throwing(Membership):
         self.handfuls = self.cup.handfuls
         self.recorder = Recorder(self.cup)
         self._random, self._task, self._root = random, task, root
-        self._open: set[Way] = set()  # the ways to roll that are members of a pool, and not dice of their own
+        self._open: set[Thunk] = set()  # the ways to roll that are members of a pool, and not dice of their own
 
     @abstractmethod
     def _go_on(self, times: int, long: int) -> None:
@@ -76,8 +76,8 @@ class Throwing(Membership):
 
     def _dice_one_by_one(self, die: Die, count: int, span: Span, label: Span | None) -> Steps[Pool]:
         bits = die.high.bit_length() + die.low.bit_length() if type(die) is Uniform else 0
-        self.cup.make_room(count, bits, are_dice=type(die) is not Way)
-        if label is None and type(die) is Way:
+        self.cup.make_room(count, bits, are_dice=type(die) is not Thunk)
+        if label is None and type(die) is Thunk:
             self._open.add(die)
         before, throws = self.throws, []
         for _ in range(count):
@@ -85,7 +85,7 @@ class Throwing(Membership):
             throws.append((yield from self._throw(die)))
         if label is not None:
             self.handfuls.append(Handful(span, label, throws))
-        if isinstance(die, Way):
+        if isinstance(die, Thunk):
             face = None if count else (yield from self.probe(die.node, die.env))
         else:
             face = die.low if isinstance(die, Uniform) else _card(die, 0)
@@ -93,7 +93,7 @@ class Throwing(Membership):
 
     def _throw(self, die: Thrown) -> Steps[Throw[Value]]:
         """One member. An open way's dice show in the trace; those inside d{...} don't, as they make one face."""
-        if type(die) is Way:
+        if type(die) is Thunk:
             mark = self.recorder.mark()
             throw = Throw(self.total((yield die.node, die.env)), die)
             if die in self._open:
@@ -115,7 +115,7 @@ class Throwing(Membership):
     def _again(self, after: Throw[Value], die: Thrown, times: int) -> Steps[Throw[Value]]:
         """One more throw in a chain that has had `times` so far."""
         self._go_on(times, LONG_CHAIN)
-        self.cup.make_room(1, are_dice=type(die) is not Way)
+        self.cup.make_room(1, are_dice=type(die) is not Thunk)
         throw = yield from self._throw(die)
         _last(after).follows = _first(throw)
         return throw
@@ -180,7 +180,7 @@ class Throwing(Membership):
         return faces.on_highest_face(self._evaluated(self._root, lambda evaluator: faces.weights_of(evaluator, die)))
 
     def deal(self, deck: Die, count: int, label: Span) -> Pool:
-        if isinstance(deck, Way):
+        if isinstance(deck, Thunk):
             cards = Listed(tuple(self._evaluated(deck.node, lambda evaluator: evaluator.deck(deck)).table.items()))
         else:
             cards = Listed(((deck, 1),)) if isinstance(deck, Uniform) else deck

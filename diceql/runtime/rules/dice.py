@@ -14,7 +14,7 @@ from diceql.kernels import sums
 from diceql.kernels.sums import Uniform
 from diceql.kernels.weights import Weights, require_table
 from diceql.pools.trees import Members, Pool
-from diceql.runtime.environment import EMPTY, Env, Way
+from diceql.runtime.environment import EMPTY, Env, Thunk
 from diceql.runtime.machine import Die, Listed, Machine, Result, Steps, finished, rule
 from diceql.runtime.rules.expressions import fixed, total_of
 from diceql.runtime.rules.tests import backwards
@@ -195,15 +195,15 @@ def _pool(node: nodes.Dice, machine: Machine, count: int, die: Die, env: Env) ->
 def _braces(node: nodes.Braces, machine: Machine, env: Env) -> Steps[Result]:
     pools = []
     for item in node.items:
-        pools.append((yield from finished(machine.dice(Way(item, env), 1, item.span, None))))
+        pools.append((yield from finished(machine.dice(Thunk(item, env), 1, item.span, None))))
     return (yield from _modified(machine, machine.union(pools), node.modifiers, env))
 
 
-def as_dice(way: Way) -> tuple[Node, Env]:
+def as_dice(way: Thunk) -> tuple[Node, Env]:
     """What a way to roll is, seen through brackets, tags, names and die parameters."""
     node, env = way.node, way.env
     while True:
-        if type(node) is nodes.DieParameter and type(passed := env.values[node.slot]) is Way:
+        if type(node) is nodes.DieParameter and type(passed := env.values[node.slot]) is Thunk:
             node, env = passed.node, passed.env
         elif type(node) is nodes.Named:
             node, env = node.inner, EMPTY
@@ -219,7 +219,7 @@ def as_dice(way: Way) -> tuple[Node, Env]:
             return node, env
 
 
-def countless_die(way: Way) -> tuple[nodes.DieNode, Env] | None:
+def countless_die(way: Thunk) -> tuple[nodes.DieNode, Env] | None:
     """The die, if the way to roll is one written without a count or modifier."""
     node, env = as_dice(way)
     return (node.die, env) if type(node) is nodes.Dice and node.count is None and not node.modifiers else None

@@ -10,7 +10,7 @@ from diceql.core.nodes import Node
 from diceql.errors import DiceError, EvaluationError
 from diceql.kernels.weights import Weights
 from diceql.runtime import forms
-from diceql.runtime.environment import EMPTY, Env, Way
+from diceql.runtime.environment import EMPTY, Env, Thunk
 from diceql.runtime.forms import Waiting, is_waiting
 from diceql.runtime.machine import Machine, Result, Steps, Work, rule
 from diceql.values import derived, lifted, operators, places
@@ -57,9 +57,9 @@ def condition(machine: Machine, node: Node, env: Env, user: str) -> Steps[bool |
         raise error.at(node.span) from None
 
 
-def way_of(node: nodes.Deferred, machine: Machine, env: Env) -> Way:
+def way_of(node: nodes.Deferred, machine: Machine, env: Env) -> Thunk:
     passed_on = env.values[node.inner.slot] if type(node.inner) is nodes.DieParameter else None
-    return passed_on if type(passed_on) is Way else machine.way(node.inner, env)
+    return passed_on if type(passed_on) is Thunk else machine.way(node.inner, env)
 
 
 rule(nodes.Deferred)(way_of)
@@ -75,7 +75,7 @@ def _constant(node: nodes.Constant, machine: Machine, env: Env) -> Work:
 @rule(nodes.DieParameter)
 def _die_parameter(node: nodes.DieParameter, machine: Machine, env: Env) -> Steps[Result]:
     way = env.values[node.slot]
-    assert type(way) is Way
+    assert type(way) is Thunk
     return (yield way.node, way.env)
 
 
