@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Container, Generator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from types import GeneratorType
 from typing import NamedTuple, TypeAlias, TypeVar, cast, final, overload
 
@@ -37,6 +38,7 @@ Steps: TypeAlias = Generator["tuple[Node, Env] | Steps[Result]", Result, _T]
 Work: TypeAlias = Result | Steps[Result]
 _Running: TypeAlias = Generator[object, object, object]  # Steps in the loop, which only hands their results on
 _FRAME_BYTES = 700
+UNCOUNTED = nullcontext()
 
 
 @final
@@ -127,20 +129,20 @@ class Machine(ABC):
         if not isinstance(roll, Weights):
             return (yield from finished(cast("Work", then(roll))))
         mixture = Mixture(roll, self.budget)
-        self.spend(len(roll.table))
-        for outcome, weight in roll.table.items():
-            self.budget.tick()
-            after = then(outcome)
-            after = forced((yield after) if type(after) is GeneratorType else after, self.budget)
-            if type(after) is Weights:
-                mixture.add(weight, after)
-            else:
-                mixture.add_outcome(weight, after)
+        with self.branching(len(roll.table)):
+            for outcome, weight in roll.table.items():
+                self.budget.tick()
+                after = then(outcome)
+                after = forced((yield after) if type(after) is GeneratorType else after, self.budget)
+                if type(after) is Weights:
+                    mixture.add(weight, after)
+                else:
+                    mixture.add_outcome(weight, after)
         return mixture.result()
 
-    def spend(self, work: int) -> None:
-        """Count work that is about to be done, in outcomes or their like."""
-        return
+    def branching(self, outcomes: int) -> AbstractContextManager[None]:
+        """For work that is to be done once for each of so many outcomes."""
+        return UNCOUNTED
 
     def note(self, text: str) -> None:
         self.notes[text] = None

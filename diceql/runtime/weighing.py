@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from abc import abstractmethod
 from collections.abc import Hashable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 
 from diceql.base.precision import Precision
 from diceql.core.facts import Facts
@@ -18,7 +18,7 @@ from diceql.pools.trees import Members, Pool
 from diceql.runtime.compiling import Compiler
 from diceql.runtime.environment import Env, Holdable, Slots
 from diceql.runtime.forms import Waiting
-from diceql.runtime.machine import Interrupt, Machine, Result, Steps
+from diceql.runtime.machine import UNCOUNTED, Interrupt, Machine, Result, Steps
 from diceql.values import lifted
 from diceql.values.linear import Linear
 
@@ -29,6 +29,8 @@ _IMPOSSIBLE_CUT_BITS = 800  # a condition that no roll meets within this cut is 
 _RAREST_IN_FLOATS = 1e-6  # below this, the rounding of tiny chances could outgrow the error bound once it is scaled up
 REMEMBERED_BYTES = 400
 _WORK_BEFORE_TABLES = 12_000  # outcomes of rows, or their like; it takes about as long as loading numpy
+_FORESEEN_WORK = 0.7  # of one outcome of a let
+_OUTCOME_WORK = 0.25  # less, since what is done before the tables take over is lost
 _WORK_BEFORE_FLOATS = 400  # which will load it anyway
 
 
@@ -72,23 +74,43 @@ class Weighing(Machine):
         self.endless: set[Routine] = set()  # whose calls could not all be followed
         self.rarest = 0.0  # the log of the least chance of any condition that an inexact roll was given
         self.patience = math.inf  # the work that may still be done one call at a time
+        self._granted, self._worlds = math.inf, 1
 
     @contextmanager
     def patient(self, work: float) -> Iterator[None]:
         """Within this, Large is raised once so much work is done."""
-        outer, self.patience = self.patience, work
+        outer = self.patience, self._granted, self._worlds
+        self.patience, self._granted, self._worlds = work, work, 1
         try:
             yield
         finally:
-            self.patience = outer
+            self.patience, self._granted, self._worlds = outer
 
     def work_before_tables(self, solves: bool = True) -> int:
         return _WORK_BEFORE_FLOATS if solves and self.precision == "approx" else _WORK_BEFORE_TABLES
 
-    def spend(self, work: int) -> None:
+    def spend(self, work: float) -> None:
         self.patience -= work
         if self.patience < 0:
             raise Large
+
+    def foresee(self, outcomes: float) -> None:
+        """Count outcomes that are about to be followed, as will be their like in all the worlds around."""
+        if _FORESEEN_WORK * outcomes * self._worlds > self._granted:
+            raise Large
+        self.spend(_OUTCOME_WORK * outcomes)
+
+    def branching(self, outcomes: int) -> AbstractContextManager[None]:
+        return UNCOUNTED if self.patience == math.inf else self._in_more_worlds(outcomes)
+
+    @contextmanager
+    def _in_more_worlds(self, outcomes: int) -> Iterator[None]:
+        self.foresee(outcomes)
+        outer, self._worlds = self._worlds, self._worlds * outcomes
+        try:
+            yield
+        finally:
+            self._worlds = outer
 
     def remember(self, key: Hashable, result: Result, memory: float = 0) -> None:
         size = REMEMBERED_BYTES + (memory or memory_of(result))

@@ -127,7 +127,7 @@ class Holding:
         rest, held = evaluator.compiler.function(self.let, rolled, len(roll.table), index), env.values
         if rest is None or self.let in evaluator.facts.pooled:
             return None
-        evaluator.spend(len(roll.table) // 10)
+        evaluator.foresee(len(roll.table) / 12)  # so much quicker are they compiled
         try:
             results = mapped(roll, lambda value: rest(held + taken_apart(value, pattern)), evaluator.budget)
         except EvaluationError:

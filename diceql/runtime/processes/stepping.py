@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 _START = object()
 _FEW_STEPS = 8  # these are taken one by one, which keeps the count of rolls
+_PATIENCE = 3  # times that of a game, since a small chain is solved without numpy
 _NARROW = 4  # a turn of no more new states is no quicker on tables
 _FIRST_CHECK = 2048
 _FAR = 2**20
@@ -67,7 +68,7 @@ class _Walk:
         """One state at a time while they are few, which gives None, and else on tables."""
         machine = self._machine
         if steps > _FEW_STEPS and machine.planning and machine.patience == math.inf and not machine.is_cutting():
-            with suppress(Large), machine.patient(machine.work_before_tables()):
+            with suppress(Large), machine.patient(_PATIENCE * machine.work_before_tables()):
                 yield from self._one_by_one(steps)
                 return None
             if chain := self._on_tables(steps):
