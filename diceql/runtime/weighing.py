@@ -101,12 +101,15 @@ class Weighing(Machine):
         self.spend(_OUTCOME_WORK * outcomes)
 
     def branching(self, outcomes: int) -> AbstractContextManager[None]:
-        return UNCOUNTED if self.patience == math.inf else self._in_more_worlds(outcomes)
+        if self.patience == math.inf:
+            return UNCOUNTED
+        self.foresee(outcomes)
+        return self.among(self._worlds * outcomes)
 
     @contextmanager
-    def _in_more_worlds(self, outcomes: int) -> Iterator[None]:
-        self.foresee(outcomes)
-        outer, self._worlds = self._worlds, self._worlds * outcomes
+    def among(self, worlds: int) -> Iterator[None]:
+        """For work that is to be done alike in so many worlds."""
+        outer, self._worlds = self._worlds, worlds
         try:
             yield
         finally:

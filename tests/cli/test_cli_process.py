@@ -181,3 +181,16 @@ def test_a_small_question_loads_nothing_heavy():
     assert "diceql.output.formats.table" in loaded
     assert not loaded & {"numpy", "flint", "prompt_toolkit", "matplotlib", "dataclasses", "lark"}
     assert not loaded & {"diceql.solve.solving", "diceql.runtime.rolling"}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "def f(a, b) = let s = a + d3 in if s > 4 then 1 else let w = f(b, s) in 1 - w; mean(f(0, 0))",
+        "def f(n) = if n <= 0 then 0 else let r = d4 in max(r, f(n - r)); f(20)",
+        "let a = d6, b = d6, c = d6 in if a > b then a * c else b - c",
+    ],
+)
+def test_a_game_of_few_states_loads_no_numpy(text):
+    script = f"import sys; from diceql.shell.cli import main; main([{text!r}]); print('numpy' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).splitlines()[-1] == "False"

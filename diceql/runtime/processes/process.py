@@ -202,7 +202,8 @@ class Process:
 
     def _explored_table(self, call: Call) -> Steps[Result]:
         if not ((model := self._model_of(call)) and model.borrows):
-            yield from self.explorer.explore(call)
+            with self.machine.among(1):  # a state is worked out once, however many worlds reach it
+                yield from self.explorer.explore(call)
         return (yield from self.table(call))
 
     def played(self, call: Call) -> Result:
