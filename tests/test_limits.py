@@ -1,5 +1,6 @@
 import math
 import pickle
+import tracemalloc
 
 import pytest
 
@@ -75,3 +76,22 @@ def test_a_limit_names_what_grew(text, said, unsaid):
         diceql.evaluate(text, precision="approx", limits=diceql.Limits(seconds=3, memory_mb=30))
     assert said in caught.value.hint
     assert unsaid not in caught.value.hint
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "def f(t) = if at(t, 1) > 40 then 0 else 1 + f(put(t, d300, d50)); mean(f({}))",
+        "def f(t) = if at(t, 1) > 40 then 0 else 1 + f(put(t, d300, d900)); mean(f({}))",
+        "def f(t) = if at(at(t, 2), 1) > 40 then 0 else 1 + f((1, put(at(t, 2), d300, d50))); mean(f((1, {})))",
+    ],
+)
+def test_the_width_of_a_state_counts_against_the_memory(text):
+    diceql.evaluate("def f(n) = if n <= 0 then 0 else 1 + f(n - d6); mean(f(3000))", precision="approx")  # the imports
+    tracemalloc.start()
+    try:
+        with pytest.raises(diceql.LimitError, match="memory"):
+            diceql.evaluate(text.format((0,) * 300), limits=diceql.Limits(memory_mb=16))
+        assert tracemalloc.get_traced_memory()[1] < 2.5 * 16 * 2**20
+    finally:
+        tracemalloc.stop()

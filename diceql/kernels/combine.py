@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from fractions import Fraction
 from typing import TypeVar
 
 from diceql.base import figures
@@ -12,7 +11,19 @@ from diceql.base.estimate import Exact
 from diceql.base.figures import Figure, Moments
 from diceql.kernels import bigint, moments, sources
 from diceql.kernels.tallies import MANY, add_chance
-from diceql.kernels.weights import CUT, TINY, Table, Weight, Weights, alike, joined, reduced, require_table
+from diceql.kernels.weights import (
+    CUT,
+    TINY,
+    Table,
+    Weight,
+    Weights,
+    alike,
+    entry_bits,
+    joined,
+    outcome_bits,
+    reduced,
+    require_table,
+)
 from diceql.limits import Budget
 
 _A = TypeVar("_A")
@@ -20,16 +31,8 @@ _B = TypeVar("_B")
 _T = TypeVar("_T")
 
 _HELD_OUTCOMES = 300_000  # a mixture's source holds on to branches of up to this size in all
+_FEW_OUTCOMES = 1_000  # so few fit in memory however wide they are
 _SHORT_BITS = 4_000  # weights below this multiply fast enough to check the deadline only now and then
-
-
-def outcome_bits(outcome: object) -> int:
-    """The size of a number or a flat tuple, for estimates."""
-    if type(outcome) is int:
-        return outcome.bit_length()
-    if isinstance(outcome, tuple):
-        return 64 * len(outcome)
-    return outcome.numerator.bit_length() + outcome.denominator.bit_length() if type(outcome) is Fraction else 0
 
 
 def mapped(weights: Weights[_A], function: Callable[[_A], _T], budget: Budget) -> Weights[_T]:
@@ -171,7 +174,8 @@ class Mixture:
         self._size -= len(part)
         self._accumulate(part, branch.table, factor, self._chooser.bits + branch.bits)
         self._size += len(part)
-        require_table(self._size, self._chooser.bits + branch.bits, budget)
+        outcomes = entry_bits(part) if self._size > _FEW_OUTCOMES else 0
+        require_table(self._size, self._chooser.bits + branch.bits + outcomes, budget)
         if branch.gaps or branch.lost:
             self._lost[divisor] = self._lost.get(divisor, 0) + factor * branch.lost
             self._gaps |= branch.gaps

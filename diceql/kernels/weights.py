@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Sequence
+from fractions import Fraction
 from typing import TYPE_CHECKING, Any, Generic, TypeAlias, TypeVar, final
 
 from diceql.base.estimate import Exact
@@ -27,6 +28,24 @@ if TYPE_CHECKING:
     _T = typing_extensions.TypeVar("_T", default=Any, covariant=True)
 else:
     _T = TypeVar("_T", covariant=True)
+
+
+def outcome_bits(outcome: object) -> int:
+    """The size of a number or a tuple, for estimates."""
+    if type(outcome) is int:
+        return outcome.bit_length()
+    if not isinstance(outcome, tuple):
+        return outcome.numerator.bit_length() + outcome.denominator.bit_length() if type(outcome) is Fraction else 0
+    places, level = 0, [outcome]
+    while level:
+        places += sum(map(len, level))
+        level = [part for each in level for part in each if isinstance(part, tuple)]
+    return 64 * places
+
+
+def entry_bits(table: Table) -> int:
+    """Judged by the outcomes at both ends, since either may be an end of a game among its states."""
+    return max(outcome_bits(next(iter(table))), outcome_bits(next(reversed(table)))) if table else 0
 
 
 class Source:
@@ -142,7 +161,7 @@ class Weights(Generic[_T]):
 
     @property
     def memory(self) -> float:
-        return table_bytes(len(self.table) + 2, self.bits)
+        return table_bytes(len(self.table) + 2, self.bits + entry_bits(self.table))
 
     @property
     def lost_chance(self) -> float:

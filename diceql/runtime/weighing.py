@@ -11,8 +11,7 @@ from diceql.base.precision import Precision
 from diceql.core.facts import Facts
 from diceql.core.nodes import Invoke, Let, Node, Routine
 from diceql.errors import EvaluationError
-from diceql.kernels.combine import outcome_bits
-from diceql.kernels.weights import CUT, Weights
+from diceql.kernels.weights import CUT, Weights, outcome_bits
 from diceql.limits import Budget
 from diceql.pools.trees import Members, Pool
 from diceql.runtime.compiling import Compiler
