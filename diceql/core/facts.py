@@ -45,6 +45,9 @@ class Facts(NamedTuple):
         """Whether the node calls a recursive routine directly."""
         return bool(node.calls) and not self.groups.keys().isdisjoint(node.calls)
 
+    def takes_a_pool(self, routine: Routine) -> bool:
+        return not self.pooled.isdisjoint(routine.parameters)
+
 
 _NO_FACTS = Facts()
 # A program of these alone has no names to follow and no pools to look into.

@@ -31,7 +31,7 @@ from diceql.runtime.engine.lookups import Lookup, Results, of_form, one_by_one
 from diceql.runtime.engine.pool_forms import POOL_FORMS, Context
 from diceql.runtime.flat.program import Block, Branch, Function, Jump, Literal, Operand, Prim, Reward, Roll, Variable
 from diceql.runtime.flat.writing import Lessons, learn
-from diceql.solve.floats.arrays import Floats, stretches
+from diceql.solve.floats.arrays import Floats, batches, stretches
 from diceql.values.plain import Value
 
 _FEW_KEYS = 24  # a roll of several steps is looked up, with its ways already merged, while it has no more
@@ -241,10 +241,7 @@ class Runner:
                 return
         lookup, numbers, known = self._looked_up(function, args, worlds.size, True, sink.guessing)
         lengths, starts = lookup.lengths.all.take(numbers), lookup.starts.all.take(numbers)
-        ends, first = lengths.cumsum(), 0
-        while first < len(numbers):
-            stop = max(first + 1, int(ends.searchsorted(ends[first] - lengths[first] + self._chunk_rows, "right")))
-            chunk, first = slice(first, stop), stop
+        for chunk in batches(lengths, self._chunk_rows):
             entries = stretches(starts[chunk], lengths[chunk]).astype(np.int64, copy=False)
             weights = lookup.weights.all.take(entries) if len(lookup.weights.all) else None
             groups = lookup.outcomes.take(entries)

@@ -10,7 +10,7 @@ from diceql.core.nodes import Node
 from diceql.core.signatures import POOLED, Kind
 from diceql.runtime.environment import Holdable
 from diceql.runtime.flat.expressions import BY_VALUE, ZERO, Expressions
-from diceql.runtime.flat.functions import holes, slots_of
+from diceql.runtime.flat.functions import holes, in_slots, slots_of
 from diceql.runtime.flat.program import Block, Function, Operand, Outcomes, Return, Throw, Variable
 from diceql.runtime.flat.writing import Place, is_pooled
 from diceql.values.plain import Value
@@ -63,9 +63,7 @@ class BuiltinCalls(Expressions):
         read, depth = slots_of(arrow.uses), arrow.depth
 
         def scalar(*args: Holdable) -> Holdable | Outcomes | Throw:
-            slots: list[Holdable] = [0] * depth
-            for slot, value in zip(read, args[len(parts) :], strict=True):
-                slots[slot] = value
+            slots = in_slots(read, args[len(parts) :], depth)
             given: list[Node] = [
                 nodes.Constant(part.span, cast(Value, each)) for part, each in zip(parts, args, strict=False)
             ]

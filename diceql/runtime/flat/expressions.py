@@ -149,14 +149,11 @@ class Expressions(ABC):
         if not isinstance(node, CONTROL) or not (must_open or self._may_open(node, place)):
             return self.whole(node, place)
         at_once = must_open or node in self.lessons.opened or not self.rolls(node) or type(node) is nodes.Invoke
-        if at_once or (waits and self._is_game(node) and self._takes_a_pool(node)):
+        # A game of pools is seldom asked the same thing twice.
+        if at_once or (waits and self._is_game(node) and any(map(self.facts.takes_a_pool, node.calls))):
             return self.joined(node, place)
         # A game of numbers is solved once for all its callers, which carrying them along would undo.
         return self.whole(node, place, opens=None if waits and self._is_game(node) else node)
-
-    def _takes_a_pool(self, call: Node) -> bool:
-        """Such a game is seldom asked the same thing twice."""
-        return any(name in self.facts.pooled for routine in call.calls for name in routine.parameters)
 
     def _is_game(self, node: Node) -> bool:
         return type(node) is nodes.Let and type(call := node.body) is nodes.Invoke and call.routine in self.facts.groups

@@ -35,6 +35,14 @@ def slots_of(uses: int) -> list[int]:
     return [slot for slot in range(uses.bit_length()) if uses >> slot & 1]
 
 
+def in_slots(read: Sequence[int], values: Sequence[Holdable], depth: int) -> list[Holdable]:
+    """Each value in the slot that it is read from, and 0 in the others."""
+    slots: list[Holdable] = [0] * depth
+    for slot, value in zip(read, values, strict=True):
+        slots[slot] = value
+    return slots
+
+
 def holes(parts: Sequence[Node], first: int = 0) -> list[Node]:
     """A held value in place of each part, for a copy of their node that works on given values."""
     return [nodes.Held(part.span, slot, nodes.Name()) for slot, part in enumerate(parts, first)]
@@ -116,9 +124,7 @@ class Functions:
         read, depth = slots_of(node.uses), max(depth_at(node), node.uses.bit_length())
 
         def scalar(*args: Holdable) -> Holdable | Outcomes | Throw:
-            slots: list[Holdable] = [0] * depth
-            for slot, value in zip(read, args[skipped:], strict=True):
-                slots[slot] = value
+            slots = in_slots(read, args[skipped:], depth)
             return self.outcomes(node, slots, pooled, rolled, most) if rolls else self.value(node, slots, pooled)
 
         return Function(name or f"`{brief(node.span.text)}`", scalar, node.span, costly=True)

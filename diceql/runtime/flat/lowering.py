@@ -115,6 +115,8 @@ class Lowering(Control):
             self.writer.block = entry = self._entries[routine, target]
             self._into(routine.body, Place(entry.parameters, {}, routine, target), target)
         blocks = passes.finished(list(starts.values()), [*self.helpers, *filter(None, [head])], self.functions)
-        entries = {routine.body: block for (routine, target), block in self._entries.items() if target == END}
-        kept = {body: block for body, block in entries.items() if block in set(blocks)}
-        return Program(blocks, starts, kept, self._borrows, self._speculates, head)
+        kept = set(blocks)
+        entries = {
+            routine.body: block for (routine, target), block in self._entries.items() if target == END and block in kept
+        }
+        return Program(blocks, starts, entries, self._borrows, self._speculates, head)

@@ -37,10 +37,7 @@ def is_played_with(let: Let, binding: int, facts: Facts) -> bool:
     routines = (node.routine for node in later if type(node) is nodes.Invoke)
     return any(
         type(node) is nodes.Choose and node.over and type(node.over) is not nodes.RangePool for node in later
-    ) or any(
-        routine.body in facts.reading.rolling and any(name in facts.pooled for name in routine.parameters)
-        for routine in routines
-    )
+    ) or any(routine.body in facts.reading.rolling and facts.takes_a_pool(routine) for routine in routines)
 
 
 def readings_from(let: Let, first: int, facts: Facts) -> Readings | None:

@@ -63,7 +63,7 @@ def explore(explorer: Explorer, calls: Sequence[Call]) -> Model | None:
                 found = explored(
                     functions, lessons, lambda each: each.game(explorer.group, roots), starts, goes_on, watcher
                 )
-                return Model(explorer, calls, found, found.program)
+                return Model(explorer, calls, found)
         except Unsuited:
             explorer.on_tables = list
             if explorer.growing:
@@ -79,12 +79,12 @@ def explore(explorer: Explorer, calls: Sequence[Call]) -> Model | None:
 
 
 class Model:
-    def __init__(self, explorer: Explorer, starts: Sequence[Call], found: Explored, program: Program) -> None:
+    def __init__(self, explorer: Explorer, starts: Sequence[Call], found: Explored) -> None:
         self._explorer, self._starts, self._found, graph = explorer, starts, found, found.graph
         self._states: dict[Call, int | None] = dict(zip(starts, found.starts, strict=True))
         traits, precision, rewards = explorer.traits, explorer.machine.precision, found.rewards
         rolling = int(((graph.kinds == Kind.CHANCE) & (np.diff(graph.starts) > 1)).sum())
-        if found.is_cut and (program.borrows or (not traits.cut and rolling <= _MOST_SHORTENED[precision])):
+        if found.is_cut and (found.program.borrows or (not traits.cut and rolling <= _MOST_SHORTENED[precision])):
             raise Unsuited  # call by call, the endless rolls have been made finite
         self._numbered = Numbered(found, starts[0].node.span)
         own = Traits()
@@ -109,7 +109,7 @@ class Model:
         explorer.machine.budget.keep("remembering these states", 40 * len(graph) + found.memory)
         self._solver = solver_for(judged or graph, explorer.machine.budget, explorer.machine.precision)
         self._solution = Solution(self._solver, self.state_of, self._call_at)
-        self._has_means, self._decides, self.borrows = judged is not None, decides, program.borrows
+        self._has_means, self._decides, self.borrows = judged is not None, decides, found.program.borrows
         # The graph doesn't show where adding 0 has made a truth a number.
         exact = not (rewards.arithmetic and Truth in own.endings) and not rewards.rounded
         exact = exact and not (rewards.logical and graph.scales is not None and not graph.scales.all())

@@ -87,8 +87,7 @@ class Process:
 
     def _on_its_own(self, steps: Steps[_T]) -> Steps[_T]:
         """A game of pools is seldom asked the same thing twice, so its work counts as that of any game around it."""
-        pooled = self.machine.facts.pooled
-        if any(name in pooled for routine in self.explorer.group for name in routine.parameters):
+        if any(map(self.machine.facts.takes_a_pool, self.explorer.group)):
             return (yield from steps)
         with self.machine.patient(math.inf):
             return (yield from steps)
@@ -370,12 +369,9 @@ class Process:
         return lifted.as_weights((yield from self.machine.each(row, self._step)), budget)
 
     def _step(self, outcome: Result) -> Result | Step | Steps[Result]:
-        several = type(outcome) is Combination and len(outcome.terms) > 1
-        return (
-            self._several(outcome)
-            if several and type(outcome) is Combination
-            else steps_of(outcome, self.machine.budget)
-        )
+        if type(outcome) is Combination and len(outcome.terms) > 1:
+            return self._several(outcome)
+        return steps_of(outcome, self.machine.budget)
 
     def _several(self, form: Combination) -> Steps[Result]:
         results = []

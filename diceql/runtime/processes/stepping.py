@@ -18,7 +18,7 @@ from diceql.runtime.processes.exploring import CALL_BYTES, ROW_WORK
 from diceql.runtime.processes.graphs import Chain
 from diceql.runtime.weighing import Large, Weighing
 from diceql.values import lifted
-from diceql.values.plain import Value, describe
+from diceql.values.plain import Value, describe, whole_numbers
 from diceql.values.record import like
 
 if TYPE_CHECKING:
@@ -159,4 +159,4 @@ def long_run(machine: Weighing, start: Result, step: Closure) -> Steps[Weights]:
 
 
 def _size(state: object) -> int:
-    return max(map(_size, state), default=0) if isinstance(state, tuple) else abs(state) if type(state) is int else 0
+    return max(map(abs, whole_numbers(state)), default=0)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import pairwise, repeat
@@ -112,6 +113,15 @@ def stretches(starts: Indices, lengths: Indices) -> Indices:
     ends = np.cumsum(lengths)
     indices: Indices = np.repeat(starts - (ends - lengths), lengths)
     return indices + np.arange(len(indices))
+
+
+def batches(lengths: Indices, most: int) -> Iterator[slice]:
+    """Some of these runs at a time: as many as have no more than `most` in all, but at least one."""
+    ends, first = lengths.cumsum(), 0
+    while first < len(lengths):
+        stop = max(first + 1, int(ends.searchsorted(ends[first] - lengths[first] + most, "right")))
+        yield slice(first, stop)
+        first = stop
 
 
 def offsets(lengths: Indices) -> Indices:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from diceql.limits import Budget
-from diceql.solve.floats.arrays import Indices, stretches
+from diceql.solve.floats.arrays import Indices, batches, stretches
 
 _LAYER_EDGES = 150  # a layer's own cost is that of so many edges in a triangular solve
 _FREE_LAYERS = 500
@@ -20,18 +20,11 @@ def pieces(states: Indices, starts: Indices) -> Iterator[tuple[Indices, Indices,
     """Some of the states at a time, with their numbers of edges, and those edges."""
     firsts = starts.take(states)
     lengths = starts.take(states + 1) - firsts
-    ends, first = lengths.cumsum(), 0
-    while first < len(states):
-        before = ends[first] - lengths[first]
-        stop = max(first + 1, int(ends.searchsorted(before + _PIECE_EDGES, "right")))
-        together = states[stop - 1] - states[first] == stop - 1 - first
-        edges = slice(firsts[first], firsts[first] + ends[stop - 1] - before)
-        yield (
-            states[first:stop],
-            lengths[first:stop],
-            edges if together else stretches(firsts[first:stop], lengths[first:stop]),
-        )
-        first = stop
+    for batch in batches(lengths, _PIECE_EDGES):
+        own = states[batch]
+        together = own[-1] - own[0] == len(own) - 1
+        edges = slice(starts[own[0]], starts[own[-1] + 1]) if together else stretches(firsts[batch], lengths[batch])
+        yield own, lengths[batch], edges
 
 
 def layers(
