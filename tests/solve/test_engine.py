@@ -198,3 +198,21 @@ def test_random_games_of_pools(seed, monkeypatch, explored):
     wanted = tables(results(source, monkeypatch, 10**9))
     assert not isinstance(wanted, str)
     assert tables(results(source, monkeypatch, -1)) == wanted, source
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_a_choice_among_the_parts_that_pass_a_test(seed, monkeypatch, explored):
+    rng = random.Random(seed)
+    measure, wanted = rng.choice(["sum(down)", "count(down)", "down"]), rng.choice(["r", "r - 1", "2", "count(up) - r"])
+    test = rng.choice([f"{measure} == {wanted}", f"{wanted} == {measure}"])
+    taken = rng.choice(["1 + f(without(up, down), n - 1)", "d3 + f(up, 0)", "f(down, n - 1) - 1"])
+    other = rng.choice(["0", "d{-2, 2}", "f(up, n - 1)", "count(down) - 9"])
+    option = rng.choice(
+        [f"if {test} then {taken} else {other}", f"if {test.replace('==', '!=')} then {other} else {taken}"]
+    )
+    tiles = rng.choice(["1..5", "1, 1, 2, 2, 3, 5", "0, 1, 2, 3", "-1, 1, 2, 4"])
+    source = f"""def f(up, n) = if n == 0 then count(up) else let r = d4 in
+        {rng.choice(["choose_max", "choose_min"])}(parts(up), down -> {option})
+f(deck({tiles}), 3)"""
+    assert tables(results(source, monkeypatch, -1)) == tables(results(source, monkeypatch, 10**9)), source
+    assert explored

@@ -14,7 +14,7 @@ from diceql.limits import Budget, Limits
 from diceql.solve.answers import Bounded
 from diceql.solve.exact.solver import ExactSolver
 from diceql.solve.faults import NeverEnds, NoMean, NoVariance, TooClose, Trapped, Unsettled
-from diceql.solve.floats import factoring, sparse
+from diceql.solve.floats import factoring, layers, sparse
 from diceql.solve.floats.arrays import ArrayGraph
 from diceql.solve.floats.solver import FloatSolver
 from diceql.solve.graph import Edge, Graph, Kind
@@ -279,12 +279,27 @@ def test_refined_bounds_hold(seed, floats, monkeypatch):
     assert all(holds(rough.mean(state), exact.mean(state)) for state in range(len(graph)))
 
 
-def test_substitution_solves_a_triangle_in_any_order_and_any_slices(monkeypatch):
+@pytest.mark.parametrize("runs", ["layers", "slices"])
+@pytest.mark.parametrize("tangles", ["none", "small", "large", "iterated"])
+@pytest.mark.parametrize("seed", range(8))
+def test_a_sparse_solve_equals_a_dense_one(seed, tangles, runs, monkeypatch):
+    monkeypatch.setattr(sparse, "_SCIPY_ENTRIES", -1)
     monkeypatch.setattr(factoring, "_SLICE_ENTRIES", 100)
-    rng = np.random.default_rng(0)
-    full, constants, order = rng.random((30, 30)), rng.random(30), rng.permutation(30)
-    wanted = np.linalg.solve(np.eye(30) - np.tril(full[order][:, order], -1), constants[order])
-    assert factoring.substitution(csr_array(full), order, budget())(constants)[order] == pytest.approx(wanted)
+    monkeypatch.setattr(layers, "_FREE_LAYERS", 10**6 if runs == "layers" else -(10**6))
+    lowered = {"small": 2, "large": 3, "iterated": 4}.get(tangles, 0)
+    for name in ("_FEW_RETURNS", "_TANGLED_FILL", "_SMALL_PART", "_WIDEST")[:lowered]:
+        monkeypatch.setattr(factoring, name, 0)
+    rng, size = np.random.default_rng(seed), 80
+    lengths = rng.choice([0, 1, 1, 2, 5] if seed % 2 else [2, 5], size)
+    owners = np.repeat(np.arange(size), lengths)
+    names = rng.permutation(size)  # before these, a row leads only to its own ten and to earlier ones
+    ranks = np.argsort(names)[owners]
+    columns = names[np.maximum(ranks // 10 * 10 + rng.integers(-5, 10, len(owners)), 0)]
+    values, constants = rng.uniform(-0.2, 0.2, len(owners)), rng.random(size)
+    dense = np.zeros((size, size))
+    np.add.at(dense, (owners, columns), values)
+    matrix = sparse.Matrix(np.cumsum([0, *lengths]), columns, values, size)
+    assert matrix.solver(budget())(constants) == pytest.approx(np.linalg.solve(np.eye(size) - dense, constants))
 
 
 @pytest.mark.parametrize("seed", range(20))

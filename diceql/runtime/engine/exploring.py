@@ -17,7 +17,7 @@ from diceql.runtime.engine.running import Runner, Worlds
 from diceql.runtime.engine.states import LOST, Location
 from diceql.runtime.engine.transitions import Rows, Stepper
 from diceql.runtime.environment import Holdable
-from diceql.runtime.flat.program import Block, Program, Unsuited, require_known
+from diceql.runtime.flat.program import Block, Program, Roll, Unsuited, require_known
 from diceql.runtime.flat.writing import Lessons
 from diceql.solve.floats.arrays import Indices, float_bytes, offsets
 from diceql.solve.floats.sparse import Matrix
@@ -55,6 +55,7 @@ class Exploration:
         self.graph.add(_ends(np.array([LOST])))
         self._next_look = 0  # at the memory
         self._cuts = not (program.decides or program.borrows)
+        self._learns = any(isinstance(block.exit, Roll) and block.exit.function.opens for block in program.blocks)
         self._hulls: dict[Block, list[tuple[int, int]]] = {}  # the range of each leaf of a routine's arguments
         self._farthest: dict[Block, tuple[list[Holdable], list[int]]] = {}
 
@@ -95,7 +96,7 @@ class Exploration:
             rounds, before = rounds + 1, self.graph.count
             checks = self.graph.count + 50 * rounds >= next_check
             self.stepper.watch = self._watch if checks or rounds == 1 else None
-            self._round(rounds <= turns)
+            self._round(rounds <= turns, self._learns and turns == math.inf)
             if checks:
                 next_check = 2 * (self.graph.count + 50 * rounds)
                 self._refuse_growth(goes_on)
@@ -121,9 +122,12 @@ class Exploration:
             if not self._budget.affords(memory=self.memory + needed):
                 raise TooMany
 
-    def _round(self, goes_on: bool) -> None:
-        """What one location leads to at a later one is stepped in the same round."""
-        done = -1
+    def _round(self, goes_on: bool, wary: bool) -> None:
+        """What one location leads to at a later one is stepped in the same round.
+
+        A lesson undoes all the work so far. So a `wary` round takes only some of a frontier that has grown at once.
+        """
+        done, most = -1, _ROUND_STATES // 4 + 4 * self.graph.count if wary else None
         while later := [location for location in self._locations() if location.waiting and location.order > done]:
             done = later[0].order
             for location in (each for each in later if each.order == done):
@@ -131,6 +135,8 @@ class Exploration:
                 if location.block is None or (location.block is self.program.head and not goes_on):
                     self._keep(_ends(location.states.all[numbers]))
                     continue
+                if most and len(numbers) > most:
+                    numbers, location.waiting = numbers[-most:], [numbers[:-most]]
                 if location.extent and len(numbers) < 20 * _NARROW:
                     location.extent.include(location.keys(numbers))
                 for first in range(0, len(numbers), _CHUNK_ROWS):
@@ -146,7 +152,7 @@ class Exploration:
         stepper.met = {}
         for location, own in frontier.items():
             box = location.block and location.extent and location.extent.box(location.keys(own), most, self._horizon)
-            if box:
+            if box and len(box[0]):
                 location.bounds = [
                     max(bound, int(np.abs(key).max())) for bound, key in zip(location.bounds, box, strict=True)
                 ]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from functools import reduce
 
 import numpy as np
 
@@ -21,10 +22,23 @@ class Extent:
         self._highs: list[int] = []
         self._strides = [0] * len(countable)
         self._count = 0
+        self._first = self._step = 0  # one sum of a state's keys, and the spacing of all such sums
+        self._least = self._greatest = 0
+        self._fallen = self._risen = False
+
+    def _sums(self, keys: Sequence[Numbers]) -> Numbers:
+        return reduce(np.add, [key for place, key in enumerate(keys) if place not in self._seen])
 
     def include(self, keys: Sequence[Numbers]) -> None:
+        sums = self._sums(keys)
+        low, high = int(sums.min()), int(sums.max())
         if not self._count:
             self._lows, self._highs = [int(key[0]) for key in keys], [int(key[0]) for key in keys]
+            self._first, self._least, self._greatest = int(sums[0]), low, high
+        if self._step != 1:
+            self._step = math.gcd(self._step, int(np.gcd.reduce(sums - self._first)))
+        self._fallen, self._risen = self._fallen or low < self._least, self._risen or high > self._greatest
+        self._least, self._greatest = min(self._least, low), max(self._greatest, high)
         for place, key in enumerate(keys):
             if place in self._seen:
                 self._seen[place].update(np.unique(key).tolist())
@@ -57,7 +71,18 @@ class Extent:
             return None
         axes = {place: np.arange(side.start, side.stop, side.step, dtype=np.int64) for place, side in found.items()}
         axes |= {place: np.array(sorted(seen), np.int64) for place, seen in self._seen.items()}
-        return [axis.ravel() for axis in np.meshgrid(*(axes[place] for place in sorted(axes)), indexing="ij")]
+        keys = [axis.ravel() for axis in np.meshgrid(*(axes[place] for place in sorted(axes)), indexing="ij")]
+        return self._ahead(keys, self._sums(frontier)) if len(found) > 1 else keys
+
+    def _ahead(self, keys: list[Numbers], frontier: Numbers) -> list[Numbers]:
+        """Where the sum of the keys moves one way, or in steps, much of a box is behind play or beside it."""
+        sums, low, high = self._sums(keys), int(frontier.min()), int(frontier.max())
+        step = math.gcd(self._step, int(np.gcd.reduce(frontier - self._first)))
+        kept = (sums - self._first) % step == 0 if step else sums == self._first
+        if self._fallen != self._risen:
+            kept &= sums <= high if self._fallen else sums >= low
+        rows = kept.nonzero()[0]
+        return [key.take(rows) for key in keys]
 
     def _side(self, place: int, low: int, high: int, reach: int, horizon: int) -> range:
         least, greatest = self._lows[place], self._highs[place]

@@ -16,7 +16,6 @@ from diceql.runtime.engine.columns import NUMBER, TRUTH, Column, Leaf, Pools, nu
 from diceql.runtime.engine.index import Numbers
 from diceql.runtime.engine.pool_store import MOST_MEMBERS, Counts, PoolStore
 from diceql.runtime.flat.program import LARGEST, Throw
-from diceql.solve.floats.arrays import stretches
 from diceql.values.plain import Value
 
 _PART_BYTES = 80
@@ -186,28 +185,40 @@ def _picks(there: Numbers, taken: Numbers) -> Numbers:
 
 
 def _parts(
-    store: PoolStore, budget: Budget, counts: Counts, size: Numbers | None = None, faces: Numbers | None = None
+    store: PoolStore,
+    budget: Budget,
+    counts: Counts,
+    size: Numbers | None = None,
+    faces: Numbers | None = None,
+    amounts: Numbers | None = None,
 ) -> tuple[Numbers, list[Numbers], Numbers, Numbers]:
-    """Each part of each pool, or each of a size: whose it is, its words, its size, and its ways.
+    """Each part of each pool, or each of a size: whose it is, its words, its number of members, and its ways.
 
-    Those are the ways to draw it or, given the weights of the `faces`, to throw it.
+    Those are the ways to draw it or, given the weights of the `faces`, to throw it. With `amounts`, which are above 0,
+    a member adds its face's to the size instead of 1, and there are no ways.
     """
-    rows, later = np.arange(len(counts)), counts.sum(axis=1, dtype=np.int64)
-    words, sizes = [np.zeros(len(rows), np.int64)] * len(store.words(rows[:0])), np.zeros(len(rows), np.int64)
-    ways = np.ones(len(rows), np.int64)
+    each = np.ones(store.width, np.int64) if amounts is None else amounts
+    rows, later = np.arange(len(counts)), np.einsum("ij,j->i", counts, each)
+    words, members = [np.zeros(len(rows), np.int64)] * len(store.words(rows[:0])), np.zeros(len(rows), np.int64)
+    ways, wanted = np.ones(len(rows), np.int64), size
     for place in store.falling[counts[:, store.falling].any(axis=0)].tolist():
-        later, there = later - counts[:, place], counts[:, place].astype(np.int64)[rows]
-        wanted = there if size is None else size[rows] - sizes
-        least = sizes * 0 if size is None else np.maximum(wanted - later[rows], 0)
-        options = np.minimum(there, wanted) - least + 1
+        there, amount = counts[:, place].astype(np.int64), int(each[place])
+        later, there = later - there * amount, there.take(rows)
+        least, options = np.zeros(len(rows), np.int64), there + 1
+        if wanted is not None:
+            least = -(-np.maximum(wanted - later.take(rows), 0) // amount)
+            options = np.maximum(np.minimum(there, wanted // amount) - least + 1, 0)
         budget.require("listing these parts", memory=(_PART_BYTES + 16 * len(words)) * int(options.sum()))
-        taken, (word, unit) = stretches(least, options).astype(np.int64, copy=False), store.unit(place)
-        rows, sizes, words = rows.repeat(options), sizes.repeat(options) + taken, [w.repeat(options) for w in words]
+        parents = np.arange(len(rows)).repeat(options)
+        taken = np.arange(len(parents)) + (least + options - options.cumsum()).take(parents)
+        rows, members, words = rows.take(parents), members.take(parents) + taken, [w.take(parents) for w in words]
+        word, unit = store.unit(place)
         words[word] += taken * unit
-        if size is not None:
-            ways = ways.repeat(options) * _picks((there if faces is None else wanted).repeat(options), taken)
+        if wanted is not None and amounts is None:
+            ways = ways.take(parents) * _picks((there if faces is None else wanted).take(parents), taken)
             ways *= 1 if faces is None else faces[rows, place] ** taken
-    return rows, words, sizes, ways
+        wanted = None if wanted is None else wanted.take(parents) - taken * amount
+    return rows, words, members, ways
 
 
 def thrown(store: PoolStore, budget: Budget, throws: Sequence[Throw]) -> Branches | None:
@@ -222,9 +233,17 @@ def thrown(store: PoolStore, budget: Budget, throws: Sequence[Throw]) -> Branche
 
 
 @_of_a_pool("parts")
-def _offered_parts(context: Context, pool: Leaf, counts: Counts) -> Branches:
-    """The smaller first, and then the lower."""
-    rows, words, sizes, _ = _parts(context.store, context.budget, counts)
+def _offered_parts(context: Context, pool: Leaf, counts: Counts, wanted: Leaf | None = None) -> Branches:
+    """The smaller first, and then the lower. The empty part stands for all that lack the `wanted` count or sum."""
+    store = context.store
+    amounts = np.ones(store.width, np.int64) if context.detail == "count" else store.numbers
+    sifts = wanted is not None and _is_number(wanted) and wanted.data.min() > 0 and not counts[:, amounts < 1].any()
+    if wanted is not None and sifts:
+        rows, words, sizes, _ = _parts(store, context.budget, counts, wanted.data.astype(np.int64), amounts=amounts)
+        rows, none = np.concatenate((np.arange(len(counts)), rows)), np.zeros(len(counts), np.int64)
+        sizes, *words = (np.concatenate((none, each)) for each in (sizes, *words))
+    else:
+        rows, words, sizes, _ = _parts(store, context.budget, counts)
     ranks = rows * (int(sizes.max()) + 1) + sizes
     order = np.argsort(ranks.astype(np.min_scalar_type(int(ranks.max()))), kind="stable")
     return Branches(np.bincount(rows), None, Leaf(pool.sort, context.store.of_words(words)[order]))

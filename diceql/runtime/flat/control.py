@@ -177,7 +177,7 @@ class Control(Operators, BuiltinCalls):
             return
         assert site
         writer.block.steps.append(Reward((shift or _NOTHING, ONE), site))
-        for block, (play, scale) in zip(writer.leave(Fork((), writer.blocks(len(terms)))), terms.items(), strict=True):
+        for block, (play, scale) in zip(writer.leave(Fork(writer.blocks(len(terms)))), terms.items(), strict=True):
             writer.block = block
             block.steps.append(Reward((_NOTHING, scale), site))
             play()
@@ -322,7 +322,8 @@ class Control(Operators, BuiltinCalls):
         if (routine, target) not in self._entries:
             names = zip(routine.labels, routine.parameters, strict=True)
             parameters = tuple(Variable(label, name in self.facts.pooled) for label, name in names)
-            self._entries[routine, target] = Block(parameters, scope=Scope(routine, parameters))
+            self._entries[routine, target] = entry = Block(parameters)
+            entry.scope = Scope(routine, parameters)
             self._unwritten.append((routine, target))
         return self._entries[routine, target]
 
@@ -374,7 +375,7 @@ class Control(Operators, BuiltinCalls):
             raise Unsuited
         if node.over is None or type(arrow) is not nodes.Arrow:
             writer.block.scope = Scope(place.routine, slots, node)
-            blocks = writer.leave(Fork((), writer.blocks(len(node.options)), kind))
+            blocks = writer.leave(Fork(writer.blocks(len(node.options)), kind))
             for block, option in zip(blocks, node.options, strict=True):
                 writer.block = block
                 self._into(option.roll, place, END)

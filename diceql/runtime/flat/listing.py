@@ -41,7 +41,8 @@ def of_result(machine: Weighing, result: Node, env: Env) -> Iterator[str]:
     asks = [node for node in nodes.within([result]) if type(node) is nodes.BuiltinCall and node.signature.asks]
     rolls = [part.inner for node in asks for part in node.parts if type(part) is nodes.Deferred and not part.uses]
     for roll in rolls or [result]:
-        lessons = Lessons(opened=set(nodes.newly_reached([roll], set())))
+        lessons = Lessons()
+        lessons.opened.update(nodes.newly_reached([roll], set()))
         try:
             program = lowered(Functions(lambda: machine), lessons, partial(Lowering.roll, root=roll, env=env))
         except Unsuited:

@@ -108,7 +108,9 @@ class Lowering(Control):
     def _begin_turn(self, head: Block, span: Span, unread: int = -1) -> None:
         """A roll with one outcome makes a state."""
         self.writer.block, held = head, [each for slot, each in enumerate(head.parameters) if slot != unread]
-        self.writer.roll(Function("a new turn", lambda *_: certain(0), span, keys=0), *held)
+        function = Function("a new turn", lambda *_: certain(0), span)
+        function.keys = 0
+        self.writer.roll(function, *held)
 
     def _program(self, starts: dict[Node, Block], head: Block | None = None) -> Program:
         for routine, target in self._unwritten:  # which grows

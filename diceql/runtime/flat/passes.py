@@ -23,6 +23,7 @@ from diceql.runtime.flat.program import (
     Roll,
     Variable,
 )
+from diceql.runtime.flat.sifting import sift
 
 _NARROW = 8  # a die of more faces is added in several steps
 _MOST_FACES = 10_000  # of the dice that are added one at a time, in all
@@ -36,6 +37,7 @@ def finished(starts: Sequence[Block], helpers: Sequence[Block], functions: Funct
     for block in reversed(blocks):
         if isinstance(block.exit, Roll):
             _hoist(block, block.exit)
+            sift(block, block.exit)
     for block in blocks:
         if isinstance(block.exit, Roll):
             _add_in_steps(block, block.exit, functions)
@@ -166,13 +168,16 @@ def _adding(faces: int, done: Block, home: Block, functions: Functions, whole: F
     values = [*range(0, 4 * quarter, quarter or 1), *range(4 * quarter, faces)]
     outcomes = Outcomes(values, [quarter if value < 4 * quarter else 1 for value in values], faces, counted=not quarter)
     before, added, after, more = (Variable() for _ in range(4))
-    rolled = Block((added,), [Prim(after, functions.operator("+", span), (before, added))], Jump((after,), (done,)))
+    rolled = Block((added,), Jump((after,), (done,)))
+    rolled.steps.append(Prim(after, functions.operator("+", span), (before, added)))
     if quarter:
         rolled.steps.append(Prim(more, functions.operator("<", span), (added, Literal(4 * quarter))))
         onward = Jump((after,), (_adding(quarter, done, home, functions, whole),))
         rolled.exit = Branch((more,), (Block(exit=rolled.exit), Block(exit=onward)))
-    function = Function(f"a part of d{faces}", partial(Outcomes._make, outcomes), span, decided=whole.decided)
-    return Block((before,), [], Roll((), (rolled,), function=function), home.scope._replace(slots=()))
+    function = Function(f"a part of d{faces}", partial(Outcomes._make, outcomes), span)
+    block = Block((before,), Roll((), rolled, function))
+    function.decided, block.scope = whole.decided, home.scope._replace(slots=())
+    return block
 
 
 def _place_state(block: Block) -> None:

@@ -16,7 +16,6 @@ A block that ends in a roll or a fork is where states are: the worlds that agree
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
 from typing import NamedTuple, TypeAlias, final
 
 from diceql.core.nodes import Choose, Node, Routine
@@ -84,43 +83,44 @@ class Throw(NamedTuple):
     listed: Callable[[], Outcomes]
 
 
-@dataclass(eq=False, slots=True)
 class Function:
     """What a prim or a roll does. `scalar` is its whole meaning, and is run once for each different input.
 
     Its name may also have a numpy form, which reads the `detail`.
     """
 
-    name: str
-    scalar: Callable[..., Holdable | Outcomes | Throw]
-    span: Span
-    detail: object = None
     keys: int | None = None  # so many of the first arguments decide the result; None for all
-    costly: bool = False  # it is not to be run on a guess
     opens: Node | None = None  # what to lower step by step, should the keys prove many
-    decided: bool = False  # an earlier roll has a say in whether it is made, or with which dice
+    decided = False  # an earlier roll has a say in whether it is made, or with which dice
     ahead: Node | None = None  # the let whose readings it takes early, so that an error here may be no true one
 
+    def __init__(
+        self,
+        name: str,
+        scalar: Callable[..., Holdable | Outcomes | Throw],
+        span: Span,
+        detail: object = None,
+        costly: bool = False,
+    ) -> None:
+        self.name, self.scalar, self.span, self.detail = name, scalar, span, detail
+        self.costly = costly  # it is not to be run on a guess
 
-@dataclass(eq=False, slots=True)
+
 class Prim:
-    out: Variable
-    function: Function
-    args: tuple[Operand, ...]
-    lenient: bool = False  # an error is only a value, since the program may never come to this
+    def __init__(self, out: Variable, function: Function, args: tuple[Operand, ...], lenient: bool = False) -> None:
+        self.out, self.function, self.args = out, function, args
+        self.lenient = lenient  # an error is only a value, since the program may never come to this
 
 
-@dataclass(eq=False, slots=True)
 class Reward:
-    args: tuple[Operand, ...]  # the shift and the scale
-    site: Node
-    logical: bool = False  # it turns truths into truths
+    def __init__(self, args: tuple[Operand, ...], site: Node, logical: bool = False) -> None:
+        self.args, self.site = args, site  # the arguments are the shift and the scale
+        self.logical = logical  # it turns truths into truths
 
 
-@dataclass(eq=False, slots=True)
 class Exit:
-    args: tuple[Operand, ...] = ()
-    targets: tuple[Block, ...] = ()
+    def __init__(self, args: tuple[Operand, ...] = (), targets: tuple[Block, ...] = ()) -> None:
+        self.args, self.targets = args, targets
 
 
 @final
@@ -138,17 +138,18 @@ class Return(Exit):
     pass
 
 
-@dataclass(eq=False, slots=True)
 class Fork(Exit):
-    kind: Kind = Kind.SUM
+    def __init__(self, targets: tuple[Block, ...], kind: Kind = Kind.SUM) -> None:
+        super().__init__((), targets)
+        self.kind = kind
 
 
-@dataclass(eq=False, slots=True, kw_only=True)
 class Roll(Exit):
     """Each outcome becomes the target's one parameter."""
 
-    function: Function
-    kind: Kind = Kind.CHANCE
+    def __init__(self, args: tuple[Operand, ...], target: Block, function: Function, kind: Kind = Kind.CHANCE) -> None:
+        super().__init__(args, (target,))
+        self.function, self.kind = function, kind
 
 
 class Scope(NamedTuple):
@@ -159,20 +160,18 @@ class Scope(NamedTuple):
     decision: Choose | None = None
 
 
-@dataclass(eq=False, slots=True)
 class Block:
-    parameters: tuple[Variable, ...] = ()
-    steps: list[Prim | Reward] = field(default_factory=list)
-    exit: Exit = field(default_factory=Exit)
-    scope: Scope = field(default_factory=Scope)
+    scope = Scope()
     order: int = 0  # only a jump that closes a circle leads to a block with no higher one
     live: tuple[Variable, ...] = ()  # what is read from its start on
     cut: int | None = None  # after so many steps, its worlds merge into states
     state: tuple[Variable, ...] = ()  # what is read from there on
 
+    def __init__(self, parameters: tuple[Variable, ...] = (), exit: Exit | None = None) -> None:
+        self.parameters, self.steps, self.exit = parameters, list[Prim | Reward](), exit or Exit()
 
-@dataclass(eq=False, slots=True)
-class Program:
+
+class Program(NamedTuple):
     blocks: list[Block]  # in order
     starts: Mapping[Node, Block]  # each takes the slots that its node can see
     entries: Mapping[Node, Block]  # by the bodies of the routines that are jumped to

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from typing import NamedTuple, TypeAlias, cast, final
 
 from diceql.core.nodes import Node, Routine
@@ -30,17 +29,17 @@ from diceql.values.plain import TRUE, Truth, Value
 _MOST_STEPS = 20_000
 
 
-@dataclass
 class Lessons:
     """What earlier tries at one game have shown. A try takes the cheapest way with whatever is not listed here."""
 
-    opened: set[Node] = field(default_factory=set)  # too many different inputs to evaluate one by one
-    listed: set[Node] = field(default_factory=set)  # lets whose pools can't be read ahead
-    bent: set[Node] = field(default_factory=set)  # their results are more than scaled and shifted
-    tupled: set[Node] = field(default_factory=set)  # they add tuples to a call
-    uncarried: set[Routine] = field(default_factory=set)  # they can't carry along what their callers hold
-    closed: set[Routine] = field(default_factory=set)  # they are games of their own
-    borrows: bool = True  # see `Program.borrows`
+    def __init__(self, borrows: bool = True) -> None:
+        self.opened = set[Node]()  # too many different inputs to evaluate one by one
+        self.listed = set[Node]()  # lets whose pools can't be read ahead
+        self.bent = set[Node]()  # their results are more than scaled and shifted
+        self.tupled = set[Node]()  # they add tuples to a call
+        self.uncarried = set[Routine]()  # they can't carry along what their callers hold
+        self.closed = set[Routine]()  # they are games of their own
+        self.borrows = borrows  # see `Program.borrows`
 
 
 class Learned(Exception):
@@ -55,12 +54,11 @@ def learn(lesson: set[Node] | set[Routine], *items: Node | Routine) -> Exception
 
 
 @final
-@dataclass(eq=False, frozen=True)
 class Term:
     """A call or a decision that is put off until all else has been worked out."""
 
-    node: Node
-    place: Place
+    def __init__(self, node: Node, place: Place) -> None:
+        self.node, self.place = node, place
 
 
 @final
@@ -133,7 +131,7 @@ class Writer:
     def roll(self, function: Function, *args: Operand, pooled: bool = False, kind: Kind = Kind.CHANCE) -> Variable:
         function.decided |= self.branched
         following = Block((Variable("", pooled),))
-        self.leave(Roll(args, (following,), function=function, kind=kind))
+        self.leave(Roll(args, following, function, kind))
         self.block = following
         return following.parameters[0]
 

@@ -184,13 +184,8 @@ class Process:
             return self._keep(self._answers, call, lazily(roll))
         with put_down_to_states(self.explorer.census, solving=True):
             table = yield from self.table(call)
-        if (
-            type(table) is Weights
-            and not table.exact
-            and not table.source
-            and not (traits.arithmetic and traits.logical)
-        ):
-            table = table.with_source(roll)
+        if type(table) is Weights and (table.gaps or table.lost) and not (traits.arithmetic and traits.logical):
+            table = table.with_source(table.source or roll)
         return self._keep(self._answers, call, table)
 
     def _keep(self, store: dict[Call, Result], call: Call, result: Result) -> Result:

@@ -6,7 +6,7 @@ import numpy as np
 
 from diceql.limits import Budget, magnitude
 from diceql.solve.faults import Unsettled
-from diceql.solve.floats.arrays import Flags, Floats, Indices
+from diceql.solve.floats.arrays import Floats, Indices
 from diceql.solve.floats.equations import UNDERFLOW
 from diceql.solve.floats.sparse import Matrix
 from diceql.solve.graph import ROUNDING
@@ -40,16 +40,9 @@ class Chain:
             margins = 2 * margins + 1e-13 * np.abs(errors) + (1e-9 * margins.max() if tries else 0)
         raise Unsettled(int(np.min(starts)))
 
-    def resting(self) -> Flags:
-        """The states in parts that nothing leads out of."""
-        steps, left = self.steps, np.zeros(self.size, bool)
-        sources = steps.parts[steps.rows]
-        left[sources[sources != steps.parts[steps.columns]]] = True
-        return ~left[steps.parts]
-
     def long_run(self, start: int) -> tuple[Floats, Floats]:
         """A resting part is shared out as the visits are between two returns to one of its states."""
-        steps, parts, resting = self.steps, self.steps.parts, self.resting()
+        steps, parts, resting = self.steps, self.steps.parts, self.steps.resting
         entered, entered_errors = self.visits(start, steps.only(~resting[steps.rows]))
         within = steps.only(resting[steps.rows])
         # Returns to a rare state take too long for floats, so find each part's busiest.

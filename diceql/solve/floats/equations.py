@@ -9,25 +9,22 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from copy import copy
-from functools import cached_property
-from typing import TYPE_CHECKING
+from functools import cached_property, reduce
+from operator import add
 
 import numpy as np
 
 from diceql.limits import Budget
 from diceql.solve.faults import NeverEnds, Trapped, Unsettled
 from diceql.solve.floats.arrays import ArrayGraph, Flags, Floats, Indices, offsets, stretches
-from diceql.solve.floats.sparse import Matrix, Solve
+from diceql.solve.floats.sparse import Matrix
 from diceql.solve.graph import ROUNDING, Kind
 
-if TYPE_CHECKING:
-    from diceql.solve.floats.passes import Forward
-
 UNDERFLOW = 1e-290  # more than a row can lose to numbers too small for a float
-_SWEEPS = 24  # between solves; together they cost less than one
-_MOST_PASSES = 18
-_MOST_GUESSES = 1  # they save solves, but only sweeps are sure to improve a policy
-_TIE = 1e-14  # a guess changes no option for less than this share of its worth
+_SWEEPS = 4  # between the first solves; together they cost less than one
+_FAR_SWEEPS = 24
+_STALLED = 0.8  # a policy with this share of its last changes again depends on what lies many steps ahead
+_FEW_OPTIONS = 5
 _MOST_POLICIES = 200
 _MOST_WIDENINGS = 30
 
@@ -66,9 +63,18 @@ class Layout:
 
     def highest(self, worths: Floats) -> Floats:
         """For each chooser, the highest of its options' worths."""
-        if len(worths) == 2 * len(self.groups) and self.counts.max() == 2:
-            return np.maximum(worths[::2], worths[1::2])
+        if self._ranks:
+            return reduce(np.maximum, [worths[options] for options in self._ranks])
         return np.maximum.reduceat(worths, self.groups)
+
+    @cached_property
+    def _ranks(self) -> list[Indices | slice]:
+        """Each chooser's first option, its second and so on, or else its last. Short runs are slow to reduce."""
+        most = int(self.counts.max(initial=0))
+        if most > _FEW_OPTIONS:
+            return []
+        alike = most * len(self.counts) == len(self.options)
+        return [slice(n, None, most) if alike else self.groups + np.minimum(n, self.counts - 1) for n in range(most)]
 
     def first_of(self, allowed: Flags) -> Indices:
         """For each chooser, the row of its first allowed option, or else of its last."""
@@ -97,26 +103,12 @@ class Layout:
         return policy
 
 
-class _Passes:
-    """A pass carries values from the game's ends all the way to its start, by all but one edge of each circle."""
-
-    def __init__(self, layout: Layout, forward: Forward) -> None:
-        self._layout, self._forward, self.solves = layout, forward, forward.whole
-        self._options = forward.starts[layout.owners] + layout.options - layout.first[layout.owners]
-        self._scales = forward.values[self._options]
-
-    def take(self, policy: Indices, constants: Floats) -> Floats:
-        self._forward.values[self._options] = self._scales * (self._layout.options == policy[self._layout.owners])
-        return self._forward.solve(constants)
-
-
 class Equations:
     """Row r is worth `constants[r] + (matrix @ values)[r]`, and its constant is right to within `doubts[r]`."""
 
     def __init__(self, layout: Layout, matrix: Matrix, constants: Floats, doubts: Floats) -> None:
         self.layout, self.matrix, self.constants, self.doubts = layout, matrix, constants, doubts
-        self._solver: tuple[Indices, Solve] | None = None
-        self._by_matrix: dict[Matrix, _Passes | None] = {}  # only the latest, for the sake of memory
+        self._latest: tuple[Matrix, Indices, Matrix] | None = None
 
     def having(self, constants: Floats, doubts: Floats) -> Equations:
         other = copy(self)
@@ -127,16 +119,19 @@ class Equations:
     def _sizes(self) -> Matrix:
         return self.matrix.having(np.abs(self.matrix.values)) if (self.matrix.values < 0).any() else self.matrix
 
+    def _steps(self, matrix: Matrix, policy: Indices) -> Matrix:
+        """The policy's rows. The latest are kept with their factors, which the bound can often use again."""
+        if not (self._latest and self._latest[0] is matrix and np.array_equal(self._latest[1], policy)):
+            self._latest = None  # so that two factorings are never held at once
+            self._latest = matrix, policy, matrix.take(policy) if len(self.layout.choosers) else matrix
+        return self._latest[2]
+
     def _solve(self, matrix: Matrix, policy: Indices, constants: Floats) -> Floats:
-        """The last factoring of the equations' own matrix is kept, since the bound can often use it again."""
-        if (passes := self._by_matrix.get(matrix)) and passes.solves:
-            return passes.take(policy, constants[policy])
-        if matrix is self.matrix and self._solver and np.array_equal(self._solver[0], policy):
-            return self._solver[1](constants[policy])
-        self._solver = None
-        solve = (matrix.take(policy) if len(self.layout.choosers) else matrix).solver(self.layout.budget)
-        self._solver = (policy, solve) if matrix is self.matrix else None
-        return solve(constants[policy])
+        return self._steps(matrix, policy).solver(self.layout.budget)(constants[policy])
+
+    def _ending(self, matrix: Matrix, wished: Indices, policy: Indices) -> Indices:
+        """The wished policy, except in the states from which it would never end."""
+        return np.where(self.layout.stuck(wished), policy, wished) if self._steps(matrix, wished).has_trap else wished
 
     def values(self, policy: Indices) -> Floats:
         return self._solve(self.matrix, policy, self.constants)
@@ -162,6 +157,29 @@ class Equations:
             values[layout.choosers] = signs * layout.highest(each * worths[layout.options])
         return values
 
+    def _from_the_ends(self, matrix: Matrix, constants: Floats, signs: Floats, values: Floats) -> Floats:
+        """One sweep, a state at a time, in which each sees the new values of those after it."""
+        layout, graph = self.layout, self.layout.graph
+        parts = Matrix(graph.starts, graph.targets, graph.weights, layout.size).parts
+        order = np.argsort(parts[::-1], kind="stable")
+        sides = np.zeros(layout.size)
+        sides[layout.choosers] = signs
+        found, added, wishes = values.tolist(), constants.tolist(), sides.tolist()
+        rows, starts, targets, shares = (
+            each.tolist() for each in (layout.first, graph.starts, graph.targets, matrix.values)
+        )
+        for batch in layout.budget.paced((layout.size - 1 - order).tolist(), 4096):
+            for state in batch:
+                row, terms = (
+                    rows[state],
+                    [shares[at] * found[targets[at]] for at in range(starts[state], starts[state + 1])],
+                )
+                if wishes[state]:
+                    found[state] = (max if wishes[state] > 0 else min)(map(add, terms, added[row : row + len(terms)]))
+                else:
+                    found[state] = added[row] + sum(terms)
+        return np.array(found)
+
     def _greedy(self, policy: Indices, worths: Floats, signs: Floats, margins: Floats) -> Indices:
         """The policy, with the best option wherever that gains more than the margin of the row that it replaces."""
         layout, held = self.layout, policy[self.layout.choosers]
@@ -175,36 +193,6 @@ class Equations:
         policy[layout.owners[options]] = layout.options[options]
         return policy
 
-    def _passes(self, matrix: Matrix) -> _Passes | None:
-        if matrix not in self._by_matrix:
-            layout, graph = self.layout, self.layout.graph
-            edges = Matrix(graph.starts, graph.targets, matrix.values, layout.size)
-            forward = (
-                edges.forward(int(np.argmax(graph.kinds != Kind.END)), layout.budget) if len(layout.choosers) else None
-            )
-            self._by_matrix = {matrix: forward and _Passes(layout, forward)}
-        return self._by_matrix[matrix]
-
-    def _stuck(self, matrix: Matrix, policy: Indices) -> Flags:
-        passes = self._passes(matrix)
-        return np.zeros(self.layout.size, bool) if passes and passes.solves else self.layout.stuck(policy)
-
-    def _guess(
-        self, matrix: Matrix, constants: Floats, signs: Floats, policy: Indices, values: Floats
-    ) -> tuple[Indices, Floats] | None:
-        """A better policy and its values, nearly."""
-        if (passes := self._passes(matrix)) is None:
-            return None
-        for taken in range(_MOST_PASSES):
-            self.layout.budget.tick()
-            worths = matrix @ values
-            worths += constants
-            before, policy = policy, self._greedy(policy, worths, signs, _TIE * np.abs(worths))
-            if taken > 1 and np.array_equal(policy, before):
-                break
-            values = values + passes.take(policy, worths[policy] - values)
-        return policy, values
-
     def best_play(self) -> tuple[Indices, Floats]:
         """Improve a policy until it stands. Sweeps between the solves look ahead, which also ends any going round."""
         layout = self.layout
@@ -213,25 +201,22 @@ class Equations:
             worths, rounding = self.worths(self._sweep(self.matrix, self.constants, layout.signs, values, sweeps))
             return self._greedy(policy, worths, layout.signs, 4 * rounding)
 
-        def guessed(policy: Indices, values: Floats) -> Indices | None:
-            found = self._guess(self.matrix, self.constants, layout.signs, policy, values)
-            return found[0] if found else None
-
-        first = guessed(layout.first, np.zeros(layout.size))
-        policy = improved(layout.first, np.zeros(layout.size), _SWEEPS) if first is None else first
-        if self._stuck(self.matrix, policy).any():
+        policy = improved(layout.first, np.zeros(layout.size), _SWEEPS)
+        if self._steps(self.matrix, policy).has_trap:
             policy = layout.ending(policy, np.ones(len(layout.options), bool))
-        values = self.values(policy)
-        for tries in range(_MOST_POLICIES):
+        values, changes, stalls = self.values(policy), len(layout.choosers), 0
+        for _ in range(_MOST_POLICIES):
             if np.array_equal(nearest := improved(policy, values, 0), policy):
                 break
-            wished = guessed(nearest, values) if tries < _MOST_GUESSES else None
-            if wished is None or np.array_equal(wished, policy) or self._stuck(self.matrix, wished).any():
-                wished = improved(policy, values, _SWEEPS * (1 + tries // 4))
-                wished = nearest if np.array_equal(wished, policy) else wished
-                following = np.where(layout.stuck(wished), policy, wished)
+            earlier, changes = changes, int(np.count_nonzero(nearest != policy))
+            stalls += changes > _STALLED * earlier
+            if stalls < 2:
+                wished = improved(policy, values, _SWEEPS)
             else:
-                following = wished
+                ahead = self._from_the_ends(self.matrix, self.constants, layout.signs, values)
+                wished = improved(policy, ahead, _FAR_SWEEPS * (stalls // 4))
+            wished = nearest if np.array_equal(wished, policy) else wished
+            following = self._ending(self.matrix, wished, policy)
             if np.array_equal(following, policy):
                 state = int(np.argmax(wished != policy))
                 raise NeverEnds(state, int(wished[state] - layout.first[state]))
@@ -251,23 +236,23 @@ class Equations:
         slack += np.abs(slack) * 8 * ROUNDING + rounding
         states = np.repeat(np.arange(layout.size), np.diff(layout.first, append=len(worths)))
         margins, ones = slack[policy], np.ones(len(layout.choosers))
-        if any(passes and passes.solves for passes in self._by_matrix.values()):
-            self._passes(self._sizes)
+
+        def holds(errors: Floats) -> bool:
+            return bool((errors > 0).all() and (slack + self.spread(errors) < errors[states]).all())
+
         for tries in range(_MOST_WIDENINGS):
             wanted = slack + margins[states]
             errors = self._solve(self._sizes, policy, wanted)
             if not np.isfinite(errors).all():
                 break
-            for _ in range(2 if len(ones) else 1):
-                short = (slack + self.spread(errors) >= errors[states]) | (errors <= 0)[states]
-                if not short.any():
-                    return errors
-                if len(ones):
-                    guess = None if tries else self._guess(self._sizes, wanted, ones, policy, errors)
-                    errors = guess[1] if guess else self._sweep(self._sizes, wanted, ones, errors, _SWEEPS)
+            if holds(errors):
+                return errors
             if len(ones):
+                errors = self._from_the_ends(self._sizes, wanted, ones, errors) if tries > 2 else errors
+                if holds(errors := self._sweep(self._sizes, wanted, ones, errors, _FAR_SWEEPS if tries else _SWEEPS)):
+                    return errors
                 following = self._greedy(policy, wanted + self._sizes @ errors, ones, margins[states] / 4)
-                policy = np.where(layout.stuck(following), policy, following)
+                policy = self._ending(self._sizes, following, policy)
             elif tries > 5:
                 break
             # The solve's own error must fit in the margin: it goes by each value, or at worst by the largest.

@@ -10,10 +10,11 @@ from diceql.limits import Budget
 from diceql.solve.floats.arrays import Indices, batches, stretches
 
 _LAYER_EDGES = 150  # a layer's own cost is that of so many edges in a triangular solve
-_FREE_LAYERS = 500
+_FREE_LAYERS = 100
+_EDGES_A_TRY = 5000  # a further layer is tried for so many edges, in case the graph begins narrow
 _WIDENING = 4  # how much wider than the first layers the later ones are hoped to be
 _PIECE_EDGES = 2**16  # small enough to stay near the processor
-CIRCLE_COST = 20  # of a layer with circles, in layers without
+RUN_COST = 20  # of a layer that is factored, in layers that are only summed
 
 
 def pieces(states: Indices, starts: Indices) -> Iterator[tuple[Indices, Indices, Indices | slice]]:
@@ -28,11 +29,12 @@ def pieces(states: Indices, starts: Indices) -> Iterator[tuple[Indices, Indices,
 
 
 def layers(
-    starts: Indices, targets: Indices, budget: Budget, parts: Indices | None = None, cost: int = 1
+    starts: Indices, targets: Indices, budget: Budget, parts: Indices | None = None, cost: int = 1, spare: int = 0
 ) -> list[Indices] | None:
     """The states, rising within a layer, which leads only to later ones. Empty at a circle; None if they are narrow.
 
-    With `parts`, those of one number stay together, and may lead to each other. A layer `cost`s so many usual ones.
+    With `parts`, those of one number stay together, and may lead to each other. A layer `cost`s so many usual ones,
+    once there are more than `spare`.
     """
     size = len(starts) - 1
     waiting, one = np.zeros(size, np.int32), np.int32(1)
@@ -41,23 +43,20 @@ def layers(
         firsts = sizes.cumsum() - sizes
         waiting[sizes == 0] = -1
 
-    def onward(states: Indices) -> Iterator[Indices]:
+    def onward(states: Indices) -> Iterator[tuple[Indices, Indices, Indices]]:
         for own, lengths, edges in pieces(states, starts):
             budget.tick()
-            met: Indices = targets[edges].astype(np.intp)
-            if parts is not None:
-                met = parts.take(met)
-                met = met[met != parts.take(own).repeat(lengths)].astype(np.intp)
-            yield met
+            yield own, lengths, (targets[edges] if parts is None else parts.take(targets[edges])).astype(np.intp)
 
-    for met in onward(np.arange(size)):
-        np.add.at(waiting, met, one)
+    for own, lengths, met in onward(np.arange(size)):
+        np.add.at(waiting, met if parts is None else met[met != parts.take(own).repeat(lengths)], one)
     found: list[Indices] = []
     layer, passed = (waiting == 0).nonzero()[0], 0
-    while len(layer) and cost * len(found) < _FREE_LAYERS + min(len(targets), _WIDENING * passed) // _LAYER_EDGES:
+    allowed = _FREE_LAYERS + cost * spare + len(targets) // _EDGES_A_TRY
+    while len(layer) and cost * len(found) < allowed + min(len(targets), _WIDENING * passed) // _LAYER_EDGES:
         found.append(layer if parts is None else np.sort(members[stretches(firsts[layer], sizes[layer])]))
         ready = []
-        for met in onward(found[-1]):
+        for _, _, met in onward(found[-1]):  # an edge within a part takes its count below 0
             np.subtract.at(waiting, met, one)
             ready.append(met[waiting.take(met) == 0])
             passed += len(met)

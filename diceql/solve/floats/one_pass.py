@@ -12,12 +12,13 @@ import numpy as np
 from diceql.limits import Budget
 from diceql.solve.floats.arrays import ArrayGraph, Floats, Indices, offsets
 from diceql.solve.floats.equations import UNDERFLOW
-from diceql.solve.floats.layers import CIRCLE_COST, layers, pieces
+from diceql.solve.floats.layers import RUN_COST, layers, pieces
 from diceql.solve.floats.sparse import Matrix
 from diceql.solve.graph import ROUNDING, Kind
 
 _FAINT = 1e-250
 _SPARE = 1e-9  # of a bound, for the error of the solve that finds it
+_SMALL_CIRCLE = 32  # it may be factored in any order
 _LARGEST_CIRCLE = 1000  # play stays so long in a larger one that its answer needs refining
 _PART_BYTES = 12  # for each edge, while the circles are found
 
@@ -29,13 +30,13 @@ def means(graph: ArrayGraph, budget: Budget) -> tuple[Floats, Floats] | None:
     """Each state's mean under best play, and a bound on its error."""
     if graph.weights.min(initial=1) < _FAINT:
         return None
-    order, parts = layers(graph.starts, graph.targets, budget), None
+    order, parts, largest = layers(graph.starts, graph.targets, budget), None, 0
     edges = Matrix(graph.starts, graph.targets, graph.weights, len(graph))
     if order == [] and edges.is_large and budget.affords(memory=_PART_BYTES * graph.edge_count):
         parts = edges.parts
         sizes = np.bincount(parts)
-        if sizes.max() <= _LARGEST_CIRCLE and (sizes[parts[graph.kinds >= Kind.MAX]] == 1).all():
-            order = layers(graph.starts, graph.targets, budget, parts, CIRCLE_COST)
+        if (largest := int(sizes.max())) <= _LARGEST_CIRCLE and (sizes[parts[graph.kinds >= Kind.MAX]] == 1).all():
+            order = layers(graph.starts, graph.targets, budget, parts, RUN_COST)
     if not order:
         return None
     values = graph.means.copy()
@@ -52,7 +53,7 @@ def means(graph: ArrayGraph, budget: Budget) -> tuple[Floats, Floats] | None:
                     circles.append(inner)
         for states, value, error in found:
             values[states], errors[states] = value, error
-        if circles and not _solved(circles, graph, values, errors, budget):
+        if circles and not _solved(circles, largest * (largest > _SMALL_CIRCLE), graph, values, errors, budget):
             return None
     return (values, errors) if np.isfinite(errors).all() else None
 
@@ -96,9 +97,11 @@ def _within(
     return states[rows], targets[inner], shares if graph.scales is None else shares * graph.scales[edges][inner]
 
 
-def _solved(circles: Sequence[_Entries], graph: ArrayGraph, values: Floats, errors: Floats, budget: Budget) -> bool:
+def _solved(
+    circles: Sequence[_Entries], tangled: int, graph: ArrayGraph, values: Floats, errors: Floats, budget: Budget
+) -> bool:
     """Add what the states of a layer's circles get from each other. No solve is trusted, so the bound is checked."""
-    from diceql.solve.floats.factoring import circle_solver
+    from diceql.solve.floats.factoring import direct
 
     sources, targets, shares = (np.concatenate(each) for each in zip(*circles, strict=True))
     order = np.argsort(sources, kind="stable")
@@ -106,10 +109,10 @@ def _solved(circles: Sequence[_Entries], graph: ArrayGraph, values: Floats, erro
     matrix = Matrix(offsets(lengths), states.searchsorted(targets[order]), shares[order], len(states))
     sizes, constants = matrix.having(np.abs(matrix.values)), values[states]
     rounding = _rounding(graph, int((graph.starts[states + 1] - graph.starts[states]).max()))
-    solve = circle_solver(matrix.for_scipy, budget)
+    solve = direct(matrix.for_scipy, tangled, budget)
     values[states] = found = solve(constants)
     own = np.abs(constants + matrix @ found - found) + rounding * (np.abs(constants) + 2 * (sizes @ np.abs(found)))
     slack = errors[states] + own * (1 + rounding)
-    solve = solve if shares.min() >= 0 else circle_solver(sizes.for_scipy, budget)
+    solve = solve if shares.min() >= 0 else direct(sizes.for_scipy, tangled, budget)
     errors[states] = bounds = solve(slack * (1 + _SPARE + 4 * rounding) + own)
     return bool((bounds > 0).all() and (slack + (sizes @ bounds) * (1 + rounding) < bounds).all())

@@ -35,7 +35,7 @@ def with_tolls(graph: ArrayGraph) -> tuple[ArrayGraph, set[int]]:
         on = on[graph.targets[graph.starts[reached[on]]] == graph.targets[graph.starts[reached[on] + 1] - 1]]
         edges, owners = stretches(graph.starts[reached[on]], lengths[reached[on]]), np.repeat(on, lengths[reached[on]])
         strays = ~plain(edges) | (graph.targets[edges] != graph.targets[graph.starts[reached[owners]]])
-        on = np.setdiff1d(on, owners[strays])
+        on = on[np.bincount(owners[strays], minlength=len(steps))[on] == 0]
         options, homes, steps = options[on], homes[on], graph.starts[reached[on]]
     tolled = np.concatenate(passing)
     if not len(tolled):

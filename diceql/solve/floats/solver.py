@@ -226,7 +226,7 @@ class FloatSolver:
     @np.errstate(all="ignore")
     def endings(self, start: int) -> Chances:
         chain, reached, ends = self._chain, self._reached(start), self._graph.kinds == Kind.END
-        if (traps := reached & chain.resting() & ~ends).any():
+        if (traps := reached & chain.steps.resting & ~ends).any():
             raise Trapped(int(np.argmax(traps)))
         steps = chain.steps if reached.all() else chain.steps.only(reached[chain.steps.rows])
         return _chances(reached & ends, *chain.visits(start, steps))
@@ -239,7 +239,7 @@ class FloatSolver:
 
     @np.errstate(all="ignore")
     def long_run(self, start: int) -> Chances:
-        return _chances(self._reached(start) & self._chain.resting(), *self._chain.long_run(start))
+        return _chances(self._reached(start) & self._chain.steps.resting, *self._chain.long_run(start))
 
 
 def _chances(possible: Flags, values: Floats, errors: Floats) -> Chances:

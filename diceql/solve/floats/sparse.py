@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from importlib.util import find_spec
 from itertools import pairwise
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -18,10 +18,9 @@ from diceql.solve.structure import components
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-    from diceql.solve.floats.passes import Forward
-
 Solve = Callable[[Floats], Floats]
 
+_FEW_PASSING = 8  # with less than one row in so many, leading past them saves too little
 _SCIPY_ENTRIES = 10_000  # below this, loading scipy takes longer than doing without
 
 
@@ -30,13 +29,22 @@ def _has_scipy() -> bool:
     return find_spec("scipy") is not None
 
 
+class _Core(NamedTuple):
+    """The rows of a square matrix that have to be solved together."""
+
+    matrix: Matrix  # among them
+    rows: Indices
+    onward: Matrix  # from every row to them
+    passing: Indices  # the rows with one entry, which it leads past
+
+
 class Matrix:
     """Row r has the entries from `starts[r]` up to `starts[r + 1]`. A column may come twice in a row."""
 
-    def __init__(self, starts: Indices, columns: Indices, values: Floats, width: int) -> None:
+    def __init__(self, starts: Indices, columns: Indices, values: Floats, width: int, is_large: bool = False) -> None:
         self.starts, self.columns = starts.astype(np.int32, copy=False), columns.astype(np.int32, copy=False)
         self.values, self.width, self.height = values, width, len(starts) - 1
-        self.is_large = _has_scipy() and len(columns) > _SCIPY_ENTRIES
+        self.is_large = is_large or (_has_scipy() and len(columns) > _SCIPY_ENTRIES)
         self._solve: Solve | None = None
 
     @cached_property
@@ -71,7 +79,7 @@ class Matrix:
     def take(self, rows: Indices) -> Matrix:
         if self.is_large:
             taken = self.for_scipy[rows]
-            return Matrix(taken.indptr, taken.indices, taken.data, self.width)
+            return Matrix(taken.indptr, taken.indices, taken.data, self.width, is_large=True)
         entries = stretches(self.starts[rows], self.lengths[rows])
         return Matrix(offsets(self.lengths[rows]), self.columns[entries], self.values[entries], self.width)
 
@@ -124,22 +132,53 @@ class Matrix:
                     found.append(column)
         return np.array(before)
 
+    @cached_property
+    def resting(self) -> Flags:
+        """The rows in parts that nothing leads out of."""
+        left, sources = np.zeros(self.height, bool), self.parts.repeat(self.lengths)
+        left[sources[sources != self.parts.take(self.columns)]] = True
+        return ~left[self.parts]
+
+    @property
+    def has_trap(self) -> bool:
+        """Whether some rows lead only to each other."""
+        core = self._core.matrix if self._core else self
+        return bool(core.lengths[core.resting].any())
+
+    @cached_property
+    def _core(self) -> _Core | None:
+        """Under a policy a decision only passes on its option's value, and the other options are led to by nothing."""
+        single = np.flatnonzero(self.lengths == 1)
+        passing = single[self.lengths.take(self.columns.take(self.starts.take(single))) != 1]
+        if len(passing) * _FEW_PASSING < self.height:
+            return None
+        heirs, shares, used = np.arange(self.height, dtype=np.int32), np.ones(self.height), np.zeros(self.height, bool)
+        heirs[passing], shares[passing] = self.columns[self.starts[passing]], self.values[self.starts[passing]]
+        columns, values = heirs.take(self.columns), self.values * shares.take(self.columns)
+        used[columns] = True
+        rows, numbers = np.flatnonzero(used), np.cumsum(used, dtype=np.int32) - 1
+        onward = Matrix(self.starts, numbers.take(columns), values, len(rows), self.is_large)
+        return _Core(onward.take(rows), rows, onward, passing)
+
     def solver(self, budget: Budget) -> Solve:
         """What gives x for b in x = b + self @ x, nearly. It gives nan where there is no one answer."""
-        if self.is_large:
-            from diceql.solve.floats.factoring import factor
+        if self._core:
+            return partial(self._solve_by_core, self._core, self._core.matrix._factored(budget))
+        return self._factored(budget)
 
-            self._solve = self._solve or factor(self.for_scipy, self.parts, budget)
-            return self._solve
-        return lambda constants: self._solve_plainly(constants, budget)
+    def _solve_by_core(self, core: _Core, solve: Solve, constants: Floats) -> Floats:
+        passed = np.zeros(self.height)
+        passed[core.passing] = constants[core.passing]
+        sums = constants + self @ passed
+        return sums + core.onward @ solve(sums[core.rows])
 
-    def forward(self, root: int, budget: Budget) -> Forward | None:
-        """None for a matrix that does without scipy."""
+    def _factored(self, budget: Budget) -> Solve:
         if not self.is_large:
-            return None
-        from diceql.solve.floats.passes import forward
+            return lambda constants: self._solve_plainly(constants, budget)
+        from diceql.solve.floats.factoring import factor
 
-        return forward(self.for_scipy, root, budget)
+        self._solve = self._solve or factor(self.for_scipy, self.parts, budget)
+        return self._solve
 
     def _solve_plainly(self, constants: Floats, budget: Budget) -> Floats:
         starts, columns, values = self.starts.tolist(), self.columns.tolist(), self.values.tolist()
