@@ -12,7 +12,7 @@ from diceql.base.precision import Precision
 from diceql.distribution import Distribution
 from diceql.isolated.calls import Call, SessionBase, definitions
 from diceql.isolated.replica import Cancellation
-from diceql.isolated.workspace import T
+from diceql.isolated.worker import T
 from diceql.limits import Limits
 from diceql.results import Definition, Program, Roll
 

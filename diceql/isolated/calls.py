@@ -14,7 +14,8 @@ from diceql.distribution import Distribution
 from diceql.errors import EvaluationError, Source, brief
 from diceql.isolated.journal import Assigned, Defined, Journal, Step
 from diceql.isolated.replica import Cancellation, Replica, Reply
-from diceql.isolated.workspace import News, T, Workspace
+from diceql.isolated.worker import News, T
+from diceql.isolated.workspace import Workspace
 from diceql.limits import MAX_NESTING, Limits, Progress, ProgressCallback, native
 from diceql.results import Definition, Program
 from diceql.values.record import fields_of, named

@@ -7,8 +7,6 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 
-OUT_OF_MEMORY = 86  # the worker's exit status after a MemoryError
-
 # The engine's own estimates should refuse first, with a better message, so the hard cap leaves them room.
 _CAP_FACTOR = 1.5
 _CAP_MARGIN_MB = 192

@@ -10,7 +10,7 @@ from diceql.api.session import Results, Session, Variables
 from diceql.base.precision import Precision
 from diceql.distribution import Distribution
 from diceql.isolated.calls import Call, SessionBase, definitions
-from diceql.isolated.workspace import T
+from diceql.isolated.worker import T
 from diceql.limits import Limits
 from diceql.results import Definition, Program, Roll
 

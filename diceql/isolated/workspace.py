@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
+import pickle
 from collections.abc import Callable
-from typing import TypeVar
 
 from diceql.api.session import Session
 from diceql.base.precision import Precision
+from diceql.errors import DiceError, EvaluationError, brief
+from diceql.isolated.confinement import cap_memory
 from diceql.isolated.journal import Journal, Step
-from diceql.limits import Limits, Progress
-
-T = TypeVar("T")
-News = str | Progress  # what a task tells the host while it runs
-Listener = Callable[[News], object]
+from diceql.isolated.worker import Listener, T
+from diceql.limits import Limits
 
 
 class Workspace:
@@ -34,9 +33,18 @@ class Workspace:
         self._session = draft
         self._new_steps += steps
 
-    def take_new_steps(self) -> list[Step]:
-        steps, self._new_steps = self._new_steps, []
-        return steps
+    def perform(self, task: bytes, memory_mb: float) -> tuple[object, list[Step]]:
+        """A pickled task's value, and the steps that it committed."""
+        self._new_steps = []
+        try:
+            work = pickle.loads(task)
+            cap_memory(memory_mb)
+            return work(self), self._new_steps
+        except (DiceError, MemoryError):
+            raise
+        except Exception as error:
+            fault = brief(f"{type(error).__name__}: {error}", 200)
+            raise EvaluationError(f"diceql failed unexpectedly with {fault}", hint="please report this fault") from None
 
     def replay(self, steps: Journal, afresh: bool) -> None:
         session = Session() if afresh else self._session.copy()

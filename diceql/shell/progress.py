@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import mmap
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -15,24 +14,23 @@ from diceql.shell.terminal import takes_escapes, width_of, write
 _ERASE_LINE = "\r\x1b[K"
 _DELAY, _INTERVAL = 1.0, 0.2
 _ENDLESS = 1e9  # seconds that are as good as no limit
-_DEADLINE, _STATES = range(2)
 
 
 class Meter:
-    """The work calls `update`, and a thread draws. The figures are in shared memory, so the work may be a fork."""
+    """The work calls `update`, and a thread draws."""
 
     def __init__(self) -> None:
-        self._figures = memoryview(mmap.mmap(-1, 16)).cast("d")
+        self.start()
 
-    def update(self, progress: Progress) -> None:
-        self._figures[_DEADLINE] = monotonic() + magnitude(progress.seconds_left)
-        self._figures[_STATES] = progress.states
+    def update(self, news: object) -> None:
+        if isinstance(news, Progress):
+            self._states, self._deadline = news.states, monotonic() + magnitude(news.seconds_left)
 
     def start(self, limit: float = math.inf) -> None:
         self.update(Progress(0, limit, 0))
 
     def line(self, seconds: float) -> str:
-        states, left = self._figures[_STATES], self._figures[_DEADLINE] - monotonic()
+        states, left = self._states, self._deadline - monotonic()
         found = f", {states:,.0f} states" * (states > 1)
         limit = f", {left:,.0f} s left of the limit" * (0 <= left < _ENDLESS)
         return f"working... {seconds:.0f} s{found}{limit} (Ctrl-C stops)"

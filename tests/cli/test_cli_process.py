@@ -65,6 +65,18 @@ def test_a_signal_ends_even_a_native_call(sent, status):
         os.kill(worker, 0)
 
 
+def test_a_signal_that_interrupts_no_wait_is_still_answered():
+    unnoticed = (
+        "import _thread, os, threading\n"
+        "os.register_at_fork(after_in_parent=threading.Timer(1, _thread.interrupt_main).start)"
+    )
+    with start([sys.executable, "-c", unnoticed + STUCK, "d6"]) as process:
+        try:
+            assert process.wait(PATIENCE) == 130
+        finally:
+            process.kill()
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="elsewhere the work ends when its native call returns")
 def test_killing_the_command_ends_its_work():
     with start([sys.executable, "-c", STUCK, "d6"]) as process:

@@ -57,6 +57,10 @@ print(session.evaluate("x").value)
     assert host(code, "-W", "ignore") == ["2", "1"]
 
 
+def test_a_host_with_no_standard_input_gets_a_worker():
+    assert host("import os, diceql; os.close(0); print(diceql.IsolatedSession().evaluate('1 + 1').value)") == ["2"]
+
+
 def test_a_worker_that_cannot_start_is_a_dice_error():
     code = """
 import sys, diceql

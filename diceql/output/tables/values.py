@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
-from string import ascii_letters, ascii_lowercase, digits
 
 from diceql.output.content.folding import FOLDED_ROWS, MOST_ROWS
 from diceql.output.content.grids import sweep_grid
@@ -30,6 +29,7 @@ from diceql.values.answer import Answer
 
 _PERCENT_DIGITS, _SMALL_CHANCE = 4, Fraction(1, 10_000)
 _ROUNDED_DIGITS = 60
+_ALPHABET = "abcdefghijklmnopqrstuvwxyz"
 _BLOCK = 10  # letters under one header
 _LAST_ROWS = 8  # what a folded sweep keeps of its end
 _SHORT_FRACTION = 30  # the digits of a denominator that is still worth reading
@@ -188,11 +188,11 @@ def _lettered(grid: Section, options: Options) -> Section:
     """A strategy with one letter for each choice, so that its shape can be seen."""
     leading, columns = grid.columns[: grid.row_headers], grid.columns[grid.row_headers :]
     labels = sorted({cell for column in columns for cell in column.cells} - {""})
-    if len(labels) > len(ascii_lowercase):
+    if len(labels) > len(_ALPHABET):
         return grid
     initials = [label[0] for label in labels]
-    distinct = len(set(initials)) == len(labels) and set(initials) <= set(ascii_letters + digits)
-    letters = dict(zip(labels, initials if distinct else ascii_lowercase, strict=False))
+    distinct = len(set(initials)) == len(labels) and all(each.isascii() and each.isalnum() for each in initials)
+    letters = dict(zip(labels, initials if distinct else _ALPHABET, strict=False))
     blocks = []
     for start in range(0, len(columns), _BLOCK):
         rows = zip(*(column.cells for column in columns[start : start + _BLOCK]), strict=True)

@@ -6,18 +6,19 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from itertools import chain, islice
 from typing import TypeVar
 
 from diceql.api.session import Session, parse
 from diceql.errors import DiceError, LimitError, Source, printable
-from diceql.limits import Budget, Limits
+from diceql.limits import Budget, Limits, ProgressCallback
 from diceql.output.options import Options
 from diceql.output.render import notes_of, render, render_rolls
 from diceql.results import Program, Result, Roll
 from diceql.shell.command.arguments import Arguments, UsageError, help_text, parse_arguments
+from diceql.shell.command.forking import Work, run_forked, run_here
 from diceql.shell.command.settings import idle_notes, read_settings
-from diceql.shell.command.supervisor import Work, run_here, run_supervised
 from diceql.shell.files import STANDARD_INPUT, UnreadableFileError, parse_source, read_source
 from diceql.shell.interrupts import INTERRUPTED
 from diceql.shell.progress import Meter
@@ -33,22 +34,17 @@ _T = TypeVar("_T")
 
 
 def run_command(arguments: Sequence[str] | None) -> int:
-    if arguments is None:
-        enable_escapes()
-        return _status(lambda: _command(sys.argv[1:], run_supervised))
-    return _status(lambda: _command(arguments, run_here))
-
-
-def _status(action: Callable[[], int], before_printing: Callable[[], None] = lambda: None) -> int:
     try:
-        return action()
+        if arguments is not None:
+            return _command(arguments, run_here)
+        enable_escapes()
+        return _command(sys.argv[1:], run_forked)
     except KeyboardInterrupt:
         return INTERRUPTED
     except DiceError as error:
         failure = error
     except MemoryError:
         failure = LimitError("this machine ran out of memory", hint="set --max-memory-mb to what it can spare")
-    before_printing()
     _say([failure.render()])
     if isinstance(failure, UsageError | UnreadableFileError):
         return WRONG_USAGE
@@ -98,7 +94,7 @@ def _command(arguments: Sequence[str], run: Callable[[Work, Meter], int]) -> int
     if chosen.interactive:
         return _prompt(chosen, sources, session, options, meter)
     meter.start(limits.seconds)
-    return run(lambda ready: _status(lambda: _answer(chosen, sources, session, options, ready), ready), meter)
+    return run(partial(_answer, chosen, sources, session, options), meter)
 
 
 def _programs(chosen: Arguments, sources: list[Source], limits: Limits) -> list[Program]:
@@ -125,8 +121,9 @@ def _prompt(chosen: Arguments, sources: list[Source], session: Session, options:
 
 
 def _answer(
-    chosen: Arguments, sources: list[Source], session: Session, options: Options, ready: Callable[[], None]
-) -> int:
+    chosen: Arguments, sources: list[Source], session: Session, options: Options, progress: ProgressCallback
+) -> Callable[[], None]:
+    session.progress = progress
     notes: dict[str, None] = {}
     explanation: list[str] = []
     with _pointing_to_file_option(chosen.program):
@@ -146,11 +143,13 @@ def _answer(
             if chosen.plot is not None:
                 notes |= dict.fromkeys(_plot(chosen.plot, chosen.view, results))
     chunks = _started(chunks)
-    ready()
-    _print(chunks)
-    _say(map(printable, explanation))
-    _say(f"note: {note}" for note in [*(idle_notes(chosen.define, programs) if chosen.define else ()), *notes])
-    return DONE
+
+    def show() -> None:
+        _print(chunks)
+        _say(map(printable, explanation))
+        _say(f"note: {note}" for note in [*(idle_notes(chosen.define, programs) if chosen.define else ()), *notes])
+
+    return show
 
 
 @contextmanager

@@ -12,7 +12,8 @@ from diceql.api.session import Session, Variables
 from diceql.errors import EvaluationError, Source
 from diceql.isolated.journal import Defined, Journal
 from diceql.isolated.replica import UNLIMITED, Replica, Reply
-from diceql.isolated.workspace import News, T, Task
+from diceql.isolated.worker import News, T
+from diceql.isolated.workspace import Task
 from diceql.limits import Limits
 from diceql.output.options import Options
 from diceql.results import Definition
