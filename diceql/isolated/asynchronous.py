@@ -3,18 +3,30 @@
 from __future__ import annotations
 
 import asyncio
+from collections.abc import Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
-from typing import Self
+from functools import wraps
+from typing import Concatenate, ParamSpec, Self
 
-from diceql.api.session import Results, Session, Variables
-from diceql.base.precision import Precision
-from diceql.distribution import Distribution
-from diceql.isolated.calls import Call, SessionBase, definitions
+from diceql.api.session import Session
 from diceql.isolated.replica import Cancellation
+from diceql.isolated.requests import Request, SessionBase, definitions, requester
 from diceql.isolated.worker import T
-from diceql.limits import Limits
-from diceql.results import Definition, Program, Roll
+from diceql.results import Definition
+
+_P = ParamSpec("_P")
+
+
+def _awaited(
+    method: Callable[Concatenate[Session, _P], T],
+) -> Callable[Concatenate[AsyncIsolatedSession, _P], Coroutine[object, None, T]]:
+    request = requester(method)
+
+    @wraps(method)
+    async def answered(self: AsyncIsolatedSession, /, *given: _P.args, **named: _P.kwargs) -> T:
+        return await self._answer(request(self, *given, **named))
+
+    return answered
 
 
 class AsyncIsolatedSession(SessionBase):
@@ -29,49 +41,13 @@ class AsyncIsolatedSession(SessionBase):
         # Its own thread, so that long calls can't fill the loop's default executor.
         self._waiter = ThreadPoolExecutor(1, "diceql")
 
-    async def run(
-        self,
-        program: str | Program,
-        variables: Variables | None = None,
-        limits: Limits | None = None,
-        dialect: str | None = None,
-        precision: Precision | None = None,
-        overrides: Variables | None = None,
-    ) -> Results:
-        """Every result of the program. `variables` stay set; the other arguments hold for this call."""
-        return await self._answer(self._call(Session.run, program, variables, limits, dialect, precision, overrides))
-
-    async def evaluate(
-        self,
-        program: str | Program,
-        variables: Variables | None = None,
-        limits: Limits | None = None,
-        dialect: str | None = None,
-        precision: Precision | None = None,
-        overrides: Variables | None = None,
-    ) -> Distribution:
-        """The program's last result."""
-        return await self._answer(
-            self._call(Session.evaluate, program, variables, limits, dialect, precision, overrides)
-        )
-
-    async def roll(
-        self,
-        program: str | Program,
-        variables: Variables | None = None,
-        limits: Limits | None = None,
-        seed: int | None = None,
-        dialect: str | None = None,
-        overrides: Variables | None = None,
-    ) -> Roll:
-        """One roll of the program's last result. Without a seed it uses the system's randomness."""
-        return await self._answer(
-            self._call(partial(Session.roll, seed=seed), program, variables, limits, dialect, None, overrides)
-        )
+    run = _awaited(Session.run)
+    evaluate = _awaited(Session.evaluate)
+    roll = _awaited(Session.roll)
 
     async def definitions(self) -> list[Definition]:
         """The statements, redefinitions included, that rebuild the current dialect's names. Variables are left out."""
-        return await self._answer(self._call(definitions))
+        return await self._answer(self._request(definitions))
 
     async def close(self) -> None:
         """End the worker. A call that is running, and any later one, raises an EvaluationError."""
@@ -84,12 +60,12 @@ class AsyncIsolatedSession(SessionBase):
     async def __aexit__(self, *exception: object) -> None:
         await self.close()
 
-    async def _answer(self, call: Call[T]) -> T:
+    async def _answer(self, request: Request[T]) -> T:
         async with self._turn:
             self._replica.require_open()
             cancellation = Cancellation()
             try:
-                reply = await asyncio.wrap_future(self._waiter.submit(self._send, call, cancellation))
+                reply = await asyncio.wrap_future(self._waiter.submit(self._send, request, cancellation))
             except asyncio.CancelledError:
                 cancellation.cancel()
                 raise

@@ -3,16 +3,26 @@
 from __future__ import annotations
 
 import threading
-from functools import partial
-from typing import Self
+from collections.abc import Callable
+from functools import wraps
+from typing import Concatenate, ParamSpec, Self
 
-from diceql.api.session import Results, Session, Variables
-from diceql.base.precision import Precision
-from diceql.distribution import Distribution
-from diceql.isolated.calls import Call, SessionBase, definitions
+from diceql.api.session import Session
+from diceql.isolated.requests import Request, SessionBase, definitions, requester
 from diceql.isolated.worker import T
-from diceql.limits import Limits
-from diceql.results import Definition, Program, Roll
+from diceql.results import Definition
+
+_P = ParamSpec("_P")
+
+
+def _blocking(method: Callable[Concatenate[Session, _P], T]) -> Callable[Concatenate[IsolatedSession, _P], T]:
+    request = requester(method)
+
+    @wraps(method)
+    def answered(self: IsolatedSession, /, *given: _P.args, **named: _P.kwargs) -> T:
+        return self._answer(request(self, *given, **named))
+
+    return answered
 
 
 class IsolatedSession(SessionBase):
@@ -24,47 +34,13 @@ class IsolatedSession(SessionBase):
     def _prepare_turns(self) -> None:
         self._turn = threading.Lock()
 
-    def run(
-        self,
-        program: str | Program,
-        variables: Variables | None = None,
-        limits: Limits | None = None,
-        dialect: str | None = None,
-        precision: Precision | None = None,
-        overrides: Variables | None = None,
-    ) -> Results:
-        """Every result of the program. `variables` stay set; the other arguments hold for this call."""
-        return self._answer(self._call(Session.run, program, variables, limits, dialect, precision, overrides))
-
-    def evaluate(
-        self,
-        program: str | Program,
-        variables: Variables | None = None,
-        limits: Limits | None = None,
-        dialect: str | None = None,
-        precision: Precision | None = None,
-        overrides: Variables | None = None,
-    ) -> Distribution:
-        """The program's last result."""
-        return self._answer(self._call(Session.evaluate, program, variables, limits, dialect, precision, overrides))
-
-    def roll(
-        self,
-        program: str | Program,
-        variables: Variables | None = None,
-        limits: Limits | None = None,
-        seed: int | None = None,
-        dialect: str | None = None,
-        overrides: Variables | None = None,
-    ) -> Roll:
-        """One roll of the program's last result. Without a seed it uses the system's randomness."""
-        return self._answer(
-            self._call(partial(Session.roll, seed=seed), program, variables, limits, dialect, None, overrides)
-        )
+    run = _blocking(Session.run)
+    evaluate = _blocking(Session.evaluate)
+    roll = _blocking(Session.roll)
 
     def definitions(self) -> list[Definition]:
         """The statements, redefinitions included, that rebuild the current dialect's names. Variables are left out."""
-        return self._answer(self._call(definitions))
+        return self._answer(self._request(definitions))
 
     def close(self) -> None:
         """End the worker. A call that is running, and any later one, raises an EvaluationError."""
@@ -76,7 +52,7 @@ class IsolatedSession(SessionBase):
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def _answer(self, call: Call[T]) -> T:
+    def _answer(self, request: Request[T]) -> T:
         with self._turn:
-            value, self._journal = self._send(call)
+            value, self._journal = self._send(request)
         return value

@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import copy
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from fractions import Fraction
+from functools import partial
+from inspect import signature
 from numbers import Integral, Rational
-from typing import Generic, NamedTuple, Protocol, Self, TypeVar, cast
+from typing import Generic, NamedTuple, Self, cast
 
 from diceql.api.session import Session, Variables, checked_variables, parse
 from diceql.base.precision import Precision
@@ -20,19 +23,11 @@ from diceql.limits import MAX_NESTING, Limits, Progress, ProgressCallback, nativ
 from diceql.results import Definition, Program
 from diceql.values.record import fields_of, named
 
-_Answer_co = TypeVar("_Answer_co", covariant=True)
 
-
-class Method(Protocol[_Answer_co]):
-    def __call__(
-        self, session: Session, program: str | Program, variables: Variables | None, /, *, overrides: Variables | None
-    ) -> _Answer_co: ...
-
-
-class Call(NamedTuple, Generic[T]):
+class Request(NamedTuple, Generic[T]):
     """A call of a method of `Session`, ready to travel."""
 
-    method: Method[T]
+    method: Callable[..., T]
     source: Source
     variables: dict[str, object] | None
     limits: Limits
@@ -58,6 +53,12 @@ def definitions(session: Session, *_: object, overrides: Variables | None) -> li
     return session.definitions()
 
 
+def requester(method: Callable[..., T]) -> Callable[..., Request[T]]:
+    """Makes a request from an isolated session and the arguments that this method of `Session` takes."""
+    bind = signature(partial(method, None)).bind
+    return lambda session, /, *given, **named: session._request(method, **bind(*given, **named).arguments)
+
+
 class SessionBase(ABC):
     def __init__(
         self,
@@ -69,10 +70,10 @@ class SessionBase(ABC):
         overrides: Variables | None = None,
     ) -> None:
         checked = Session(variables, limits, dialect, precision, overrides=overrides)
-        self._overrides = {dialect: _plain_variables(overrides or {})}
+        self._overrides = {dialect: _portable_variables(overrides or {})}
         self.limits, self.dialect, self.precision = checked.limits, checked.dialect, checked.precision
         self.progress = progress
-        self._journal: Journal = (Assigned(dialect, self.limits, _plain_variables(variables)),) if variables else ()
+        self._journal: Journal = (Assigned(dialect, self.limits, _portable_variables(variables)),) if variables else ()
         self._replica = Replica()
         self._prepare_turns()
 
@@ -84,16 +85,17 @@ class SessionBase(ABC):
     def _prepare_turns(self) -> None:
         """Make what lets calls take turns."""
 
-    def _call(
+    def _request(
         self,
-        method: Method[T],
+        method: Callable[..., T],
         program: str | Program = "",
         variables: Variables | None = None,
         limits: Limits | None = None,
         dialect: str | None = None,
         precision: Precision | None = None,
         overrides: Variables | None = None,
-    ) -> Call[T]:
+        **others: object,
+    ) -> Request[T]:
         """The arguments as plain data. A syntax tree travels as its text, which is smaller."""
         if isinstance(program, Program):
             source, dialect = program.source, program.dialect
@@ -103,24 +105,27 @@ class SessionBase(ABC):
             raise EvaluationError(f"a program is text, not {type(program).__name__}")
         limits = self.limits if limits is None else limits
         checked = Session(None, limits, dialect or self.dialect, precision or self.precision)
-        plain = None if variables is None else _plain_variables(variables)
-        own = {} if overrides is None else _plain_variables(checked_variables(overrides, "overrides"))
+        sent = None if variables is None else _portable_variables(variables)
+        own = {} if overrides is None else _portable_variables(checked_variables(overrides, "overrides"))
         standing = self._overrides.get(checked.dialect, {})
-        return Call(method, source, plain, checked.limits, checked.dialect, checked.precision, own, standing)
+        method = partial(method, **others)
+        return Request(method, source, sent, checked.limits, checked.dialect, checked.precision, own, standing)
 
-    def _send(self, call: Call[T], cancellation: Cancellation | None = None) -> Reply[T]:
-        return self._replica.call(self._journal, call.perform, call.limits, self._listen, cancellation)
+    def _send(self, request: Request[T], cancellation: Cancellation | None = None) -> Reply[T]:
+        return self._replica.call(self._journal, request.perform, request.limits, self._listen, cancellation)
 
     def _listen(self, news: News) -> None:
         if self.progress and isinstance(news, Progress):
             self.progress(news)
 
 
-def _plain_variables(variables: Variables) -> dict[str, object]:
-    return {cast(str, _plain(name, name)): _plain(value, name) for name, value in checked_variables(variables).items()}
+def _portable_variables(variables: Variables) -> dict[str, object]:
+    return {
+        cast(str, _portable(name, name)): _portable(value, name) for name, value in checked_variables(variables).items()
+    }
 
 
-def _plain(value: object, name: str, depth: int = 0) -> object:
+def _portable(value: object, name: str, depth: int = 0) -> object:
     """The value without any class of the host's, such as an IntEnum, which the worker couldn't import."""
     value = native(value)
     if isinstance(value, bool | range | Distribution):
@@ -134,7 +139,7 @@ def _plain(value: object, name: str, depth: int = 0) -> object:
     if isinstance(value, Rational):
         return Fraction(value)
     if isinstance(value, tuple | list) and depth < MAX_NESTING:
-        members = [_plain(member, name, depth + 1) for member in value]
+        members = [_portable(member, name, depth + 1) for member in value]
         return members if isinstance(value, list) else named(fields_of(value), members)
     if type(value).__module__ in ("decimal", "numpy"):
         return value  # the worker judges these as a Session does
