@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import threading
 from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from typing import NamedTuple
 
@@ -39,13 +39,10 @@ class Previewer:
 
     def __init__(self, workbench: Workbench, unicode: bool, on_ready: Callable[[], None]) -> None:
         self._workbench, self._unicode, self._on_ready = workbench, unicode, on_ready
-        self._changed = threading.Condition()
-        self._wanted: _Request | None = None
-        self._answered: tuple[_Request | None, Preview] = (None, NOTHING)
-        self._closed = False
         self._replica = Replica()
-        self._thread = threading.Thread(target=self._work, name="diceql preview", daemon=True)
-        self._thread.start()
+        self._waiter = ThreadPoolExecutor(1, "diceql preview")
+        self._wanted: _Request | None = None
+        self._answer = Future[Preview]()
 
     def preview(self, programs: Sequence[str], width: int) -> Preview | None:
         """The last program's preview among the names of the others, or None while that is worked out. Never waits."""
@@ -55,31 +52,15 @@ class Previewer:
         limits = Limits(min(_SECONDS, workbench.limits.seconds), min(_MEMORY_MB, workbench.limits.memory_mb))
         entry = Entry(0, Source(programs[-1]), workbench.dialect, workbench.precision, limits)
         request = _Request(entry, tuple(programs[:-1]), width, workbench.journal)
-        with self._changed:
-            if request == self._answered[0]:
-                return self._answered[1]
-            self._wanted = request
-            self._changed.notify()
-        return None
+        if request != self._wanted:
+            self._answer.cancel()
+            self._wanted, self._answer = request, self._waiter.submit(self._work_out, request)
+            self._answer.add_done_callback(lambda _: self._on_ready())
+        return self._answer.result() if self._answer.done() else None
 
     def close(self) -> None:
-        with self._changed:
-            self._closed = True
-            self._changed.notify()
         self._replica.close()
-        self._thread.join()
-
-    def _work(self) -> None:
-        while True:
-            with self._changed:
-                self._changed.wait_for(lambda: self._closed or self._wanted not in (None, self._answered[0]))
-                request = self._wanted
-                if self._closed or request is None:
-                    return
-            preview = self._work_out(request)
-            with self._changed:
-                self._answered = (request, preview)
-            self._on_ready()
+        self._waiter.shutdown(cancel_futures=True)
 
     def _work_out(self, request: _Request) -> Preview:
         entry, earlier, width, journal = request
