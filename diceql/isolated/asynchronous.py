@@ -10,7 +10,7 @@ from typing import Concatenate, ParamSpec, Self
 
 from diceql.api.session import Session
 from diceql.isolated.replica import Cancellation
-from diceql.isolated.requests import Request, SessionBase, definitions, requester
+from diceql.isolated.requests import Request, SessionBase, definitions
 from diceql.isolated.worker import T
 from diceql.results import Definition
 
@@ -20,11 +20,9 @@ _P = ParamSpec("_P")
 def _awaited(
     method: Callable[Concatenate[Session, _P], T],
 ) -> Callable[Concatenate[AsyncIsolatedSession, _P], Coroutine[object, None, T]]:
-    request = requester(method)
-
     @wraps(method)
     async def answered(self: AsyncIsolatedSession, /, *given: _P.args, **named: _P.kwargs) -> T:
-        return await self._answer(request(self, *given, **named))
+        return await self._answer(self._request(method, *given, **named))
 
     return answered
 

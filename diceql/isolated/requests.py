@@ -6,10 +6,9 @@ import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from fractions import Fraction
-from functools import partial
-from inspect import signature
+from functools import cache, partial
 from numbers import Integral, Rational
-from typing import Generic, NamedTuple, Self, cast
+from typing import TYPE_CHECKING, Generic, NamedTuple, Self, cast
 
 from diceql.api.session import Session, Variables, checked_variables, parse
 from diceql.base.precision import Precision
@@ -22,6 +21,9 @@ from diceql.isolated.workspace import Workspace
 from diceql.limits import MAX_NESTING, Limits, Progress, ProgressCallback, native
 from diceql.results import Definition, Program
 from diceql.values.record import fields_of, named
+
+if TYPE_CHECKING:
+    from inspect import Signature
 
 
 class Request(NamedTuple, Generic[T]):
@@ -49,14 +51,15 @@ class Request(NamedTuple, Generic[T]):
         return value
 
 
-def definitions(session: Session, *_: object, overrides: Variables | None) -> list[Definition]:
+def definitions(session: Session, *_: object, overrides: Variables | None = None) -> list[Definition]:
     return session.definitions()
 
 
-def requester(method: Callable[..., T]) -> Callable[..., Request[T]]:
-    """Makes a request from an isolated session and the arguments that this method of `Session` takes."""
-    bind = signature(partial(method, None)).bind
-    return lambda session, /, *given, **named: session._request(method, **bind(*given, **named).arguments)
+@cache
+def _signature(method: Callable[..., object]) -> Signature:
+    from inspect import signature  # slow to import, so it waits until the worker is starting
+
+    return signature(partial(method, None))
 
 
 class SessionBase(ABC):
@@ -85,7 +88,11 @@ class SessionBase(ABC):
     def _prepare_turns(self) -> None:
         """Make what lets calls take turns."""
 
-    def _request(
+    def _request(self, method: Callable[..., T], /, *given: object, **by_name: object) -> Request[T]:
+        """For the arguments that this method of `Session` takes."""
+        return self._packed(method, **_signature(method).bind(*given, **by_name).arguments)
+
+    def _packed(
         self,
         method: Callable[..., T],
         program: str | Program = "",
@@ -96,7 +103,7 @@ class SessionBase(ABC):
         overrides: Variables | None = None,
         **others: object,
     ) -> Request[T]:
-        """The arguments as plain data. A syntax tree travels as its text, which is smaller."""
+        """A syntax tree travels as its text, which is smaller."""
         if isinstance(program, Program):
             source, dialect = program.source, program.dialect
         elif isinstance(program, str):
@@ -108,7 +115,7 @@ class SessionBase(ABC):
         sent = None if variables is None else _portable_variables(variables)
         own = {} if overrides is None else _portable_variables(checked_variables(overrides, "overrides"))
         standing = self._overrides.get(checked.dialect, {})
-        method = partial(method, **others)
+        method = partial(method, **others) if others else method
         return Request(method, source, sent, checked.limits, checked.dialect, checked.precision, own, standing)
 
     def _send(self, request: Request[T], cancellation: Cancellation | None = None) -> Reply[T]:
@@ -120,9 +127,8 @@ class SessionBase(ABC):
 
 
 def _portable_variables(variables: Variables) -> dict[str, object]:
-    return {
-        cast(str, _portable(name, name)): _portable(value, name) for name, value in checked_variables(variables).items()
-    }
+    pairs = checked_variables(variables).items()
+    return {cast(str, _portable(name, name)): _portable(value, name) for name, value in pairs}
 
 
 def _portable(value: object, name: str, depth: int = 0) -> object:

@@ -8,7 +8,7 @@ from functools import wraps
 from typing import Concatenate, ParamSpec, Self
 
 from diceql.api.session import Session
-from diceql.isolated.requests import Request, SessionBase, definitions, requester
+from diceql.isolated.requests import Request, SessionBase, definitions
 from diceql.isolated.worker import T
 from diceql.results import Definition
 
@@ -16,11 +16,9 @@ _P = ParamSpec("_P")
 
 
 def _blocking(method: Callable[Concatenate[Session, _P], T]) -> Callable[Concatenate[IsolatedSession, _P], T]:
-    request = requester(method)
-
     @wraps(method)
     def answered(self: IsolatedSession, /, *given: _P.args, **named: _P.kwargs) -> T:
-        return self._answer(request(self, *given, **named))
+        return self._answer(self._request(method, *given, **named))
 
     return answered
 
