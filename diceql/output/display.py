@@ -1,4 +1,4 @@
-"""How results show themselves: in a notebook: as HTML, with a chart."""
+"""How results show themselves in a notebook: as HTML, with a chart."""
 
 from __future__ import annotations
 
@@ -15,12 +15,12 @@ from diceql.output.tables.report import sections_of
 from diceql.output.tables.sections import Section
 
 
-def results_html(results: Sequence[Labelled], view: str = "exactly") -> str:
+def results_html(results: Sequence[Labelled]) -> str:
     parts = []
     for group in groups_of(results):
         values = single_values(group)
         charted = any(len(result.distribution) for result in group) and not (values and len(group) == 1)
-        for chart in charts_of(group, view) if charted else ():
+        for chart in charts_of(group) if charted else ():
             parts.append(chart_svg(chart))
             parts += [_paragraph(chart.caption, "small")] if chart.caption else []
         for section in sections_of(group, Options(view="summary")):

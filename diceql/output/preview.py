@@ -7,7 +7,7 @@ import math
 from diceql.base.figures import Missing
 from diceql.errors import display_width
 from diceql.output.content.odds import Odds
-from diceql.output.content.summary import mean_and_spread, range_text, roughness
+from diceql.output.content.summary import mean_and_spread, range_text, unknown_value
 from diceql.output.numbers import counted, decimal, percent, resolved
 from diceql.output.spelling import clipped, in_ascii, shown
 from diceql.values.answer import Answer
@@ -34,7 +34,7 @@ def _figures(odds: Odds) -> str:
         return "no outcomes"
     if len(odds.outcomes) == 1:
         value = distribution.value
-        if distribution.numeric and (rough := roughness(distribution)):
+        if rough := unknown_value(distribution):
             return rough
         if distribution.numeric and value.denominator != 1 and not odds.estimate:
             return f"= {shown(value)}  ({decimal(value, 6)})"

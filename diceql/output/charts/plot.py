@@ -141,8 +141,6 @@ def _draw_plain(chart: Chart, labels: Labels, axes: Axes, spell: _Spell) -> None
             numbers.set_useMathText(False)
             numbers.set_powerlimits((-6, 10))
     handles = [_draw_series(chart, place, color, axes) for place, color in enumerate(chart.colors())]
-    axes.set_xlabel(spell(labels.x), **_PLAIN)
-    axes.set_ylabel(spell(labels.y), **_PLAIN)
     axes.grid(axis="y", color="#e4e4e4")
     _label_x(chart, labels.columns, axes, spell)
     low, high = chart.y_range()
@@ -170,8 +168,6 @@ def _draw_heat(chart: HeatMap, labels: Labels, axes: Axes, spell: _Spell) -> Non
     axes.imshow(image, aspect="auto", interpolation="nearest")
     _name_ticks(axes.yaxis, ticked(rows, _MOST_ROW_NAMES), spell)
     _name_x(ticked(columns, MOST_NAMES if max(map(len, columns)) > 3 else 17), axes, spell)
-    axes.set_xlabel(spell(labels.x), **_PLAIN)
-    axes.set_ylabel(spell(labels.y), **_PLAIN)
     _legend([Patch(color=tile.color) for tile in chart.key], [spell(tile.text) for tile in chart.key], axes)
 
 
@@ -193,6 +189,8 @@ def _draw(chart: Chart | HeatMap, axes: Axes, spell: _Spell) -> Axes:
         _draw_plain(chart, labels, axes, spell)
     for label in (*axes.get_xticklabels(), *axes.get_yticklabels()):
         label.set_usetex(False)
+    axes.set_xlabel(spell(labels.x), **_PLAIN)
+    axes.set_ylabel(spell(labels.y), **_PLAIN)
     axes.set_title(spell(labels.title), loc="left", fontweight="bold", **_PLAIN)
     if chart.caption:
         axes.annotate(

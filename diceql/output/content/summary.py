@@ -28,7 +28,7 @@ def summarise(odds: Odds) -> Summary:
     distribution = odds.distribution
     if not distribution.numeric:
         return Summary()
-    if len(distribution) == 1 and roughness(distribution):
+    if unknown_value(distribution):
         return Summary(Missing.UNKNOWN, 0)
     low, high = odds.ends()
     low, median, high = (int(x) if isinstance(x, bool) else x for x in (low, distribution.median(), high))
@@ -51,6 +51,11 @@ def mean_and_spread(distribution: Answer) -> tuple[Number | Missing, Number | Mi
 def roughness(distribution: Answer) -> str:
     """The bounds of the first estimate of which no digit is known, and which so reads as 0."""
     return next((estimate.describe() for estimate in distribution.estimates() if not estimate.digits), "")
+
+
+def unknown_value(distribution: Answer) -> str:
+    """What to write in place of a single number of which no digit is known; empty for any other result."""
+    return roughness(distribution) if distribution.numeric and len(distribution) == 1 else ""
 
 
 def range_text(low: Exact | None, high: Exact | None, estimate: bool, most: float = CELL_DIGITS) -> str:

@@ -15,7 +15,7 @@ from diceql.output.content.grids import Grid, grid_values, pair_grid, sweep_grid
 from diceql.output.content.grouping import by_field, by_item, full_labels, groups_of, item_title
 from diceql.output.content.odds import Odds
 from diceql.output.content.subjects import Labelled, Rolled
-from diceql.output.content.summary import Summary, roughness, summarise
+from diceql.output.content.summary import Summary, roughness, summarise, unknown_value
 from diceql.output.numbers import Number, decimal, nearest_float
 from diceql.output.options import Options
 from diceql.output.spelling import ALL_DIGITS, fraction_text, one_line, outcome_text
@@ -136,7 +136,7 @@ def results_text(results: Sequence[Labelled], options: Options) -> Iterator[str]
 def _outcome_lines(label: str, odds: Odds, ending: list[object], fields: list[str]) -> Iterator[str]:
     share, own, end = odds.share, odds.distribution.fields, _line([*ending, *[""] * len(fields)])
     opening = _line((label, ""))[:-1]
-    unknown = odds.distribution.numeric and len(odds.outcomes) == 1 and roughness(odds.distribution)
+    unknown = unknown_value(odds.distribution)
     views = zip(odds.outcomes, odds.weights(), odds.weights("at-least"), odds.weights("at-most"), strict=True)
     for outcome, weight, at_least, at_most in views:
         if own:

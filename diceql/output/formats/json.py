@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from diceql.base.figures import Missing
 from diceql.output.content.odds import Odds
 from diceql.output.content.subjects import Labelled, Rolled
-from diceql.output.content.summary import caveat, mean_and_spread, roughness
+from diceql.output.content.summary import caveat, mean_and_spread, unknown_value
 from diceql.output.numbers import Number, nearest_float
 from diceql.output.options import Options
 from diceql.output.spelling import outcome_text
@@ -83,7 +83,7 @@ def _fields(outcome: Outcome, names: Sequence[str]) -> dict[str, object]:
 
 def _outcomes(odds: Odds) -> Iterator[str]:
     separator, fields = "", odds.distribution.fields
-    unknown = odds.distribution.numeric and len(odds.outcomes) == 1 and roughness(odds.distribution)
+    unknown = unknown_value(odds.distribution)
     for outcome, weight in zip(odds.outcomes, odds.weights(), strict=True):
         value, text = (
             _encode(None if unknown else _value(outcome)),

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from diceql.output.content.odds import Odds
 from diceql.output.content.subjects import Labelled, Rolled
-from diceql.output.content.summary import roughness
+from diceql.output.content.summary import unknown_value
 from diceql.output.numbers import nearest_float
 from diceql.output.options import Options
 from diceql.output.spelling import outcome_text
@@ -36,7 +36,7 @@ def results_text(results: Sequence[Labelled], options: Options) -> Iterator[str]
     for result in results:
         distribution = result.distribution
         odds, fields = Odds(distribution), distribution.fields
-        unknown = distribution.numeric and len(distribution) == 1 and roughness(distribution)
+        unknown = unknown_value(distribution)
         ending: dict[str, object] = {"exact": distribution.exact, "error_bound": distribution.error_bound}
         ending |= {f"for {name}": _value(value) for name, value in result.bindings}
         views = zip(odds.outcomes, odds.weights(), odds.weights("at-least"), odds.weights("at-most"), strict=True)

@@ -9,7 +9,7 @@ from diceql.base.figures import Missing
 from diceql.output.content.grouping import full_labels
 from diceql.output.content.odds import Odds
 from diceql.output.content.subjects import Labelled, Rolled
-from diceql.output.content.summary import an_estimate, caveat, roughness, summarise
+from diceql.output.content.summary import an_estimate, caveat, summarise, unknown_value
 from diceql.output.numbers import decimal, fixed_percent, resolved
 from diceql.output.options import Options
 from diceql.output.spelling import ALL_DIGITS, fraction_text, shown
@@ -23,7 +23,7 @@ def results_text(results: Sequence[Labelled], options: Options) -> Iterator[str]
         odds = Odds(result.distribution)
         label = f"{name}:" if len(results) > 1 else ""
         if len(odds.outcomes) == 1:
-            unknown = result.distribution.numeric and roughness(result.distribution)
+            unknown = unknown_value(result.distribution)
             value = _UNKNOWN if unknown else shown(odds.outcomes[0], odds.estimate, ALL_DIGITS)
             yield f"{label} {value}\n".removeprefix(" ")
         else:

@@ -13,7 +13,7 @@ from diceql.base.precision import PRECISIONS, Precision
 from diceql.errors import DiceError, Source, brief, printable
 from diceql.output import files
 from diceql.output.charts.plot import check_plot
-from diceql.output.options import FORMATS, VIEWS
+from diceql.output.options import FORMATS, VIEWS, Options
 from diceql.shell.files import STANDARD_INPUT, dialect_of, read_source
 from diceql.shell.repl import entries, help_pages
 from diceql.shell.repl.bench import answer, saving
@@ -121,7 +121,8 @@ def _state(context: Context, setting: str, value: str, choices: tuple[str, ...])
     context.console.say(f"The {setting} is {value}. Others: {others}.")
 
 
-def _show_again(context: Context, setting: str, value: str) -> None:
+def _show_again(context: Context, options: Options, setting: str, value: str) -> None:
+    context.console.chosen = options
     if context.workbench.has_results:
         _show(context)
     else:
@@ -158,35 +159,27 @@ def _explain(context: Context, program: str) -> None:
 
 
 def _view(context: Context, view: str) -> None:
-    console = context.console
-    if not view:
-        _state(context, "view", console.chosen.view, VIEWS)
-        return
-    console.chosen = console.chosen._replace(view=view)
-    _show_again(context, "view", view)
+    if view:
+        _show_again(context, context.console.chosen._replace(view=view), "view", view)
+    else:
+        _state(context, "view", context.console.chosen.view, VIEWS)
 
 
 def _format(context: Context, format_: str) -> None:
-    console = context.console
-    if not format_:
-        _state(context, "format", console.chosen.format, FORMATS)
-        return
-    console.chosen = console.chosen._replace(format=format_)
-    _show_again(context, "format", format_)
+    if format_:
+        _show_again(context, context.console.chosen._replace(format=format_), "format", format_)
+    else:
+        _state(context, "format", context.console.chosen.format, FORMATS)
 
 
 def _fractions(context: Context, switch: str) -> None:
-    console = context.console
-    wanted = switch == "on" if switch else not console.chosen.fractions
-    console.chosen = console.chosen._replace(fractions=wanted)
-    _show_again(context, "fractions switch", "on" if wanted else "off")
+    switch = switch or ("off" if context.console.chosen.fractions else "on")
+    _show_again(context, context.console.chosen._replace(fractions=switch == "on"), "fractions switch", switch)
 
 
 def _all(context: Context, switch: str) -> None:
-    console = context.console
-    wanted = switch == "on" if switch else not console.chosen.all_rows
-    console.chosen = console.chosen._replace(all_rows=wanted)
-    _show_again(context, "switch for all rows", "on" if wanted else "off")
+    switch = switch or ("off" if context.console.chosen.all_rows else "on")
+    _show_again(context, context.console.chosen._replace(all_rows=switch == "on"), "switch for all rows", switch)
 
 
 def _dialect(context: Context, dialect: str) -> None:
