@@ -20,8 +20,7 @@ def derivations(name: str, earlier: nodes.Block, block: nodes.Block, budget: Bud
     derived = {name}
 
     def reads(expression: nodes.Expression) -> bool:
-        read = {step.name for step in expression.steps if isinstance(step, nodes.Variable)}
-        calls = [step.shape for step in expression.steps if isinstance(step, nodes.Call)]
+        read, calls = expression.variables(), list(expression.calls())
         for shape in calls:
             budget.tick()
             if usage := usages.get(shape):
@@ -52,8 +51,7 @@ def in_place(override: object) -> nodes.Assignment | None:
     if type(override) is not Program:
         return None
     statement: nodes.Assignment = override.statements[0]
-    reads_itself = any(type(step) is nodes.Variable and step.name == statement.name for step in statement.value.steps)
-    return None if reads_itself else statement
+    return None if statement.name in statement.value.variables() else statement
 
 
 def first_assignments(

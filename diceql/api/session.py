@@ -98,10 +98,10 @@ def _front_end(dialect: str) -> _FrontEnd:
         return _FrontEnd(d20.parse, d20.EMPTY_SCOPE, d20.recipe)
     from diceql import runtime
 
-    return _FrontEnd(runtime.parse, runtime.EMPTY_SCOPE, _plain_recipe)
+    return _FrontEnd(runtime.parse, runtime.EMPTY_SCOPE, _diceql_recipe)
 
 
-def _plain_recipe(program: Program) -> Recipe | None:
+def _diceql_recipe(program: Program) -> Recipe | None:
     from diceql.runtime.rolling.plain import recipe
 
     return recipe(program)

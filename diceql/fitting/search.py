@@ -17,7 +17,7 @@ from diceql.errors import EvaluationError
 from diceql.fitting.dice import Die, read_dice
 from diceql.fitting.gaps import ROUNDING, Match, Pair, Target
 from diceql.fitting.shortlist import Guide
-from diceql.fitting.terms import MOST_MODIFIED, MOST_PARTS, MOST_PLAIN, NO_DICE, Floats, Term, terms_of
+from diceql.fitting.terms import MOST_MODIFIED, MOST_PARTS, MOST_UNMODIFIED, NO_DICE, Floats, Term, terms_of
 from diceql.limits import Budget, Limits, ProgressCallback, native
 from diceql.results import Program, Result
 
@@ -93,8 +93,8 @@ def fit_results(results: Sequence[Result], using: str | Iterable[str] | None, to
 def _searched(dice: list[Die]) -> str:
     return (
         f"Searched one or two groups of {', '.join(die.text for die in dice)}, added or subtracted, and a constant. "
-        f"A group has up to {MOST_PLAIN} plain dice, or up to {MOST_MODIFIED} that reroll low faces once, explode, "
-        f"or keep the highest or lowest. A near fit has at most {MOST_PARTS} groups and modifiers in all."
+        f"A group has up to {MOST_UNMODIFIED} plain dice, or up to {MOST_MODIFIED} that reroll low faces once, "
+        f"explode, or keep the highest or lowest. A near fit has at most {MOST_PARTS} groups and modifiers in all."
     )
 
 
@@ -152,7 +152,7 @@ def _effort(match: Match) -> int:
 
 def _is_one_group(pair: Pair) -> bool:
     a, b = pair
-    most = MOST_MODIFIED if a.parts > 1 else MOST_PLAIN
+    most = MOST_MODIFIED if a.parts > 1 else MOST_UNMODIFIED
     return bool(a.kind) and (a.kind, a.sign) == (b.kind, b.sign) and a.dice + b.dice <= most
 
 

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from diceql.fitting.dice import Die
 
-MOST_PLAIN, MOST_MODIFIED = 100, 10  # dice in one term
+MOST_UNMODIFIED, MOST_MODIFIED = 100, 10  # dice in one term
 MOST_PARTS = 4  # of a near fit; a formula with more is too odd to offer unless it is the target itself
 _REROLLS_WITH_MORE = 2  # the lowest faces that may be rerolled beside another modifier
 _LONGEST_CHAIN = 1500  # totals of one exploding die; a die that has more isn't exploded
@@ -61,7 +61,7 @@ class _Name(NamedTuple):
 @lru_cache(maxsize=12)
 def terms_of(die: Die) -> tuple[Term, ...]:
     faces, chances = np.array(die.faces, np.int64), np.array(die.chances)
-    terms = _sums(die, "", faces, chances, MOST_PLAIN)
+    terms = _sums(die, "", faces, chances, MOST_UNMODIFIED)
     for lowest in range(max(min(_REROLLS_WITH_MORE, len(faces) - 1), len(faces) // 2) + 1):
         reroll = _reroll(die, lowest)
         rerolled = chances * (chances[:lowest].sum() + (np.arange(len(faces)) >= lowest))

@@ -178,8 +178,8 @@ def placeholder(mark: Span) -> ParseError | None:
 def inline_roll(opener: Span) -> ParseError:
     """For Roll20's `[[1d4]]d6`."""
     found = re.match(r"\[\[(?:/\w+ )?([^\[\]]*)\]\](d[0-9]+(?![\w!]))?", opener.source.text[opener.start :][:200])
-    plain = found and _is_plain(found[1])
-    hint = f"write ({found[1].strip()}){found[2] or ''}" if found and plain else "use round ones, as in (1d4)d6"
+    portable = found and _is_portable(found[1])
+    hint = f"write ({found[1].strip()}){found[2] or ''}" if found and portable else "use round ones, as in (1d4)d6"
     if opener.source.text[opener.start - 1 : opener.start] in ("d", "D"):
         hint = "roll the size first, as in let s = 2d4 in 3d(s)"
     return ParseError("an inline roll needs no double brackets here", opener._replace(end=opener.start + 2), hint)
@@ -189,9 +189,9 @@ def chat_command_hint(text: str) -> str:
     found = re.match(r"\s*([/!.](?:r|roll|gmroll|gmr|gr))[ \t]+(\S.*)", text[:200])
     if not found:
         return ""
-    return f'leave out the chat command "{found[1]}"' + f": write {quoted(found[2])}" * _is_plain(found[2])
+    return f'leave out the chat command "{found[1]}"' + f": write {quoted(found[2])}" * _is_portable(found[2])
 
 
-def _is_plain(text: str) -> bool:
+def _is_portable(text: str) -> bool:
     """Whether every tool and dialect reads it alike."""
     return not re.search("[<>]", text) and bool(read_sum(Source(text), dict.fromkeys(["kh", "kl"], ("kh", "=="))))

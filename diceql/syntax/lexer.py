@@ -65,7 +65,7 @@ _TOKEN = re.compile(
 )
 _MODIFIER = re.compile(
     rf"(?P<name>ro|rr|!!|!p|!)(?P<comparison>[<>]=|[≤≥])?(?P<number>{_NUMBER}|\()?"
-    rf"|(?P<plain>min|max|kh|kl|k|dl|dh|d)(?P<amount>{_NUMBER}|\()?"
+    rf"|(?P<untested>min|max|kh|kl|k|dl|dh|d)(?P<amount>{_NUMBER}|\()?"
 )
 # Few programs need these, so they are compiled on first use.
 _PERCENT = r"(?<=[0-9])%[ \t]*+(?:[*/)},;<>=]|of +[\w(]|(?:and|or|then|else|in|vs|as)\b|\Z)"  # no remainder goes on so
@@ -161,8 +161,8 @@ class Lexer:
         while text[position : position + 1] not in " )" and (found := _MODIFIER.match(text, position)):
             if text[begins] == "{" and text.startswith("!=", position):
                 return position
-            testing, written, tested, plain, amount = found.groups()
-            name, number, comparison = testing or plain, tested or amount, written or "=="
+            testing, written, tested, untested, amount = found.groups()
+            name, number, comparison = testing or untested, tested or amount, written or "=="
             if number is None:
                 refusals.check_bare_modifier(self.tokens, name, found.end(), text)
             name = "kh" if name == "k" else name

@@ -16,7 +16,7 @@ _COMPANIONS = ({"min", "max"}, {"dl", "dh"}, {"d", "dh"})
 _STEP = (
     r"(?P<word>!!|!p|!|r[ro]?|xo?|ie|e(?!ven)|c[sf]|[ds]f|ms|[ft]|p(?![hl])|d(?=[<>]))"
     rf"(?:(?P<sign>[<>]=?|==?|[≤≥])?(?P<tested>{NUMBER}))?"
-    rf"|(?P<plain>min?|max?|k[hl]?|[dp][hl]|d|mt|even|odd|s[ad]?|-[LH](?!\w))(?P<number>{NUMBER})?"
+    rf"|(?P<untested>min?|max?|k[hl]?|[dp][hl]|d|mt|even|odd|s[ad]?|-[LH](?!\w))(?P<number>{NUMBER})?"
 )
 _MOST_STEPS = 8
 _SIGNS = {"=": "", "==": "", "≤": "<=", "≥": ">="}
@@ -111,7 +111,7 @@ def read(dice: str, text: str) -> list[Step]:
     steps: list[Step] = []
     position, count = 0, re.match(r"[0-9]{1,9}(?=[dD])", dice)
     while found := re.compile(_STEP).match(text, position):
-        word, sign, position = found["word"] or found["plain"], found["sign"] or "", found.end()
+        word, sign, position = found["word"] or found["untested"], found["sign"] or "", found.end()
         number = found["tested"] or found["number"] or _DEFAULTS.get(word, "")
         if (
             word == "d"

@@ -56,7 +56,7 @@ def runtime(operators: Operators) -> dict[str, object]:
         "hold_number": ledger.number,
         "hold_sequence": ledger.sequence,
         "tally": _tally,
-        "frames": ledger.frames,
+        "activations": ledger.activations,
         "v": ledger.variables,
         "tick": budget.tick,
         "EMPTY": EMPTY,
@@ -133,7 +133,7 @@ class ExpressionCompiler:
                 return self._called("repeat", operands, tuple)
             case nodes.Sequence():
                 return self._sequence(operands)
-            case nodes.Call():
+            case nodes.Invocation():
                 return self._call(step, operands)
 
     def _number(self, value: int) -> Operand:
@@ -160,9 +160,9 @@ class ExpressionCompiler:
             return self._called("roll", [a, b], Die)
         if operator == "@":
             return self._position(a, b)
-        plain = a.kind in (int, tuple) and b.kind in (int, tuple)
-        if not plain or operator == "^":
-            kind = int if plain else Die if Die in (a.kind, b.kind) else None
+        diceless = a.kind in (int, tuple) and b.kind in (int, tuple)
+        if not diceless or operator == "^":
+            kind = int if diceless else Die if Die in (a.kind, b.kind) else None
             return self._called("binary", [a, b], kind, first=repr(operator))
         if operator in _PYTHON_COMPARISONS:
             return self._comparison(operator, a, b)
@@ -225,7 +225,7 @@ class ExpressionCompiler:
         self.listing.write(f"if len({result.code}) > {SHORT}: hold_sequence({result.code})", self._span)
         return result
 
-    def _call(self, call: nodes.Call, arguments: list[Operand]) -> Operand:
+    def _call(self, call: nodes.Invocation, arguments: list[Operand]) -> Operand:
         arguments = self._all_settled(arguments)
         builtin = self._builtins.get(call.shape)
         if builtin and (result := self._builtin_in_line(builtin, arguments)):
@@ -291,6 +291,6 @@ def _operand_count(step: nodes.Step) -> int:
             return 0
         case nodes.Prefix():
             return 1
-        case nodes.Sequence(items=count) | nodes.Call(arguments=count):
+        case nodes.Sequence(items=count) | nodes.Invocation(arguments=count):
             return count
     return 2

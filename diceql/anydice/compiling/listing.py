@@ -67,7 +67,7 @@ class Listing:
 
     def load(self, names: Mapping[str, object], ledger: Ledger) -> Body:
         body = "\n".join(self.lines)
-        start = "t = frames[-1].temporaries; " * ("t[" in body) + "spent = 0" * ("spent" in body)
+        start = "t = activations[-1].temporaries; " * ("t[" in body) + "spent = 0" * ("spent" in body)
         source = f"def run():\n {start}{body}"
         what, size = "preparing a statement this long", len(source)
         try:
@@ -76,7 +76,7 @@ class Listing:
             )
             namespace = {**names, "__builtins__": {}, _SPANS: self.spans}
             exec(compile(source, "<anydice>", "exec", dont_inherit=True), namespace)
-            ledger.pin(3000 + size * _CHARACTER_BYTES, "a program this long", frame=0)
+            ledger.pin(3000 + size * _CHARACTER_BYTES, "a program this long", activation=0)
         except DiceError as error:
             raise error.at(self.spans[0]) from None
         return Body(cast("Callable[[], Value | Pending]", namespace.pop("run")), suspends="yield" in source)

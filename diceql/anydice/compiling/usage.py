@@ -49,7 +49,7 @@ class Usage:
     def _read(self, expression: nodes.Expression, defined: set[str]) -> None:
         self._budget.tick()
         for step, position in _with_positions(expression.steps):
-            if isinstance(step, nodes.Call):
+            if isinstance(step, nodes.Invocation):
                 self.calls.add(step.shape)
             elif isinstance(step, nodes.Variable):
                 if step.name not in defined:

@@ -56,7 +56,7 @@ class Expansion:
         self._ledger = workshop.ledger
         self._numbers: dict[int, float] = {}
         self._dice: dict[Die, float] = {}
-        self._ledger.frames[-1].held += (self._dice,)
+        self._ledger.activations[-1].held += (self._dice,)
         runs, bits = 1.0, 0.0
         for axis in axes:
             runs, bits = magnitude(runs * axis.runs), bits + axis.bits

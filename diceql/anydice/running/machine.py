@@ -15,7 +15,7 @@ from diceql.anydice.running.routines import Library, Routine
 from diceql.anydice.syntax import nodes
 from diceql.anydice.syntax.refusals import with_own_hint
 from diceql.anydice.values.kinds import EMPTY, KINDS, Die, Value
-from diceql.anydice.values.ledger import Frame, Ledger
+from diceql.anydice.values.ledger import Activation, Ledger
 from diceql.anydice.values.operators import Operators
 from diceql.anydice.values.settings import Settings
 from diceql.anydice.values.workshop import Workshop
@@ -56,7 +56,7 @@ class Machine:
         self._slots: dict[str, int] = {}
         self._values = self._ledger.variables
         self._shown: list[Die] = []
-        self._ledger.frames[0].held = (self._shown,)
+        self._ledger.activations[0].held = (self._shown,)
         self._calls: dict[Hashable, tuple[Value, int]] = self._ledger.cache()  # with how much deeper each went
         self._runs: dict[Hashable, dict[Hashable, tuple[Value, int]]] = self._ledger.cache()
         self._depth = 0
@@ -153,8 +153,7 @@ class Machine:
         reached, self._deepest = self._deepest > self._operators.settings.function_depth, 0
         if reached or not self._truncated:
             return reached
-        read = self._library.variables_read({step.shape for step in expression.steps if isinstance(step, nodes.Call)})
-        read.update(step.name for step in expression.steps if isinstance(step, nodes.Variable))
+        read = expression.variables() | self._library.variables_read(expression.calls())
         return not read.isdisjoint(self._truncated)
 
     def _output(self, statement: nodes.Output, value: Value) -> None:
@@ -175,7 +174,7 @@ class Machine:
 
     # Calls
 
-    def _call(self, call: nodes.Call, given: tuple[Value, ...]) -> Value | Pending:
+    def _call(self, call: nodes.Invocation, given: tuple[Value, ...]) -> Value | Pending:
         """The call's value if that is at hand, or else the work that will give it."""
         self._budget.tick()
         routine = self._library.ready.get(call.shape) or self._library.prepare(call)
@@ -218,7 +217,7 @@ class Machine:
 
     def _invoke(
         self,
-        call: nodes.Call,
+        call: nodes.Invocation,
         routine: Routine,
         given: tuple[Value, ...],
         arguments: list[Value],
@@ -230,7 +229,7 @@ class Machine:
         saved, deepest_outside = routine.locals(values), self._deepest
         self._depth = depth = self._depth + 1
         self._deepest = depth + 1 if routine.makes_calls and depth < limit else depth  # built-ins may be in line
-        ledger.frames.append(Frame(saved, given))
+        ledger.activations.append(Activation(saved, given))
         try:
             if depth > _UNCOUNTED_DEPTH:
                 ledger.pin(routine.call_bytes * (1 + ledger.widest / _SMALL_VALUE_BITS), "calls nested this deep")

@@ -123,7 +123,7 @@ class Library:
         self._usages.pop(function.shape, None)
         self.ready.clear()
 
-    def prepare(self, call: nodes.Call) -> Routine:
+    def prepare(self, call: nodes.Invocation) -> Routine:
         routine: Routine
         if function := self.functions.get(call.shape):
             usage = self._usage(call.shape)
@@ -134,7 +134,7 @@ class Library:
             routine = BuiltinRoutine(BUILTINS[call.shape], self._operators, self._target)
         else:
             raise self._unknown(call)
-        self._target.ledger.pin(routine.call_bytes + 200 * routine.key_size, "a program this long", frame=0)
+        self._target.ledger.pin(routine.call_bytes + 200 * routine.key_size, "a program this long", activation=0)
         self.ready[call.shape] = routine
         return routine
 
@@ -158,7 +158,7 @@ class Library:
             self._usages[shape] = Usage(self.functions[shape], self._target.ledger.budget)
         return self._usages[shape]
 
-    def _unknown(self, call: nodes.Call) -> EvaluationError:
+    def _unknown(self, call: nodes.Invocation) -> EvaluationError:
         functions: dict[nodes.Shape, Builtin | nodes.Function] = {**BUILTINS, **self.functions}
         known = {nodes.signature(shape): nodes.signature(shape, f.parameters) for shape, f in functions.items()}
         written = nodes.signature(call.shape)

@@ -16,7 +16,7 @@ _OPERAND = r"[-+!#]*(?:[0-9A-Z_]|d(?![a-z]))+"
 _JOINED = re.compile(rf"(?<![a-z]){_OPERAND}(?<!d)\s+(?=[-+d])(?P<second>{_OPERAND})")
 
 
-def hint(call: nodes.Call, shapes: Iterable[nodes.Shape]) -> str | None:
+def hint(call: nodes.Invocation, shapes: Iterable[nodes.Shape]) -> str | None:
     """If the call lacks only arguments to be one of `shapes`, and a space suggests where one was meant to start."""
     words, counts = _outline(call.shape)
     short = {

@@ -47,13 +47,13 @@ class Sequence(NamedTuple):
     span: Span
 
 
-class Call(NamedTuple):
+class Invocation(NamedTuple):
     shape: Shape
     arguments: int
     span: Span
 
 
-Step: TypeAlias = Number | Variable | Prefix | Binary | Range | Repeat | Sequence | Call
+Step: TypeAlias = Number | Variable | Prefix | Binary | Range | Repeat | Sequence | Invocation
 
 
 class Expression(NamedTuple):
@@ -61,6 +61,12 @@ class Expression(NamedTuple):
 
     steps: tuple[Step, ...]
     span: Span
+
+    def variables(self) -> set[str]:
+        return {step.name for step in self.steps if isinstance(step, Variable)}
+
+    def calls(self) -> set[Shape]:
+        return {step.shape for step in self.steps if isinstance(step, Invocation)}
 
 
 class Assignment(NamedTuple):

@@ -142,7 +142,7 @@ class _Builders:
         span = opening.span.through(closing.span)
         arguments = [part for part in parts if isinstance(part, _Draft)]
         shape = tuple(part.value if isinstance(part, Token) else None for part in parts)
-        return _Draft([], span).then(nodes.Call(shape, len(arguments), span), *arguments)
+        return _Draft([], span).then(nodes.Invocation(shape, len(arguments), span), *arguments)
 
 
 @cache

@@ -15,7 +15,7 @@ from diceql.kernels.weights import TRIMMED, Weights, as_counts, certain, counted
 from diceql.limits import Budget, magnitude
 
 _FEW_PAIRS = 100  # fewer than this are quicker to add pair by pair than as polynomials
-_PLAIN_BITS = 128  # larger weights give up being true counts of rolls where that makes them smaller
+_TRUE_COUNT_BITS = 128  # larger weights give up being true counts of rolls where that makes them smaller
 _DEEPEST_RANK = 10**12  # beyond this, floats can't tell one rank from the next
 _MOST_LOST = 0.01
 _NEGLIGIBLE_BITS = 133  # in floats, explosions less likely than this are left out
@@ -24,7 +24,7 @@ _FLOAT_RANGE_BITS = 1000
 
 def tidied(weights: Weights, budget: Budget) -> Weights:
     """Weights made fit to be used again and again: a loop would compound common factors and rounding."""
-    if len(weights.table) == 1 and not weights.gaps and (weights.floats or weights.bits > _PLAIN_BITS):
+    if len(weights.table) == 1 and not weights.gaps and (weights.floats or weights.bits > _TRUE_COUNT_BITS):
         return certain(next(iter(weights.table)), None)
     if weights.floats:
         if weights.lost > _MOST_LOST:
@@ -34,7 +34,7 @@ def tidied(weights: Weights, budget: Budget) -> Weights:
             return weights
         table = {outcome: chance * scale for outcome, chance in weights.table.items()}
         return Weights(table, 1.0, None, weights.lost, weights.gaps, weights.extent)
-    if max(weights.bits, (weights.rolls or 0).bit_length()) <= _PLAIN_BITS:
+    if max(weights.bits, (weights.rolls or 0).bit_length()) <= _TRUE_COUNT_BITS:
         return weights
     lowest = reduced(weights, budget)
     return lowest if lowest.rolls == lowest.total else lowest.with_rolls(None)
@@ -176,7 +176,7 @@ def exploded(die: Weights, depth: int, budget: Budget) -> Weights:
 def mixture(chooser: Weights[int | Weights[int]], budget: Budget) -> Weights:
     """The outcomes of `chooser` are numbers, and further weights to be rolled."""
     mixed = combine.mixed(chooser, lambda branch: branch, budget)
-    return as_counts(mixed, budget) if mixed.rolls and mixed.rolls.bit_length() <= _PLAIN_BITS else mixed
+    return as_counts(mixed, budget) if mixed.rolls and mixed.rolls.bit_length() <= _TRUE_COUNT_BITS else mixed
 
 
 def unchanged(weights: Weights, _: Budget) -> Weights:

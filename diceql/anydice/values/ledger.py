@@ -18,7 +18,7 @@ _Key = TypeVar("_Key")
 _Entry = TypeVar("_Entry")
 
 
-class Frame:
+class Activation:
     """What the program, or one call, holds apart from the variables."""
 
     __slots__ = ("held", "pinned", "temporaries")
@@ -33,17 +33,17 @@ class Ledger:
     """Values are immutable and freely shared, so none has an owner that could release it.
 
     Each large one is charged when it is made. When the charges have grown, the caches are emptied and the count starts
-    again from what is left: the variables and the frames.
+    again from what is left: the variables and the activations.
     """
 
     def __init__(self, budget: Budget) -> None:
         self.budget = budget
         self.variables: list[Value | None] = []  # by slot; None for a name that isn't set
-        self.frames = [Frame()]
+        self.activations = [Activation()]
         self.widest = 0  # the bits of the widest number so far, once one has passed SMALL_BITS
         self.longest = 0  # the same for sequences and SHORT
         self._caches: list[dict[object, object]] = []
-        self.frames[0].pinned = budget.kept
+        self.activations[0].pinned = budget.kept
         self._next_count = budget.kept + budget.memory / 4
 
     def cache(self) -> dict[_Key, _Entry]:
@@ -58,15 +58,15 @@ class Ledger:
             self._count("keeping these values")
         return entry
 
-    def pin(self, size: float, what: str, frame: int = -1) -> None:
-        """Count `size` until the current call ends, or with frame 0, until the run does."""
-        self.frames[frame].pinned += size
+    def pin(self, size: float, what: str, activation: int = -1) -> None:
+        """Count `size` until the current call ends, or with activation 0, until the run does."""
+        self.activations[activation].pinned += size
         self.budget.kept += size
         if self.budget.kept > self._next_count:
             self._count(what)
 
     def leave(self) -> None:
-        self.budget.kept -= self.frames.pop().pinned
+        self.budget.kept -= self.activations.pop().pinned
 
     def number(self, value: int) -> int:
         if value.bit_length() > SMALL_BITS:
@@ -106,7 +106,7 @@ class Ledger:
         """Frees everything now: compiled code refers back to the ledger, so otherwise it would await the collector."""
         self._empty_caches()
         self.variables.clear()
-        self.frames.clear()
+        self.activations.clear()
 
     def _empty_caches(self) -> None:
         for cache in self._caches:
@@ -131,13 +131,13 @@ class Ledger:
     def _count(self, what: str, new: Value | None = None) -> None:
         budget = self.budget
         self._empty_caches()
-        in_frames = chain.from_iterable(chain(frame.temporaries.values(), *frame.held) for frame in self.frames)
+        held = chain.from_iterable(chain(each.temporaries.values(), *each.held) for each in self.activations)
         values = {
             id(value.faces if isinstance(value, Die) else value): value
-            for batch in budget.paced(chain([new], self.variables, in_frames))
+            for batch in budget.paced(chain([new], self.variables, held))
             for value in batch
             if value is not None
         }
-        budget.kept = sum(map(self._size, values.values())) + sum(frame.pinned for frame in self.frames)
+        budget.kept = sum(map(self._size, values.values())) + sum(activation.pinned for activation in self.activations)
         budget.require(what, hint="keep fewer or smaller values, or raise the limit")
         self._next_count = budget.kept + max(budget.memory / 16, (budget.memory - budget.kept) / 4)

@@ -23,7 +23,7 @@ _EXACT_SECONDS = {"large": 2.5, "ballooned": 0.1}
 _EXACT_SHARE = 0.4  # the most of the time limit that either may take
 _LARGE_BITS = 256
 _BALLOONED_BITS = 8192
-_PLAIN_DIE_BITS = 32
+_SMALL_DIE_BITS = 32
 
 
 def _size_class(bits: float, outcomes: float) -> str:
@@ -57,8 +57,8 @@ class Workshop:
         inputs = [each for each in ingredients if isinstance(each, Weights)]
         if (kind := cast(object, recipe)) is dice.mixture:
             inputs += [each for each in inputs[0].table if isinstance(each, Weights)]
-        plain_sum = kind is dice.total and inputs[0].bits <= _PLAIN_DIE_BITS
-        return self.ledger.die(Die(self._exact_if_quick(attempt, inputs, plain_sum)))
+        sum_of_small_dice = kind is dice.total and inputs[0].bits <= _SMALL_DIE_BITS
+        return self.ledger.die(Die(self._exact_if_quick(attempt, inputs, sum_of_small_dice)))
 
     def pool(self, faces: Weights, count: int) -> Die:
         return self._made.get((faces, count)) or self.ledger.remember(self._made, (faces, count), Die(faces, count))

@@ -19,7 +19,7 @@ _D20_TOKEN = re.compile(
     | (?<=[\d%)])(?P<modifier>(?:[kpe]|r[roa]|m[ia])[lh<>]?\d*) | (?<=\s)(?P<comment>[^\W\d].*)""",
     re.VERBOSE,
 )
-_PLAIN_NUMBER = re.compile(r"[^=:]+[=:]\s*([-+−–]?[0-9][0-9_]*(?:\.[0-9_]+)?)")
+_ASSIGNED_NUMBER = re.compile(r"[^=:]+[=:]\s*([-+−–]?[0-9][0-9_]*(?:\.[0-9_]+)?)")
 
 
 class NamedNumber(NamedTuple):
@@ -49,7 +49,7 @@ def named_numbers(program: Program) -> list[NamedNumber]:
         NamedNumber(statement.name, *number.span(1))
         for statement in program.statements
         if isinstance(statement, tree.Assignment)
-        and (number := _PLAIN_NUMBER.fullmatch(program.source.text, statement.span.start, statement.span.end))
+        and (number := _ASSIGNED_NUMBER.fullmatch(program.source.text, statement.span.start, statement.span.end))
     ]
 
 

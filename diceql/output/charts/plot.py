@@ -32,7 +32,7 @@ _MOST_CHARTS = 24
 _WIDTH, _HEIGHT, _DOTS_PER_INCH = 8.0, 4.5, 150
 _MOST_ROW_NAMES, _LETTERS_ACROSS = 21, 90
 _MARKERS, _DASHES = "os^DvPX", ("-", "--", "-.", ":")  # so that colour is never the only cue
-_PLAIN: Any = {"parse_math": False, "usetex": False}  # labels are text, never formulas
+_AS_IS: Any = {"parse_math": False, "usetex": False}  # labels are text, never formulas
 _DRAWING = threading.Lock()  # matplotlib is not safe from threads
 _UNDATED: dict[str, Any] = {"svg": {}, "png": {}, "pdf": {"CreationDate": None}}
 
@@ -132,7 +132,7 @@ def _picture(charts: list[Chart | HeatMap], kind: str) -> tuple[bytes, str]:
     return picture.getvalue(), "".join(stand_ins.missing)
 
 
-def _draw_plain(chart: Chart, labels: Labels, axes: Axes, spell: _Spell) -> None:
+def _draw_on_axes(chart: Chart, labels: Labels, axes: Axes, spell: _Spell) -> None:
     from matplotlib.ticker import ScalarFormatter
 
     for axis in (axes.xaxis, axes.yaxis):
@@ -163,7 +163,7 @@ def _draw_heat(chart: HeatMap, labels: Labels, axes: Axes, spell: _Spell) -> Non
         image[row][column] = (*tile.rgb(), 255)
         if written:
             axes.text(
-                column, row, spell(tile.text), color=tile.ink(), ha="center", va="center", fontsize="x-small", **_PLAIN
+                column, row, spell(tile.text), color=tile.ink(), ha="center", va="center", fontsize="x-small", **_AS_IS
             )
     axes.imshow(image, aspect="auto", interpolation="nearest")
     _name_ticks(axes.yaxis, ticked(rows, _MOST_ROW_NAMES), spell)
@@ -176,7 +176,7 @@ def _legend(handles: Sequence[Artist | Container], names: list[str], axes: Axes)
         legend = axes.legend(handles, ["-"] * len(names), loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
         # Set afterwards, as matplotlib would drop a name that starts with an underscore.
         for text, name in zip(legend.get_texts(), names, strict=True):
-            text.set(text=_folded_name(name, lines=2 if len(names) <= 8 else 1), **_PLAIN)
+            text.set(text=_folded_name(name, lines=2 if len(names) <= 8 else 1), **_AS_IS)
 
 
 def _draw(chart: Chart | HeatMap, axes: Axes, spell: _Spell) -> Axes:
@@ -186,12 +186,12 @@ def _draw(chart: Chart | HeatMap, axes: Axes, spell: _Spell) -> Axes:
     if isinstance(chart, HeatMap):
         _draw_heat(chart, labels, axes, spell)
     else:
-        _draw_plain(chart, labels, axes, spell)
+        _draw_on_axes(chart, labels, axes, spell)
     for label in (*axes.get_xticklabels(), *axes.get_yticklabels()):
         label.set_usetex(False)
-    axes.set_xlabel(spell(labels.x), **_PLAIN)
-    axes.set_ylabel(spell(labels.y), **_PLAIN)
-    axes.set_title(spell(labels.title), loc="left", fontweight="bold", **_PLAIN)
+    axes.set_xlabel(spell(labels.x), **_AS_IS)
+    axes.set_ylabel(spell(labels.y), **_AS_IS)
+    axes.set_title(spell(labels.title), loc="left", fontweight="bold", **_AS_IS)
     if chart.caption:
         axes.annotate(
             spell(textwrap.fill(clipped(chart.caption, 300), 95)),
@@ -202,7 +202,7 @@ def _draw(chart: Chart | HeatMap, axes: Axes, spell: _Spell) -> Axes:
             verticalalignment="top",
             fontsize="small",
             color="#555555",
-            **_PLAIN,
+            **_AS_IS,
         )
     return axes
 
@@ -251,7 +251,7 @@ def _name_ticks(axis: Axis, names: dict[int, str], spell: _Spell, **style: Any) 
     axis.set_ticks(list(names))
     axis.set_major_formatter(FixedFormatter(list(map(spell, names.values()))))
     for label in axis.get_ticklabels():
-        label.set(**_PLAIN, **style)
+        label.set(**_AS_IS, **style)
 
 
 def _label_x(chart: Chart, names: list[str], axes: Axes, spell: _Spell) -> None:

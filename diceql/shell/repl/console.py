@@ -13,7 +13,7 @@ from diceql.output.options import Options
 from diceql.shell.progress import Meter
 from diceql.shell.terminal import set_encoding, terminal_options, write
 
-_ERROR, _QUIET, _PLAIN = "\x1b[1;31m", "\x1b[2m", "\x1b[0m"
+_ERROR, _QUIET, _RESET = "\x1b[1;31m", "\x1b[2m", "\x1b[0m"
 
 
 class Console:
@@ -53,7 +53,7 @@ class Console:
     def say(self, message: str) -> None:
         options = terminal_options(sys.stderr, self.chosen)
         lines = textwrap.wrap(printable(message), options.width, break_on_hyphens=False)
-        write(sys.stderr, (f"{_QUIET}{line}{_PLAIN}\n" if options.color else f"{line}\n" for line in lines))
+        write(sys.stderr, (f"{_QUIET}{line}{_RESET}\n" if options.color else f"{line}\n" for line in lines))
 
     def notes(self, notes: Iterable[str]) -> None:
         for note in notes:
@@ -62,10 +62,10 @@ class Console:
     def error(self, error: DiceError) -> None:
         text = error.render()
         if terminal_options(sys.stderr, self.chosen).color:
-            text = text.replace("error:", f"{_ERROR}error:{_PLAIN}", 1)
+            text = text.replace("error:", f"{_ERROR}error:{_RESET}", 1)
         write(sys.stderr, [text, "\n"])
 
     def interrupted(self) -> None:
         # A table may have been cut off in the middle of a line and of a colour.
-        write(sys.stderr, [_PLAIN * terminal_options(sys.stderr, self.chosen).color, "\n"])
+        write(sys.stderr, [_RESET * terminal_options(sys.stderr, self.chosen).color, "\n"])
         self.say("Stopped. Your definitions are kept.")
