@@ -358,7 +358,8 @@ class Evaluator(Weighing):
         facts = self.facts
         free = self.patience == math.inf and self.planning and not (self._on_tables or env.rolled & let.uses)
         plays = (facts.groups and (let in facts.reading.recursive or self.is_cutting())) or let in facts.deciding
-        leads = free and not (plays or let.given or let in facts.pooled or let in self._unsuited)
+        sifts_pools = let.given and any(binding.name in facts.pooled for binding in let.bindings)
+        leads = free and not (plays or sifts_pools or let in facts.pooled or let in self._unsuited)
         return self._leading(let, env) if leads else self.worlds(let, env)
 
     def _leading(self, let: nodes.Let, env: Env) -> Steps[Result]:

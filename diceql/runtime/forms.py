@@ -12,12 +12,13 @@ from diceql.limits import Budget
 from diceql.runtime.environment import Holdable, Slots
 from diceql.values import lifted, operators
 from diceql.values.lifted import Total
-from diceql.values.plain import UNTOUCHED, Value, is_number
+from diceql.values.plain import FALSE, TRUE, UNTOUCHED, Value, is_number, truth
 from diceql.values.record import fields_of, like
 
 if TYPE_CHECKING:
     from typing_extensions import TypeIs
 
+_LOGIC = '"not", "and" or "or"'
 DECISION = -1  # as a Call's `rolled`: the decision itself, whose last value is the pool that it chooses from, or 0
 
 
@@ -45,6 +46,40 @@ class Combination(NamedTuple):
 
 
 Waiting: TypeAlias = Call | Combination
+
+
+@final
+class Change(NamedTuple):
+    """What is still to be done to a call's result: it becomes `shift + scale * result`."""
+
+    shift: Value | None = None
+    scale: Exact = 1
+    of_truth: bool = False  # the result must be one
+    to_truth: bool = False
+
+    def applied(self, value: Value, budget: Budget) -> Value:
+        if self is UNCHANGED:
+            return value
+        if self.of_truth:
+            truth(value, _LOGIC)
+        if self.to_truth:
+            return TRUE if (value is TRUE) == (self.scale > 0) else FALSE
+        if self.scale != 1 or self.shift is None:
+            value = operators.negate(value) if self.scale == -1 else operators.multiply(value, self.scale, budget)
+        return value if self.shift is None else operators.add(self.shift, value, budget)
+
+    def after(self, inner: Change, budget: Budget) -> Change:
+        """Both changes as one."""
+        if self is UNCHANGED or inner is UNCHANGED:
+            return inner if self is UNCHANGED else self
+        if self.of_truth and not inner.to_truth:
+            truth(inner.shift or 0, _LOGIC)
+        shift = self.shift if inner.shift is None else Change(*self[:2]).applied(inner.shift, budget)
+        scale = self.scale if inner.scale == 1 else operators.multiply(self.scale, inner.scale, budget)
+        return Change(None if self.to_truth and not shift else shift, scale, inner.of_truth, self.to_truth)
+
+
+UNCHANGED = Change()
 
 
 def is_waiting(outcome: object) -> TypeIs[Waiting]:

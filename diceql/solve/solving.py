@@ -12,7 +12,7 @@ from diceql.errors import LimitError
 from diceql.limits import Budget, magnitude
 from diceql.solve.answers import Chances, Figure, Solver
 from diceql.solve.exact.flow import flow
-from diceql.solve.exact.solver import ExactSolver, exact_seconds
+from diceql.solve.exact.solver import EDGE_SECONDS, STATE_SECONDS, ExactSolver, exact_seconds
 from diceql.solve.faults import NeverEnds, Unsettled
 from diceql.solve.graph import Graph, Kind
 
@@ -24,7 +24,6 @@ _T = TypeVar("_T")
 
 _EXACT_SECONDS = {"exact": math.inf, "auto": 2.0, "approx": 0.005}  # the largest estimate that is worked exactly
 _RESCUE_SECONDS = 20.0  # and where floats can't settle a question
-_EDGE_SECONDS = 1.5e-6  # no exact solve takes less
 _ROW_EDGE_BYTES = 130
 
 
@@ -53,11 +52,16 @@ class _Either:
     def _seconds(self) -> float:
         return exact_seconds(self._rows, self._budget)
 
+    @property
+    def _least_seconds(self) -> float:
+        return (
+            math.inf if self._graph.noise else self._graph.edge_count * EDGE_SECONDS + len(self._graph) * STATE_SECONDS
+        )
+
     def _exact_within(self, seconds: float) -> bool:
-        graph = self._graph
-        if graph.noise or seconds == math.inf:
-            return not graph.noise
-        return graph.edge_count * _EDGE_SECONDS <= seconds and self._seconds <= seconds
+        if seconds == math.inf:
+            return not self._graph.noise
+        return self._least_seconds <= seconds and self._seconds <= seconds
 
     @cached_property
     def _exact(self) -> ExactSolver:
@@ -105,10 +109,17 @@ class _Either:
 
     def endings(self, start: int) -> Chances:
         graph = self._graph
-        if not isinstance(graph, Graph) and graph.kinds.max() <= Kind.CHANCE and self._exact_within(self._allowed):
+        if (
+            not isinstance(graph, Graph)
+            and graph.kinds.max() <= Kind.CHANCE
+            and not graph.noise
+            and self._least_seconds <= self._allowed
+        ):
             self._budget.require("solving these states exactly", memory=_ROW_EDGE_BYTES * graph.edge_count)
             weights = list(map(int, graph.weights.tolist()))
-            if found := flow(graph.starts.tolist(), graph.targets.tolist(), weights, start, self._budget):
+            if found := flow(
+                graph.starts.tolist(), graph.targets.tolist(), weights, start, self._allowed, self._budget
+            ):
                 return found
         return self._ask(lambda solver: solver.endings(start))
 

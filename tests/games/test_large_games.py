@@ -57,7 +57,7 @@ def test_a_large_game_has_the_mean_of_brute_force(seed, wording, monkeypatch):
 
 @pytest.mark.parametrize("seed", range(10))
 def test_rewording_a_game_leaves_its_work_about_the_same(seed, monkeypatch):
-    rng, counts, made = random.Random(seed), [], models.Explored.__init__
+    rng, counts, work, made = random.Random(seed), [], [], models.Explored.__init__
     monkeypatch.setattr(
         models.Explored, "__init__", lambda *given: (made(*given), counts.append(given[0].graph.edge_count))[0]
     )
@@ -66,5 +66,6 @@ def test_rewording_a_game_leaves_its_work_about_the_same(seed, monkeypatch):
         turn = f"1 + {call.format(f'a - {mine}', f'b - {yours}')}"
         program = f"{head}if min(a, b) <= 0 then {end} else {turn}; mean({first.format(70, 60)})"
         diceql.evaluate(program, precision="approx")
-    assert len(counts) == len(WORDINGS)
-    assert max(counts) <= 1.5 * min(counts)
+        work.append(sum(counts))
+        counts.clear()
+    assert 0 < max(work) <= 1.5 * min(work)

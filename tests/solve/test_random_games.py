@@ -144,13 +144,17 @@ def answer(text, work, few_keys=24):
             return "refused"
 
 
+def in_lowest_terms(weights):
+    factor = math.gcd(*weights.values())
+    return {outcome: ways // factor for outcome, ways in weights.items()}
+
+
 def agree(found, wanted, text):
-    """A large game may come without its count of rolls, but never with another."""
+    """A large game may come without its count of rolls, or with one where a small game has none, but never another."""
     if "refused" in (found, wanted):
         return found == wanted
-    factor = math.gcd(*wanted.values())
     recurs = any(f"{name}(" in text for name in ("def f", "climb", "lasts", "swaps", "gains", "choose_min", "repeat"))
-    return found == wanted or (recurs and found == {outcome: ways // factor for outcome, ways in wanted.items()})
+    return found == wanted or (recurs and (found == in_lowest_terms(wanted) or in_lowest_terms(found) == wanted))
 
 
 @pytest.mark.parametrize("part", range(4))

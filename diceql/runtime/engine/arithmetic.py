@@ -49,6 +49,7 @@ class Branches(NamedTuple):
     lengths: Numbers
     weights: Floats | None  # whole numbers; None for all 1
     outcomes: Column
+    counted: bool = True  # the weights are counts of equally likely rolls
 
 
 def _of_numbers(name: str, truths: bool = True) -> Callable[[Callable[..., Leaf | None]], None]:

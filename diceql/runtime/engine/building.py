@@ -2,55 +2,95 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
+from diceql.runtime.engine.lookups import in_floats
+from diceql.runtime.engine.states import LOST
 from diceql.runtime.engine.transitions import Rows
-from diceql.solve.floats.arrays import ArrayGraph, Floats, Indices, offsets
+from diceql.solve.floats.arrays import ArrayGraph, Floats, Indices, exactly, offsets, row_totals
+from diceql.solve.graph import ROUNDING, Kind
 
 _PIECE = 2**16
-_USUAL = (1.0, 0.0, 1.0)  # weight, shift and scale
+_OBJECT_BYTES = 100
+
+
+class _Figures:
+    """One for each transition. They are held only as far as there has been an unusual one."""
+
+    def __init__(self, usual: int) -> None:
+        self._usual, self._floats = usual, bytearray()
+        self._exact: dict[int, Floats] = {}  # arrays of objects, by their first transitions
+        self.object_bytes = 0
+
+    def __bool__(self) -> bool:
+        return bool(self._floats or self._exact)
+
+    def add(self, first: int, figures: Floats) -> None:
+        if figures.dtype == object:
+            self._exact[first] = figures
+            self.object_bytes += _OBJECT_BYTES * len(figures)
+        else:
+            self._filled(first).extend(figures.data)
+
+    def _filled(self, count: int) -> bytearray:
+        while missing := count - len(self._floats) // 8:
+            self._floats += np.full(min(missing, _PIECE), self._usual, np.float64).data
+        return self._floats
+
+    def all(self, count: int) -> Floats:
+        figures = np.frombuffer(self._filled(count), np.float64)
+        figures = exactly(figures) if self._exact else figures
+        for first, own in self._exact.items():
+            figures[first : first + len(own)] = own
+        return figures
 
 
 class GraphBuilder:
     def __init__(self) -> None:
         self.count = self.edges = 0
         self._states, self._kinds, self._lengths, self._targets = (bytearray() for _ in range(4))
-        self._figures = [bytearray() for _ in _USUAL]  # each only as far as it has had an unusual one
+        self._figures = _Figures(1), _Figures(0), _Figures(1)  # weights, shifts and scales
 
     @property
     def memory(self) -> int:
-        return 9 * self.count + self.edges * (12 + 8 * sum(map(bool, self._figures[1:])))
+        objects = sum(each.object_bytes for each in self._figures)
+        return 9 * self.count + self.edges * (12 + 8 * sum(map(bool, self._figures[1:]))) + objects
 
     def add(self, rows: Rows) -> None:
         self._states += rows.states.astype(np.int32, copy=False).data
         self._kinds += bytes([rows.kind]) * len(rows.states)
         self._lengths += rows.lengths.astype(np.int32, copy=False).data
         self._targets += rows.targets.data
-        for place, figures in enumerate((rows.weights, rows.shifts, rows.scales)):
+        for held, figures in zip(self._figures, (rows.weights, rows.shifts, rows.scales), strict=True):
             if figures is not None:
-                self._filled(place).extend(figures.data)
+                held.add(self.edges, figures)
         self.count, self.edges = self.count + len(rows.states), self.edges + len(rows.targets)
 
-    def _filled(self, place: int) -> bytearray:
-        figures = self._figures[place]
-        while missing := self.edges - len(figures) // 8:
-            figures += np.full(min(missing, _PIECE), _USUAL[place]).data
-        return figures
+    def finished(self, numbered: int, noise: float, exact: bool) -> tuple[ArrayGraph, Indices, Indices]:
+        """The graph with payoffs of 0, its states as they were numbered, and their new numbers, or -1.
 
-    def _all(self, place: int) -> Floats:
-        return np.frombuffer(self._filled(place), np.float64)
-
-    def finished(self, numbered: int, noise: float) -> tuple[ArrayGraph, Indices, Indices]:
-        """The graph with payoffs of 0, its states as they were numbered, and their new numbers, or -1."""
+        It has objects only if it is to be `exact`, and nothing is lost or rounded anyway.
+        """
         old, targets = np.frombuffer(self._states, np.int32), np.frombuffer(self._targets, np.int32)
         new = np.full(numbered, -1, np.int32)
         new[old] = np.arange(len(old), dtype=np.int32)
         for first in range(0, len(targets), _PIECE):
             targets[first : first + _PIECE] = new.take(targets[first : first + _PIECE])
         kinds, starts = np.frombuffer(self._kinds, np.int8), offsets(np.frombuffer(self._lengths, np.int32))
-        shifts, scales = (self._all(place) if self._figures[place] else None for place in (1, 2))
-        return (
-            ArrayGraph(kinds, starts, targets, self._all(0), shifts, scales, np.zeros(len(old)), noise=noise),
-            old,
-            new,
+        shifts, scales = (each.all(self.edges) if each else None for each in self._figures[1:])
+        graph = ArrayGraph(
+            kinds, starts, targets, self._figures[0].all(self.edges), shifts, scales, np.zeros(len(old)), noise=noise
         )
+        if any(each.object_bytes for each in self._figures) and (noise or not exact or targets.min() == LOST):
+            graph = _rounded(graph)
+        return graph, old, new
+
+
+def _rounded(graph: ArrayGraph) -> ArrayGraph:
+    totals = np.where(graph.kinds == Kind.CHANCE, row_totals(graph), 1).repeat(np.diff(graph.starts))
+    shifts, scales = (None if each is None else in_floats(each) for each in (graph.shifts, graph.scales))
+    return replace(
+        graph, weights=in_floats(graph.weights / totals), shifts=shifts, scales=scales, noise=graph.noise + 2 * ROUNDING
+    )

@@ -10,7 +10,7 @@ import numpy as np
 from diceql.limits import Budget
 from diceql.runtime.engine.index import Index, Numbers
 from diceql.runtime.flat.program import LARGEST
-from diceql.solve.floats.arrays import ArrayGraph, Flags, Floats, stretches
+from diceql.solve.floats.arrays import ArrayGraph, Flags, Floats, exactly, row_totals, stretches
 from diceql.solve.graph import ROUNDING
 
 _ROW_BYTES = 100
@@ -31,17 +31,15 @@ def composed(graph: ArrayGraph, starts: Numbers, stops: Flags, exact: bool, budg
 
     None where that doesn't fit in memory.
     """
-    lengths = np.diff(graph.starts)
-    totals = np.zeros(len(graph))
-    totals[lengths > 0] = np.add.reduceat(graph.weights, graph.starts[:-1][lengths > 0])
+    lengths, totals = np.diff(graph.starts), row_totals(graph)
     sources, targets, going = starts, starts, np.ones(len(starts), bool)
-    weights: Floats = np.ones(len(starts))
+    weights: Floats = np.ones(len(starts), graph.weights.dtype)
     total, noise = None if graph.noise else 1, 0.0
     while going.any():
         at, counts = targets[going], lengths[targets[going]]
         common = math.lcm(*map(int, np.unique(totals[at]).tolist())) if total else 1
         if total and total * common > LARGEST and weights.dtype != object:
-            weights, total = (_whole(weights), total) if exact else (weights / total, None)
+            weights, total = (exactly(weights), total) if exact else (weights / total, None)
         size = _ROW_BYTES + (0 if total is None else (total * common).bit_length() // 4)
         if not budget.affords(memory=size * (len(sources) + int(counts.sum())) + 12 * graph.edge_count):
             return None
@@ -49,7 +47,7 @@ def composed(graph: ArrayGraph, starts: Numbers, stops: Flags, exact: bool, budg
         if total is None:
             moved, stayed = (weights[going] / totals[at]).repeat(counts) * graph.weights[edges], weights[~going]
         else:
-            whole = _whole if weights.dtype == object else np.asarray
+            whole = exactly if weights.dtype == object else np.asarray
             moved = (weights[going] * (common // whole(totals[at]))).repeat(counts) * whole(graph.weights[edges])
             stayed, total = weights[~going] * common, total * common
         pairs = (
@@ -63,7 +61,3 @@ def composed(graph: ArrayGraph, starts: Numbers, stops: Flags, exact: bool, budg
         noise += 2 * graph.noise + (int(counts.max()) + int(np.bincount(numbers).max()) + 4) * ROUNDING
     order = np.argsort(sources, kind="stable")
     return Composed(sources[order], targets[order], weights[order], total, noise)
-
-
-def _whole(floats: Floats) -> Floats:
-    return floats.astype(np.int64).astype(object)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Iterable, Iterator, Sequence
 from typing import cast
 
 import numpy as np
@@ -13,16 +14,15 @@ from diceql.runtime.engine.columns import arrays, shape_of, sorts
 from diceql.runtime.engine.exploring import Exploration
 from diceql.runtime.engine.states import LOST, Location, States
 from diceql.runtime.environment import Answers, Holdable
-from diceql.runtime.flat.program import Block, Literal, Roll, Scope, Unsuited
+from diceql.runtime.flat.program import Block, Function, Literal, Roll, Scope, Unsuited
 from diceql.runtime.flat.writing import Learned
 from diceql.runtime.outgrown import Census
-from diceql.solve.floats.arrays import Indices
+from diceql.solve.floats.arrays import Indices, row_totals
 from diceql.solve.floats.sparse import Matrix
-from diceql.solve.graph import ROUNDING, Kind
-from diceql.values.plain import Value, whole_numbers
+from diceql.solve.graph import Kind
+from diceql.values.plain import Value
 
 _UNKNOWN = Answers((), ())  # in the slot of a value that a state no longer holds
-_REWARD_STEPS = 32  # the roundings that the rewards of one transition are allowed
 
 
 class Explored:
@@ -32,29 +32,18 @@ class Explored:
         self._exploration, self._states, self._codec = exploration, exploration.states, exploration.runner.codec
         self.program = exploration.program
         self.rewards = exploration.stepper.rewards
-        noise = max((lookup.noise for lookup in exploration.runner.lookups.values()), default=0.0)
-        noise = 2 * noise + _REWARD_STEPS * ROUNDING * self.rewards.rounded
-        self.graph, self._old, self._new = exploration.graph.finished(self._states.count, noise)
+        self.graph, self._old, self._new = exploration.graph.finished(
+            self._states.count, exploration.noise, exploration.runner.exact
+        )
+        self.farthest = exploration.farthest
         self.memory = exploration.memory + exploration.graph.memory
         self.starts: list[int] = self._new[starts].tolist()
         self.is_cut = bool(self.graph.targets.min() == LOST)
-        exits = (
-            location.block.exit
-            for location in self._states.locations.values()
-            if location.block and not location.paused
-        )
-        self.is_random = any(isinstance(exit, Roll) and exit.kind is Kind.CHANCE for exit in exits)
         self.outcomes: dict[int, Value] = {}
         for location in self._states.locations.values():
             if location.block is None and len(own := location.reached.all.nonzero()[0]):
                 values = cast("Sequence[Value]", self._codec.values(location.columns(own)[0]))
                 self.outcomes.update(zip(self._new[location.states.all[own]].tolist(), values, strict=True))
-
-    def farthest(self) -> int:
-        """At least the size of every whole number in a state."""
-        keys = (key.all for location in self._states.locations.values() for key in location.index.keys)
-        coded = whole_numbers((*self._codec.coded, *self._codec.store.faces))
-        return max([0, *map(abs, coded), *(int(np.abs(key).max(initial=0)) for key in keys)])
 
     def state_of(self, body: Node, arguments: Sequence[Holdable]) -> int | None:
         """The state that a call comes to, if its result is that state's own."""
@@ -128,35 +117,53 @@ class Explored:
                 found[state] = True, tuple(values)
         return [found[state] for state in states.tolist()]
 
-    def rolls(self, start: int) -> int | None:
-        """How many equally likely rolls lead from the start to an end, where no roll decides on another's dice."""
-        graph, made = self.graph, {location.block for location in self._states.locations.values()}
-        decided = any(block and isinstance(block.exit, Roll) and block.exit.function.decided for block in made)
-        if decided or not all(each.counted for each in self._exploration.runner.lookups.values()):
-            return None
-        rolls, state = 1, start
-        while graph.kinds[state] != Kind.END:
-            edges = slice(*graph.starts[state : state + 2])
-            rolls, state = rolls * int(graph.weights[edges].sum()), graph.targets[edges][0]
-        return rolls if self.rolls_alike(start) else None
+    @property
+    def counts_rolls(self) -> bool:
+        """Whether all its weights are counts of equally likely rolls."""
+        return not self.graph.noise and all(each.counted for each in self._exploration.runner.lookups.values())
 
-    def rolls_alike(self, start: int) -> bool:
-        """Whether every way from the start to an end has the same number of equally likely rolls."""
-        graph = self.graph
-        edges = Matrix(graph.starts, graph.targets, graph.weights, len(graph))
-        before, bits = edges.reached_from(np.array([start])), np.log2(np.maximum(edges.row_sums(graph.weights), 1))
-        reached = before >= 0
-        before = np.concatenate((np.where(reached, before, len(graph)), [len(graph)]))
+    def _rolling(self) -> Iterator[tuple[Location, Function]]:
+        for location in self._states.locations.values():
+            exit = None if location.block is None or location.paused else location.block.exit
+            if isinstance(exit, Roll) and exit.kind is Kind.CHANCE:
+                yield location, exit.function
+
+    @property
+    def is_random(self) -> bool:
+        return any(self._rolling())
+
+    @property
+    def is_decided(self) -> bool:
+        """Whether some roll may have a say in which dice another has."""
+        return any(function.decided for _, function in self._rolling())
+
+    def rolls(self, start: int, ends: Iterable[int]) -> int | None:
+        """The product of the weights' totals on a way from the start to one of the ends, if all ways have the same."""
+        graph, totals, wanted = self.graph, row_totals(self.graph), np.zeros(len(self.graph), bool)
+        for location, function in self._rolling():
+            if function.refines:
+                totals[self._new[location.states.all[location.reached.all]]] = 1
+        totals[graph.kinds == Kind.END], wanted[list(ends)] = 1, True
+        edges = Matrix(graph.starts, graph.targets, np.zeros(graph.edge_count), len(graph))
+        parents = edges.reached_from(np.array([start]))
+        reached = parents >= 0
+        bits = np.array(list(map(math.log2, totals))) if totals.dtype == object else np.log2(totals)
+        before = np.concatenate((np.where(reached, parents, len(graph)), [len(graph)]))
         so_far = np.concatenate((bits, [0]))[before]
         while (before < len(graph)).any():  # each pass doubles how far back the sums go
             so_far, before = so_far + so_far[before], before[before]
-        ending, own = graph.kinds[graph.targets] == Kind.END, reached[edges.rows]
-        after, inner = (so_far[:-1] + bits)[edges.rows], own & ~ending
-        if not (own & ending).any():
-            return False
-        return bool(
-            np.allclose(after[inner], so_far[graph.targets[inner]], 1e-12) and np.ptp(after[own & ending]) < 1e-6
-        )
+        own, after = reached[edges.rows], (so_far[:-1] + bits)[edges.rows]
+        inner, last = own & (graph.kinds[graph.targets] != Kind.END), own & wanted[graph.targets]
+        if not (
+            last.any()
+            and np.allclose(after[inner], so_far[graph.targets[inner]], 1e-12, 1e-9)
+            and np.ptp(after[last]) < 1e-6
+        ):
+            return None
+        path = [int(edges.rows[last.argmax()])]
+        while path[-1] != start:
+            path.append(int(parents[path[-1]]))
+        return math.prod(map(int, totals[path].tolist()))
 
 
 def censuses(states: States) -> list[Census]:

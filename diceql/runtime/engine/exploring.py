@@ -15,13 +15,14 @@ from diceql.runtime.engine.columns import Codec, arrays, leaves, take
 from diceql.runtime.engine.index import Numbers
 from diceql.runtime.engine.running import Runner, Worlds
 from diceql.runtime.engine.states import LOST, Location
-from diceql.runtime.engine.transitions import Rows, Stepper
+from diceql.runtime.engine.transitions import Rows, Stepper, ends
 from diceql.runtime.environment import Holdable
 from diceql.runtime.flat.program import Block, Program, Roll, Unsuited, require_known
 from diceql.runtime.flat.writing import Lessons
-from diceql.solve.floats.arrays import Indices, float_bytes, offsets
+from diceql.solve.floats.arrays import float_bytes, offsets
 from diceql.solve.floats.sparse import Matrix
-from diceql.solve.graph import Kind
+from diceql.solve.graph import ROUNDING
+from diceql.values.plain import whole_numbers
 
 Start = tuple[Node, Sequence[Holdable]]  # with the values in its slots
 GoesOn = Callable[[Routine | None, Sequence[Holdable], Sequence[int]], bool]  # given arguments, and which of them grow
@@ -33,6 +34,7 @@ _FIRST_GUESS = 6  # rounds
 _ROUND_STATES = 1024  # a round's fixed cost is about that of this many states, so each round pays for as many guesses
 _GUESS_GROWTH = 8  # guesses for each state that the last round found
 _MOST_GUESSES = 400_000
+_REWARD_STEPS = 32  # the roundings that the rewards of one transition are allowed
 _FIRST_CHECK = 4096  # states, after which growth is looked for each time that they double
 
 
@@ -40,19 +42,14 @@ class TooMany(Exception):
     """The states don't fit in memory."""
 
 
-def _ends(states: Indices) -> Rows:
-    none = np.zeros(len(states), np.int32)
-    return Rows(states, Kind.END, none, none[:0])
-
-
 class Exploration:
-    def __init__(self, program: Program, lessons: Lessons, budget: Budget, horizon: int) -> None:
-        self.program, self._budget, self._horizon = program, budget, horizon
-        self.runner = Runner(Codec(budget), lessons, _CHUNK_ROWS)
+    def __init__(self, program: Program, lessons: Lessons, budget: Budget, horizon: int, exact: bool) -> None:
+        self.program, self.budget, self._horizon = program, budget, horizon
+        self.runner = Runner(Codec(budget), lessons, _CHUNK_ROWS, exact)
         self.stepper = Stepper(program, self.runner, lessons)
         self.states = self.stepper.states
         self.graph = GraphBuilder()
-        self.graph.add(_ends(np.array([LOST])))
+        self.graph.add(ends(np.array([LOST])))
         self._next_look = 0  # at the memory
         self._cuts = not (program.decides or program.borrows)
         self._learns = any(isinstance(block.exit, Roll) and block.exit.function.opens for block in program.blocks)
@@ -64,6 +61,19 @@ class Exploration:
         """Of all but the graph."""
         lookups = sum(lookup.memory for lookup in self.runner.lookups.values())
         return self.states.memory + self.runner.codec.memory + lookups
+
+    @property
+    def noise(self) -> float:
+        """The share of itself by which a figure of the graph may be off."""
+        rolls = max((lookup.noise for lookup in self.runner.lookups.values()), default=0.0)
+        return 2 * rolls + _REWARD_STEPS * ROUNDING * self.stepper.rewards.rounded
+
+    def farthest(self) -> int:
+        """At least the size of every whole number in a state."""
+        codec, locations = self.runner.codec, self.states.locations.values()
+        keys = (key.all for location in locations for key in location.index.keys)
+        coded = whole_numbers((*codec.coded, *codec.store.faces))
+        return max([0, *map(abs, coded), *(int(np.abs(key).max(initial=0)) for key in keys)])
 
     def heads(self) -> int:
         """How many states a chain has."""
@@ -84,13 +94,19 @@ class Exploration:
             },
         )
 
-    def follow(self, starts: Sequence[Start], goes_on: GoesOn, turns: float) -> list[int]:
-        """It gives the state of each start. A chain's states that lie beyond so many turns are left as ends."""
+    def begin(self, starts: Sequence[Start]) -> list[int]:
+        """It gives the state of each."""
         first = list(range(self.states.count, self.states.count + len(starts)))
         self.states.count += len(starts)
         for state, (node, values) in zip(first, starts, strict=True):
             block = self.program.starts[node]
             self._keep(self.stepper.plainly(np.array([state]), block, self.worlds_of(block, values)))
+        return first
+
+    def follow(
+        self, goes_on: GoesOn = lambda *_: False, turns: float = math.inf, most_states: float = math.inf
+    ) -> None:
+        """A chain's states that lie beyond so many turns are left as ends. Past `most_states`, some stay waiting."""
         rounds, pause, next_guess, next_check, latest = 0, 1, _FIRST_GUESS, _FIRST_CHECK, 0
         while size := sum(len(each) for location in self._locations() for each in location.waiting):
             rounds, before = rounds + 1, self.graph.count
@@ -106,8 +122,9 @@ class Exploration:
                 pause = 1 if self.graph.count - before > 4 * plain else 2 * pause
                 next_guess = rounds + pause
             latest = self.graph.count - before
-            self._budget.report(states=self.graph.count)
-        return first
+            self.budget.report(states=self.graph.count)
+            if self.graph.count > most_states:
+                return
 
     def _locations(self) -> list[Location]:
         return sorted(self.states.locations.values(), key=lambda location: location.order)
@@ -119,7 +136,7 @@ class Exploration:
             self._next_look = graph.count + 1000
             # Where a cut can stand in for the graph, that is better than one too large for any solver but the leanest.
             needed = float_bytes(graph.count, graph.edges) if self._cuts else _STATE_BYTES * graph.count + graph.memory
-            if not self._budget.affords(memory=self.memory + needed):
+            if not self.budget.affords(memory=self.memory + needed):
                 raise TooMany
 
     def _round(self, goes_on: bool, wary: bool) -> None:
@@ -133,7 +150,7 @@ class Exploration:
             for location in (each for each in later if each.order == done):
                 numbers, location.waiting = np.concatenate(location.waiting), []
                 if location.block is None or (location.block is self.program.head and not goes_on):
-                    self._keep(_ends(location.states.all[numbers]))
+                    self._keep(ends(location.states.all[numbers]))
                     continue
                 if most and len(numbers) > most:
                     numbers, location.waiting = numbers[-most:], [numbers[:-most]]
@@ -172,7 +189,7 @@ class Exploration:
             if 0 < len(numbers := wanted.nonzero()[0]) <= 4 * _MOST_GUESSES:
                 for rows in stepper.steps(location, numbers):
                     found.append(rows)
-                    if not self._budget.affords(memory=4 * float_bytes(0, sum(len(each.targets) for each in found))):
+                    if not self.budget.affords(memory=4 * float_bytes(0, sum(len(each.targets) for each in found))):
                         break
         stepper.guessing = False
         if found:
@@ -211,7 +228,7 @@ class Exploration:
         before = self._hulls.setdefault(entry, hull)
         if len(before) == len(hull):
             self._hulls[entry] = [(min(a[0], b[0]), max(a[1], b[1])) for a, b in zip(before, hull, strict=True)]
-            if growing := [place for place, ends in enumerate(self._hulls[entry]) if ends != before[place]]:
+            if growing := [place for place, own in enumerate(self._hulls[entry]) if own != before[place]]:
                 row = np.array([np.abs(keys[growing[0]].astype(np.int64)).argmax()])
                 values = [cast(Holdable, self.runner.codec.values(take(each, row))[0]) for each in args]
                 grown = {*(owners[place] for place in growing), *self._farthest.get(entry, ((), ()))[1]}

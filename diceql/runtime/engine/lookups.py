@@ -25,7 +25,7 @@ from diceql.runtime.engine.columns import (
 from diceql.runtime.engine.index import Growing, Index, Numbers
 from diceql.runtime.engine.pool_forms import thrown
 from diceql.runtime.flat.program import LARGEST, Function, Outcomes, Throw, Unsuited
-from diceql.solve.floats.arrays import Floats
+from diceql.solve.floats.arrays import Floats, exactly
 from diceql.solve.graph import ROUNDING
 
 _FAINTEST = 1e-200  # the least chance that is sure to have all its digits in any product
@@ -113,21 +113,37 @@ class Lookup:
                 self.starts.extend(self.outcomes.size + np.cumsum(lengths) - lengths)
                 self.lengths.extend(lengths)
             if weights is not None:
-                self.weights.extend(np.ones(self.outcomes.size - len(self.weights.all)))
-                self.weights.extend(weights)
+                self._weigh(np.ones(self.outcomes.size - len(self.weights.all)))
+                self._weigh(weights)
             elif len(self.weights.all):
-                self.weights.extend(np.ones(count))
+                self._weigh(np.ones(count))
             self.outcomes.extend(groups, count)
         return numbers
+
+    def _weigh(self, weights: Floats) -> None:
+        if weights.dtype == object and (before := self.weights.all).dtype != object:
+            self.weights = cast("Growing[np.float64]", Growing(np.object_))
+            self.weights.extend(exactly(before))
+        self.weights.extend(exactly(weights) if self.weights.all.dtype == object else weights)
+
+
+def in_floats(figures: Floats) -> Floats:
+    """Of exact ones, which must keep all their digits in any product."""
+    sizes = np.abs(figures[figures != 0])
+    if len(sizes) and not _FAINTEST <= sizes.min() <= sizes.max() <= LARGEST:
+        raise Unsuited
+    return figures.astype(float)
 
 
 def of_form(found: Column | Branches) -> Results:
     if isinstance(found, Branches):
-        return Results([(None, found.outcomes)], found.lengths, found.weights)
+        return Results([(None, found.outcomes)], found.lengths, found.weights, counted=found.counted)
     return Results([(None, found)])
 
 
-def one_by_one(function: Function, args: Sequence[Column], size: int, rolls: bool, codec: Codec) -> Results:
+def one_by_one(
+    function: Function, args: Sequence[Column], size: int, rolls: bool, codec: Codec, exact: bool
+) -> Results:
     """By the scalar form. An error is a result like any other, until play is known to come to it."""
     results: list[Cell | Outcomes | Throw] = []
     columns = [codec.values(column) for column in args]
@@ -149,9 +165,11 @@ def one_by_one(function: Function, args: Sequence[Column], size: int, rolls: boo
         return of_form(spread)._replace(counted=all(throw.counted for throw in throws))
     results = [result.listed() if type(result) is Throw else result for result in results]
     values, lengths, weights, noise = list[Cell](), list[int](), list[float](), 0.0
+    large = False  # some weights are kept as they are, though floats can't hold them
     for result in results:
         own, shares, total, lost, _ = result if type(result) is Outcomes else Outcomes([cast("int", result)], [1], 1)
-        rounded = type(total) is float or total > LARGEST
+        large = large or (exact and total > LARGEST and not lost)
+        rounded = type(total) is float or (total > LARGEST and not (exact and not lost))
         noise = max(noise, FLOAT_ROUNDING if type(total) is float else ROUNDING * rounded)
         shares = [*shares, lost] if lost else shares
         values += [*own, None] if lost else own
@@ -162,4 +180,5 @@ def one_by_one(function: Function, args: Sequence[Column], size: int, rolls: boo
     if not all(lengths) or min(weights) < _FAINTEST:
         raise Unsuited
     alike = min(weights) == max(weights) == 1
-    return Results(codec.groups(values), np.array(lengths), None if alike else np.array(weights, float), noise, counted)
+    figures = None if alike else np.array(weights, object if large else float)
+    return Results(codec.groups(values), np.array(lengths), figures, noise, counted)

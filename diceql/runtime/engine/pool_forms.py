@@ -273,15 +273,17 @@ def _draw(context: Context, size: Leaf, pool: Leaf, *held: Column, weighted: boo
     if weighted:
         weights = _by_face(context, counts, held, NUMBER)
         fits = weights is not None and weights.max() < LARGEST // MOST_MEMBERS and (weights[counts > 0] > 0).all()
-        return _one_of(context, pool, counts * weights) if weights is not None and fits else None
+        return (
+            _one_of(context, pool, counts * weights)._replace(counted=False) if weights is not None and fits else None
+        )
     if single:
         return _one_of(context, pool, counts)
     if math.comb(int(cards.max()), min(most, int(cards.max()) // 2)) > LARGEST:
         return None
     rows, words, _, ways = _parts(context.store, context.budget, counts, size.data.astype(np.int64))
-    if math.perm(int(cards.max()), most) <= LARGEST:  # the hands in each order are the equally likely rolls
+    if counted := math.perm(int(cards.max()), most) <= LARGEST:  # the hands in each order are the equally likely rolls
         ways *= np.array(list(map(math.factorial, range(most + 1))))[size.data[rows].astype(np.int64)]
-    return Branches(np.bincount(rows), ways.astype(float), Leaf(pool.sort, context.store.of_words(words)))
+    return Branches(np.bincount(rows), ways.astype(float), Leaf(pool.sort, context.store.of_words(words)), counted)
 
 
 POOL_FORMS["draw"], POOL_FORMS["draw by"] = _draw, partial(_draw, weighted=True)

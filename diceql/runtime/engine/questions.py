@@ -2,21 +2,22 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Hashable, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 
 from diceql.core.nodes import Let
+from diceql.kernels.combine import conditioned
 from diceql.kernels.weights import Weights
 from diceql.runtime.engine.composing import composed
 from diceql.runtime.engine.explored import Explored
-from diceql.runtime.engine.exploring import Exploration, GoesOn, Start, TooMany
+from diceql.runtime.engine.exploring import Exploration, Start, TooMany
 from diceql.runtime.environment import Env
 from diceql.runtime.flat.functions import Functions
 from diceql.runtime.flat.lowering import Lowering, lowered
-from diceql.runtime.flat.program import Program, Unsuited
+from diceql.runtime.flat.program import REJECTED, Program, Unsuited
 from diceql.runtime.flat.writing import Learned, Lessons
 from diceql.runtime.weighing import Weighing
 from diceql.solve.floats.arrays import ArrayGraph, offsets
@@ -24,29 +25,24 @@ from diceql.solve.graph import Kind
 from diceql.values.plain import Value
 
 _FAINTEST = 1e-280
-Watcher = Callable[[Exploration], None]  # is told of each try
 
 
 def explored(
     functions: Functions,
     lessons: Lessons,
     write: Callable[[Lowering], Program],
+    follow: Callable[[Exploration, int], None] = lambda exploration, _: exploration.follow(),
     starts: Sequence[Start] = (),
-    goes_on: GoesOn = lambda *_: False,
-    watcher: Watcher = lambda *_: None,
-    turns: float = math.inf,
 ) -> Explored:
-    """The program is lowered again whenever running it teaches a better way."""
+    """`follow` is given the first start's state too. The program is lowered again whenever it teaches a better way."""
     machine = functions.machine()
     while True:
         program = lowered(functions, lessons, write)
-        exploration = Exploration(program, lessons, machine.budget, machine.facts.largest_number)
-        watcher(exploration)
-        try:
-            first = exploration.follow(starts or [(node, ()) for node in program.starts], goes_on, turns)
-        except Learned:
-            continue
-        return Explored(exploration, first)
+        exploration = Exploration(program, lessons, machine.budget, machine.facts.largest_number, functions.exact)
+        with suppress(Learned):
+            first = exploration.begin(starts or [(node, ()) for node in program.starts])
+            follow(exploration, first[0])
+            return Explored(exploration, first)
 
 
 def table(machine: Weighing, let: Let, env: Env) -> Weights | None:
@@ -66,7 +62,10 @@ def table(machine: Weighing, let: Let, env: Env) -> Weights | None:
     weights: dict[Hashable, int] = {}
     for end, weight in zip(ends.targets.tolist(), ends.weights.tolist(), strict=True):
         weights[found.outcomes[end]] = weights.get(found.outcomes[end], 0) + int(weight)
-    return Weights(weights, ends.total, found.rolls(start))
+    accepted = [end for end, outcome in found.outcomes.items() if outcome != REJECTED]
+    rolls = found.rolls(start, accepted) if found.counts_rolls and not found.is_decided else None
+    whole = Weights(weights, ends.total, rolls)
+    return conditioned(whole, lambda outcome: outcome != REJECTED, machine.budget) if accepted else None
 
 
 class Turns(NamedTuple):
@@ -78,11 +77,11 @@ class Turns(NamedTuple):
 
 
 def chain(
-    machine: Weighing, write: Callable[[Lowering], Program], turns: float, goes_on: GoesOn, watcher: Watcher
+    machine: Weighing, write: Callable[[Lowering], Program], follow: Callable[[Exploration, int], None]
 ) -> Turns | None:
-    """Of the states that so many turns can reach. None where the turns have no such chain."""
+    """None where the turns have no such chain."""
     try:
-        found = explored(Functions(lambda: machine), Lessons(borrows=False), write, (), goes_on, watcher, turns)
+        found = explored(Functions(lambda: machine), Lessons(borrows=False), write, follow)
     except (Unsuited, TooMany):
         return None
     graph, (start,) = found.graph, found.starts
@@ -91,15 +90,15 @@ def chain(
     stops = graph.kinds == Kind.END
     stops[found.heads()] = stops[start] = True
     going = (stops & (graph.kinds != Kind.END)).nonzero()[0]
-    steps = composed(graph, going, stops, False, machine.budget)
-    if not steps or (steps.total is None and (machine.precision == "exact" or steps.weights.min() < _FAINTEST)):
+    steps = composed(graph, going, stops, machine.precision == "exact", machine.budget)
+    if not steps or (steps.total is None and steps.weights.min() < _FAINTEST):
         return None
     kept, numbers = stops.nonzero()[0], stops.cumsum() - 1
     whole = ArrayGraph(
         graph.kinds[kept],
         offsets(np.bincount(numbers[steps.sources], minlength=len(kept))),
         numbers[steps.targets].astype(np.int32),
-        steps.weights.astype(float),
+        steps.weights,
         None,
         None,
         np.zeros(len(kept)),

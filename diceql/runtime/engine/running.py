@@ -97,7 +97,8 @@ class _Returns:
 
 
 class Runner:
-    def __init__(self, codec: Codec, lessons: Lessons, chunk_rows: int) -> None:
+    def __init__(self, codec: Codec, lessons: Lessons, chunk_rows: int, exact: bool) -> None:
+        self.exact = exact  # no figure is to be rounded, unless a cut has lost something anyway
         self.codec, self._lessons, self._chunk_rows = codec, lessons, chunk_rows
         self.lookups: dict[tuple[Function, tuple[Shape, ...]], Lookup] = {}
         self._unrepeated: set[Function] = set()  # their inputs come again too seldom to be worth remembering
@@ -215,7 +216,7 @@ class Runner:
             if lookup.index.count > max(self._chunk_rows, lookup.served / 2):
                 self._unrepeated.add(function)
             return of_form(found)
-        return one_by_one(function, args, size, rolls, self.codec)
+        return one_by_one(function, args, size, rolls, self.codec, self.exact)
 
     def _by_pool_form(self, function: Function, args: list[Column]) -> Column | Branches | None:
         form, arrow = POOL_FORMS.get(function.name), partial(self._for_a_member, function)
@@ -237,7 +238,9 @@ class Runner:
         if function.name in ROLLS and all(shape_of(each) is NUMBER for each in args):
             spread: Branches | None = self._roll_forms(function)(*args)
             if spread:
-                yield self._outcome(roll, worlds, slice(None), *spread[:2], [(None, spread.outcomes)], sink)
+                yield self._outcome(
+                    roll, worlds, slice(None), spread.lengths, spread.weights, [(None, spread.outcomes)], sink
+                )
                 return
         lookup, numbers, known = self._looked_up(function, args, worlds.size, True, sink.guessing)
         lengths, starts = lookup.lengths.all.take(numbers), lookup.starts.all.take(numbers)

@@ -8,13 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from diceql.base.estimate import simplest
 from diceql.runtime.engine.columns import CODE, NUMBER, TRUTH, Column, Leaf, Places, arrays
 from diceql.runtime.engine.index import Numbers
 from diceql.runtime.engine.running import Runner, Worlds
 from diceql.runtime.engine.states import LOST, Location, States
 from diceql.runtime.flat.program import LARGEST, Block, Fork, Function, Program, Reward, Roll, Unsuited
 from diceql.runtime.flat.writing import Lessons, learn
-from diceql.solve.floats.arrays import Flags, Floats, Indices, offsets
+from diceql.solve.floats.arrays import Flags, Floats, Indices, exactly, offsets
 from diceql.solve.graph import Kind
 from diceql.values.plain import UNTOUCHED
 
@@ -58,6 +59,11 @@ class Rows(NamedTuple):
         return rows._replace(
             weights=np.add.reduceat(np.ones(len(first)) if self.weights is None else self.weights, edges)
         )
+
+
+def ends(states: Indices) -> Rows:
+    none = np.zeros(len(states), np.int32)
+    return Rows(states, Kind.END, none, none[:0])
 
 
 class Rewards:
@@ -158,17 +164,14 @@ class Stepper:
         rewards.arithmetic |= not reward.logical
         added, times = self._amounts(shift), self._amounts(scale)
         if added is not None:
-            self._shifts = np.zeros(len(self._targets)) if self._shifts is None else self._shifts
-            added, before = (
-                added if self._scales is None else self._checked(added * self._scales[rows]),
-                self._shifts[rows],
-            )
-            if rewards.rounded and (added * before < 0).any():
+            shifts = np.zeros(len(self._targets)) if self._shifts is None else self._shifts
+            added = added if self._scales is None else self._worked(np.multiply, added, self._scales[rows])
+            if rewards.rounded and (added * shifts[rows] < 0).any():
                 raise Unsuited  # the difference would lose its digits
-            self._shifts[rows] = self._checked(before + added)
+            self._shifts = _put(shifts, rows, self._worked(np.add, shifts[rows], added))
         if times is not None and (times != 1).any():
-            self._scales = np.ones(len(self._targets)) if self._scales is None else self._scales
-            self._scales[rows] = self._checked(self._scales[rows] * times)
+            scales = np.ones(len(self._targets)) if self._scales is None else self._scales
+            self._scales = _put(scales, rows, self._worked(np.multiply, scales[rows], times))
 
     def _amounts(self, column: Column) -> Floats | None:
         """None where nothing is added."""
@@ -180,13 +183,26 @@ class Stepper:
         values = [self._runner.codec.coded[code] for code in codes.tolist()]
         if values == [UNTOUCHED]:
             return None
-        added = (Fraction(0) if value is UNTOUCHED else value for value in values)
-        exact = [each for each in added if isinstance(each, Fraction)]
-        if len(exact) < len(values) or not all(each == 0 or 1 / LARGEST < abs(each) < LARGEST for each in exact):
+        added = (0 if value is UNTOUCHED else value for value in values)
+        exact = [Fraction(each) for each in added if isinstance(each, int | Fraction)]
+        if len(exact) < len(values):
             raise Unsuited
-        self.rewards.fractions = True
+        self.rewards.fractions |= any(each.denominator > 1 for each in exact)
+        if self._runner.exact:
+            return np.broadcast_to(np.array(list(map(simplest, exact)), object)[rows], len(column.data))
+        if not all(each == 0 or 1 / LARGEST < abs(each) < LARGEST for each in exact):
+            raise Unsuited
         self.rewards.rounded |= any(_FINEST % each.denominator for each in exact)
         return self._checked(np.array(list(map(float, exact)))[rows])
+
+    def _worked(self, operation: np.ufunc, a: Floats, b: Floats) -> Floats:
+        if a.dtype != object and b.dtype != object:
+            found: Floats = operation(a, b)
+            if not self._runner.exact:
+                return self._checked(found)
+            if np.abs(found).max() <= LARGEST:
+                return found
+        return np.asarray(operation(exactly(a), exactly(b)))
 
     def _checked(self, amounts: Floats) -> Floats:
         largest = np.abs(amounts).max()
@@ -195,3 +211,9 @@ class Stepper:
         if self.rewards.fractions and (largest > _MODEST or (amounts * _FINEST % 1).any()):
             self.rewards.rounded = True
         return amounts
+
+
+def _put(figures: Floats, rows: Numbers | slice, new: Floats) -> Floats:
+    figures = exactly(figures) if new.dtype == object else figures
+    figures[rows] = new
+    return figures

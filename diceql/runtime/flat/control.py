@@ -21,6 +21,7 @@ from diceql.runtime.flat.expressions import CONTROL, ONE, ZERO, rolled_in
 from diceql.runtime.flat.functions import Functions, holes, slots_of
 from diceql.runtime.flat.operators import Operators
 from diceql.runtime.flat.program import (
+    REJECTED,
     Block,
     Fork,
     Function,
@@ -271,7 +272,11 @@ class Control(Operators, BuiltinCalls):
             if term := self._tested(nodes.Tagged(test.span, test), place, target):
                 self._by_results(term, place, target, partial(self._if, node, first=index))
                 return
-            otherwise, then = self.writer.branches(self.truth(self.value(test, place), test.span, '"if"'), 2)
+            rejects = type(node.otherwise) is nodes.Constant and node.otherwise.value is REJECTED
+            holds = self.truth(self.value(test, place), test.span, '"given"' if rejects else '"if"')
+            branched, (otherwise, then) = self.writer.branched, self.writer.branches(holds, 2)
+            if rejects:  # all the rolls that count go one way
+                self.writer.branched = branched
             if then:
                 self.writer.block = then
                 self._into(value, place, target)

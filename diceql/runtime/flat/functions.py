@@ -60,6 +60,7 @@ class Functions:
     def __init__(self, machine: Callable[[], Weighing], counts: bool = False) -> None:
         self.machine = machine  # a later result of the statement brings its own
         self.counts = counts  # weights are to be counts of equally likely rolls, where there are such
+        self.exact = counts or machine().precision == "exact"
 
     def result(self, node: Node, slots: Sequence[Holdable], pooled: bool = False, rolled: int = 0) -> Result:
         machine = self.machine()
@@ -103,7 +104,7 @@ class Functions:
 
     def _counted(self, roll: Weights) -> Weights:
         """With its counts of rolls as its weights, where floats hold those or they are insisted on."""
-        return as_counts(roll, self.machine().budget) if roll.rolls and (self.counts or roll.rolls <= LARGEST) else roll
+        return as_counts(roll, self.machine().budget) if roll.rolls and (self.exact or roll.rolls <= LARGEST) else roll
 
     def _listed(self, most: int, result: Result) -> Result:
         if type(result) is Pool and trees.all_layouts([result]) > most:

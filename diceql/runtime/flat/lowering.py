@@ -16,6 +16,7 @@ from diceql.runtime.flat import passes
 from diceql.runtime.flat.control import Control
 from diceql.runtime.flat.functions import Functions, certain, outcomes_of
 from diceql.runtime.flat.program import (
+    REJECTED,
     Block,
     Function,
     Jump,
@@ -24,6 +25,7 @@ from diceql.runtime.flat.program import (
     Unsuited,
     Variable,
 )
+from diceql.runtime.flat.readings import slot_at
 from diceql.runtime.flat.writing import (
     END,
     Learned,
@@ -77,10 +79,19 @@ class Lowering(Control):
     def roll(self, root: Node, env: Env) -> Program:
         start, place = self.writer.block, Place(literals(env, root.uses))
         if type(root) is nodes.Let:
-            self._control(root, place, END)
+            self._control(self._rejecting(root, root.given) if root.given else root, place, END)
         else:
             self._into(root, place, END)
         return self._program({root: start})
+
+    def _rejecting(self, let: nodes.Let, given: Node) -> Node:
+        """The let with REJECTED as the result of the rolls that fail its condition."""
+        tested, later = let.bindings[: let.conditioned], let.bindings[let.conditioned :]
+        rest = nodes.Let(let.span, later, None, len(later), let.body, slot_at(let, len(tested))) if later else let.body
+        test = nodes.If(given.span, [(given, rest)], nodes.Constant(given.span, REJECTED))
+        whole = self.lessons.rejecting.setdefault(let, nodes.Let(let.span, tested, None, len(tested), test, let.depth))
+        self.lessons.opened.add(whole.body)
+        return whole
 
     def steps(self, first: Weights, step: Closure) -> Program:
         """A chain whose state is given to an arrow again and again."""
@@ -116,7 +127,9 @@ class Lowering(Control):
         for routine, target in self._unwritten:  # which grows
             self.writer.block = entry = self._entries[routine, target]
             self._into(routine.body, Place(entry.parameters, {}, routine, target), target)
-        blocks = passes.finished(list(starts.values()), [*self.helpers, *filter(None, [head])], self.functions)
+        blocks = passes.finished(
+            list(starts.values()), [*self.helpers, *filter(None, [head])], self.functions, self.lessons.carries
+        )
         kept = set(blocks)
         entries = {
             routine.body: block for (routine, target), block in self._entries.items() if target == END and block in kept

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import partial
 
+from diceql.runtime.flat.carrying import carry
 from diceql.runtime.flat.functions import Functions
 from diceql.runtime.flat.program import (
-    LARGEST,
     Block,
     Branch,
     Fork,
@@ -26,11 +25,10 @@ from diceql.runtime.flat.program import (
 from diceql.runtime.flat.sifting import sift
 
 _NARROW = 8  # a die of more faces is added in several steps
-_MOST_FACES = 10_000  # of the dice that are added one at a time, in all
 _STATE_EDGES = 6  # a step's own states cost as much as this many transitions
 
 
-def finished(starts: Sequence[Block], helpers: Sequence[Block], functions: Functions) -> list[Block]:
+def finished(starts: Sequence[Block], helpers: Sequence[Block], functions: Functions, carries: bool) -> list[Block]:
     roots = [*starts, *helpers]
     _join_chains(_in_order(roots), roots)
     blocks = _with_liveness(_in_order(roots))
@@ -41,6 +39,8 @@ def finished(starts: Sequence[Block], helpers: Sequence[Block], functions: Funct
     for block in blocks:
         if isinstance(block.exit, Roll):
             _add_in_steps(block, block.exit, functions)
+    if carries:  # last, since it sets one variable many times
+        carry(starts, _in_order(starts), functions)
     blocks = _with_liveness(_in_order(roots))
     for block in blocks:
         if isinstance(block.exit, Roll | Fork):
@@ -148,11 +148,7 @@ def _add_in_steps(block: Block, roll: Roll, functions: Functions) -> None:
     if len(others) != 1 or others[0] in made or (sign < 0 and step.args[0] is rolled):
         return
     least, dice = functions.as_dice(roll.function, sign) or (0, [])
-    if functions.counts:  # quarters would spoil the count, but floats can't hold that of many dice at once
-        wanted = math.prod(dice) > LARGEST and sum(dice) < _MOST_FACES
-    else:
-        wanted = sum(map(_edges, dice)) < sum(dice) - len(dice) < 2**30
-    if not wanted:
+    if not sum(map(_edges, dice)) < sum(dice) - len(dice) < 2**30:
         return
     del later.steps[index]
     later.parameters = (step.out,)
@@ -162,21 +158,23 @@ def _add_in_steps(block: Block, roll: Roll, functions: Functions) -> None:
     block.exit = Jump((start.out,), (later,))
 
 
-def _adding(faces: int, done: Block, home: Block, functions: Functions, whole: Function) -> Block:
+def _adding(
+    faces: int, done: Block, home: Block, functions: Functions, whole: Function, refines: bool = False
+) -> Block:
     """A block that adds a die of so many faces, from 0, to its parameter."""
-    span, quarter = whole.span, faces // 4 if faces > _NARROW and not functions.counts else 0
+    span, quarter = whole.span, faces // 4 if faces > _NARROW else 0
     values = [*range(0, 4 * quarter, quarter or 1), *range(4 * quarter, faces)]
-    outcomes = Outcomes(values, [quarter if value < 4 * quarter else 1 for value in values], faces, counted=not quarter)
+    outcomes = Outcomes(values, [quarter if value < 4 * quarter else 1 for value in values], faces, counted=True)
     before, added, after, more = (Variable() for _ in range(4))
     rolled = Block((added,), Jump((after,), (done,)))
     rolled.steps.append(Prim(after, functions.operator("+", span), (before, added)))
     if quarter:
         rolled.steps.append(Prim(more, functions.operator("<", span), (added, Literal(4 * quarter))))
-        onward = Jump((after,), (_adding(quarter, done, home, functions, whole),))
+        onward = Jump((after,), (_adding(quarter, done, home, functions, whole, refines=True),))
         rolled.exit = Branch((more,), (Block(exit=rolled.exit), Block(exit=onward)))
     function = Function(f"a part of d{faces}", partial(Outcomes._make, outcomes), span)
     block = Block((before,), Roll((), rolled, function))
-    function.decided, block.scope = whole.decided, home.scope._replace(slots=())
+    function.decided, function.refines, block.scope = whole.decided, refines, home.scope._replace(slots=())
     return block
 
 

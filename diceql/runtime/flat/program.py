@@ -26,6 +26,7 @@ from diceql.runtime.environment import Answers, Holdable
 from diceql.solve.graph import Kind
 from diceql.values.linear import Linear
 
+REJECTED = "\0"  # the result of a roll that fails the condition of the outermost let; no program can write it
 LARGEST = 2**52  # whole numbers up to this are exact as floats, and safe to add
 
 
@@ -92,6 +93,7 @@ class Function:
     keys: int | None = None  # so many of the first arguments decide the result; None for all
     opens: Node | None = None  # what to lower step by step, should the keys prove many
     decided = False  # an earlier roll has a say in whether it is made, or with which dice
+    refines = False  # it picks among faces that the roll before it has counted already
     ahead: Node | None = None  # the let whose readings it takes early, so that an error here may be no true one
 
     def __init__(

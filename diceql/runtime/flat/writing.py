@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple, TypeAlias, cast, final
 
-from diceql.core.nodes import Node, Routine
+from diceql.core.nodes import Let, Node, Routine
 from diceql.errors import DiceError, LimitError
 from diceql.pools.trees import Pool
 from diceql.runtime.environment import Env, Holdable
@@ -32,7 +32,7 @@ _MOST_STEPS = 20_000
 class Lessons:
     """What earlier tries at one game have shown. A try takes the cheapest way with whatever is not listed here."""
 
-    def __init__(self, borrows: bool = True) -> None:
+    def __init__(self, borrows: bool = True, carries: bool = False) -> None:
         self.opened = set[Node]()  # too many different inputs to evaluate one by one
         self.listed = set[Node]()  # lets whose pools can't be read ahead
         self.bent = set[Node]()  # their results are more than scaled and shifted
@@ -40,6 +40,8 @@ class Lessons:
         self.uncarried = set[Routine]()  # they can't carry along what their callers hold
         self.closed = set[Routine]()  # they are games of their own
         self.borrows = borrows  # see `Program.borrows`
+        self.carries = carries  # see `carrying`
+        self.rejecting = dict[Node, Let]()  # lets with a condition, as they were first written out
 
 
 class Learned(Exception):

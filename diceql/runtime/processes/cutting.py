@@ -6,57 +6,23 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple, final
 
-from diceql.base.estimate import Exact
 from diceql.errors import LimitError
 from diceql.kernels.weights import CUT, Weights, require_table
 from diceql.limits import Budget
-from diceql.runtime.forms import Call, Combination
+from diceql.runtime.forms import UNCHANGED, Call, Change, Combination
 from diceql.runtime.machine import Interrupt, Result, Steps
 from diceql.runtime.processes.exploring import ADD_AN_END, CALL_BYTES, Explorer
 from diceql.solve.structure import ways_out
-from diceql.values import lifted, operators
-from diceql.values.plain import FALSE, TRUE, Value, truth
+from diceql.values import lifted
+from diceql.values.plain import Value
 
 _GUARD_BITS = 44  # rounding down in fixed point loses this much less than the cut does
 _FIRST_FUEL = 32
 _SCOUTED_CALLS = 300
 _WIDE = 2000  # calls; a process that has spread over more takes too long for each further step
+_WORK_BEFORE_TABLES = 30_000  # shares moved; the steps until the next look would take longer than loading numpy
+_STEADY = 1.5  # twice as many steps leave at most this power of the share, where the game ends at a steady rate
 _FUEL_BYTES = 4000
-_LOGIC = '"not", "and" or "or"'
-
-
-@final
-class Change(NamedTuple):
-    """What is still to be done to a call's result: it becomes `shift + scale * result`."""
-
-    shift: Value | None = None
-    scale: Exact = 1
-    of_truth: bool = False  # the result must be one
-    to_truth: bool = False
-
-    def applied(self, value: Value, budget: Budget) -> Value:
-        if self is UNCHANGED:
-            return value
-        if self.of_truth:
-            truth(value, _LOGIC)
-        if self.to_truth:
-            return TRUE if (value is TRUE) == (self.scale > 0) else FALSE
-        if self.scale != 1 or self.shift is None:
-            value = operators.negate(value) if self.scale == -1 else operators.multiply(value, self.scale, budget)
-        return value if self.shift is None else operators.add(self.shift, value, budget)
-
-    def after(self, inner: Change, budget: Budget) -> Change:
-        """Both changes as one."""
-        if self is UNCHANGED or inner is UNCHANGED:
-            return inner if self is UNCHANGED else self
-        if self.of_truth and not inner.to_truth:
-            truth(inner.shift or 0, _LOGIC)
-        shift = self.shift if inner.shift is None else Change(*self[:2]).applied(inner.shift, budget)
-        scale = self.scale if inner.scale == 1 else operators.multiply(self.scale, inner.scale, budget)
-        return Change(None if self.to_truth and not shift else shift, scale, inner.of_truth, self.to_truth)
-
-
-UNCHANGED = Change()
 
 
 @final
@@ -82,7 +48,14 @@ class Laborious(Interrupt):
 class Cutter:
     """`row_of` gives a call's Weights over steps and final outcomes. Calls that it waits for come back to `call`."""
 
-    def __init__(self, explorer: Explorer, row_of: Callable[[Call], Steps[Weights]], work: float = math.inf) -> None:
+    def __init__(
+        self,
+        explorer: Explorer,
+        row_of: Callable[[Call], Steps[Weights]],
+        work: float = math.inf,
+        hands_over: bool = False,
+    ) -> None:
+        self._hands_over = hands_over  # it stops once tables of worlds would be quicker, and are likely to finish
         self._work = work  # how many more shares may be moved along an edge
         self._explorer, self._row_of, self._machine = explorer, row_of, explorer.machine
         self._fuel = 0  # how many more calls may wait for each other
@@ -133,18 +106,23 @@ class Cutter:
                 scouted += onward(rows[call])
         ended: dict[Value, int] = {}
         going = {start: {UNCHANGED: 1 << bits}}
-        steps, left_halfway = 0, 1.0
+        steps, left_halfway, shrunk, moved = 0, 1.0, 1.0, 0
         while (left := sum(sum(changes.values()) for changes in going.values())) >> _GUARD_BITS:
             steps += 1
             if steps.bit_count() == 1:
                 self._refuse_traps(rows)
                 if self._explorer.growing and self._drifts(steps, left / (1 << bits), left_halfway):
                     raise self._explorer.too_many()
+                earlier, shrunk = shrunk, left / (1 << bits) / left_halfway
+                steady = shrunk < min(0.999, earlier**_STEADY)
+                if self._hands_over and steady and moved > _WORK_BEFORE_TABLES and not self._fuel_used:
+                    raise Laborious
                 left_halfway = left / (1 << bits)
             following: dict[Call, dict[Change, int]] = {}
             for call, changes in going.items():
                 if call not in rows:
                     rows[call] = yield from self._row(call, fuel)
+                moved += len(changes) * len(rows[call].table)
                 self._work -= len(changes) * len(rows[call].table)
                 if self._work < 0:
                     raise Laborious

@@ -31,7 +31,8 @@ ADD_AN_END = "add a case that ends it, and check that every path can reach one"
 _LEVEL_BYTES = 4000  # a call that waits for another
 _EXACT_SHARE = 0.6  # of the memory; the rest is for cutting
 _FIRST_CHECK = 2048  # states, after which growth is looked for each time that they double
-_FAR = 2**20
+_FAR, _CHASE = 2**20, 1000
+_SHIFT = math.lcm(*range(1, 21))  # far, and with the same remainders
 ROW_WORK = 10  # finding a row takes as long as this many of its outcomes do
 _FORESEEN_WORK = 24
 
@@ -231,34 +232,41 @@ class Explorer:
 
     def grows_for_ever(self, latest: Call, growing: Sequence[int]) -> Steps[bool]:
         """Whether a routine's call would still go on after these arguments had grown far more."""
-        grown = {
-            slot: moved for slot in growing if (moved := self._far(latest.values[slot], slot)) != latest.values[slot]
-        }
-        if not grown or len(grown) < len(growing):
-            return False
-        far = latest._replace(values=tuple(grown.get(slot, value) for slot, value in enumerate(latest.values)))
+        for alike in (False, True):
+            far = tuple(
+                self._far(each, slot, alike) if slot in growing else each for slot, each in enumerate(latest.values)
+            )
+            moved = growing and all(far[slot] != latest.values[slot] for slot in growing)
+            if moved and (yield from self._goes_on(latest._replace(values=far))):
+                routine = self.routines[latest.node]
+                self.growing = f'"{brief(routine.labels[min(growing)])}" of {brief(routine.name)}'
+                return True
+        return False
+
+    def _goes_on(self, call: Call) -> Steps[bool]:
         self._probing = True
         try:
-            goes_on = bool(onward((yield from self.row_of(far))))
+            return bool(onward((yield from self.row_of(call))))
         except Endless:
-            goes_on = True
+            return True
         except DiceError as error:
             if isinstance(error, LimitError) and error.out_of_time:
                 raise
-            goes_on = False
+            return False
         finally:
             self._probing = False
-        if goes_on:
-            routine = self.routines[latest.node]
-            self.growing = f'"{brief(routine.labels[min(grown)])}" of {brief(routine.name)}'
-        return goes_on
 
-    def _far(self, value: Holdable, skew: int) -> Holdable:
-        """With its large numbers far larger, each by a factor of its own so that no two stay equal."""
+    def _far(self, value: Holdable, skew: int, alike: bool) -> Holdable:
+        """With its large numbers far larger: each by a factor of its own, so that no two stay equal, or else `alike`.
+
+        Numbers that grow side by side may yet meet, so those must be large beyond any such chase.
+        """
         if isinstance(value, tuple):
-            places = [self._far(place, 7 * skew + index) for index, place in enumerate(value)]
+            places = [self._far(place, 7 * skew + index, alike) for index, place in enumerate(value)]
             return like(value, cast("list[Value]", places))
-        return value * (_FAR + skew) if type(value) is int and abs(value) > 2 * self.horizon else value
+        if type(value) is not int or abs(value) <= (4 * self.horizon**2 + _CHASE if alike else 2 * self.horizon):
+            return value
+        return value + _SHIFT * (1 if value > 0 else -1) if alike else value * (_FAR + skew)
 
     def _has_grown(self, old: object, new: object) -> bool:
         if isinstance(old, tuple) and isinstance(new, tuple) and len(old) == len(new):

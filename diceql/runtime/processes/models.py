@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 from fractions import Fraction
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from diceql.core import nodes
 from diceql.core.nodes import Routine
 from diceql.kernels.moments import FLOAT_ROUNDING
 from diceql.kernels.weights import CUT, Weights
+from diceql.runtime.engine.cutting import follow_likely
 from diceql.runtime.engine.explored import Explored, censuses
 from diceql.runtime.engine.exploring import Exploration, TooMany
 from diceql.runtime.engine.questions import explored
@@ -30,13 +31,16 @@ from diceql.runtime.processes.graphs import LOST_OUTCOME, Expectations, Solution
 from diceql.runtime.processes.numbered import Numbered
 from diceql.runtime.processes.traits import Traits
 from diceql.solve import faults
+from diceql.solve.answers import Solver
 from diceql.solve.floats.arrays import ArrayGraph
+from diceql.solve.floats.sparse import Matrix
 from diceql.solve.graph import ROUNDING, Kind
 from diceql.solve.solving import solver_for
+from diceql.solve.totals import Totals
 from diceql.values.plain import Truth, Value
 
-_COUNTED_STATES = 120_000  # up to here, a table whose rolls can be counted is built call by call, which counts them
-
+_EXACT_SECONDS = {"exact": math.inf, "auto": 10.0, "approx": 0.005}  # the largest estimate for an exact table
+_DEEPEST_FLOAT_BITS = 900
 _MOST_SHORTENED = {"exact": math.inf, "auto": 6000, "approx": 0}  # states that roll
 
 
@@ -51,18 +55,17 @@ def explore(explorer: Explorer, calls: Sequence[Call]) -> Model | None:
             return False
         return machine.run(explorer.grows_for_ever(Call(routine.body, tuple(values), 0), growing), routine.body)
 
-    def watcher(exploration: Exploration) -> None:
+    def follow(exploration: Exploration, _: int) -> None:
         nonlocal program
         program, explorer.on_tables = exploration.program, partial(censuses, exploration.states)
+        exploration.follow(goes_on)
 
     roots, starts = list({call.node: None for call in calls}), [(call.node, call.values) for call in calls]
     while True:
         program = None
         try:
             with put_down_to_states(explorer.census, solving=True):
-                found = explored(
-                    functions, lessons, lambda each: each.game(explorer.group, roots), starts, goes_on, watcher
-                )
+                found = explored(functions, lessons, lambda each: each.game(explorer.group, roots), follow, starts)
                 return Model(explorer, calls, found)
         except Unsuited:
             explorer.on_tables = list
@@ -97,14 +100,13 @@ class Model:
             raise Unsuited
         if adds_tuples and (own.model is None or graph.shifts is not None or graph.scales is not None):
             raise Unsuited
-        if self._too_rough(judged or graph):
-            raise Unsuited
         added: list[Value] = [0] * (rewards.arithmetic and not adds_tuples) + [Fraction(1, 2)] * rewards.fractions
         for outcome in (*found.outcomes.values(), *added):
             traits.end_in(outcome)
         traits.arithmetic |= rewards.arithmetic
         traits.logical |= rewards.logical
         traits.decides |= decides
+        traits.counted &= not decides
         traits.random |= found.is_random
         explorer.machine.budget.keep("remembering these states", 40 * len(graph) + found.memory)
         self._solver = solver_for(judged or graph, explorer.machine.budget, explorer.machine.precision)
@@ -120,27 +122,24 @@ class Model:
         if not place:
             return [self._solution] * self._has_means
         machine, graph = self._explorer.machine, self._with_payoffs(place)
-        if graph is None or self._too_rough(graph):
+        if graph is None:
             return []
         solver = solver_for(graph, machine.budget, machine.precision, self._solver if self._decides else None)
         return [self._solution._replace(solver=solver)]
 
-    def _too_rough(self, graph: ArrayGraph) -> bool:
-        """Whether its rounding would be all that keeps the answer from being exact, where that is insisted on."""
-        return bool(graph.noise) and not self._found.is_cut and self._explorer.machine.precision == "exact"
-
     def _with_payoffs(self, place: Place) -> ArrayGraph | None:
         found, graph = self._found, self._found.graph
         worths = [number_at(outcome, place) for outcome in found.outcomes.values()]
-        rounded = [
-            float(worth)
-            for worth in worths
-            if isinstance(worth, int | Fraction) and (not worth or 1e-200 < worth * worth < 1e200)
-        ]
-        if len(rounded) < len(worths):
+        numbers = [worth for worth in worths if isinstance(worth, int | Fraction)]
+        if len(numbers) < len(worths):
             return None
-        graph = replace(graph, means=np.zeros(len(graph)), noise=graph.noise + ROUNDING * (rounded != worths))
-        graph.means[list(found.outcomes)] = rounded
+        exact = self._explorer.machine.precision == "exact" and not (graph.noise or found.is_cut)
+        if not exact and not all(not worth or 1e-200 < worth * worth < 1e200 for worth in numbers):
+            return None
+        payoffs = numbers if exact else list(map(float, numbers))
+        means = np.zeros(len(graph), object if exact else float)
+        means[list(found.outcomes)] = payoffs
+        graph = replace(graph, means=means, noise=graph.noise + ROUNDING * (payoffs != numbers))
         if not found.is_cut:
             return graph
         payoff = lost_payoff(self._explorer, self._starts, found.rewards.arithmetic, found.farthest)
@@ -182,21 +181,73 @@ class Model:
             return Call(decision, (*slots, 0), DECISION)
         return routine and Call(routine.body, tuple(slots[: len(routine.parameters)]), 0)
 
+    @cached_property
+    def may_circle(self) -> bool:
+        """Whether a circle of its states may change a result, under any play."""
+        graph = self._found.graph
+        edges = Matrix(graph.starts, graph.targets, np.zeros(graph.edge_count), len(graph))
+        changes = graph.kinds[edges.rows] == Kind.SUM
+        for figures, usual in ((graph.shifts, 0), (graph.scales, 1)):
+            changes |= figures is not None and figures != usual
+        return bool((edges.parts[edges.rows[changes]] == edges.parts[graph.targets[changes]]).any())
+
     def table(self, call: Call) -> Weights | None:
-        """None where it is better built call by call."""
-        found, machine, state = self._found, self._explorer.machine, self.state_of(call)
-        if state is None or found.rewards.arithmetic or found.rewards.logical:
-            return None
-        counted = machine.precision != "approx" and len(found.graph) <= _COUNTED_STATES and not found.is_cut
-        counted = counted and not self._explorer.traits.decides and found.rolls_alike(state)
-        if counted and machine.precision == "exact":
+        """None where it has to be built another way."""
+        found, state = self._found, self.state_of(call)
+        if state is None or found.rewards.logical:
             return None
         try:
-            chances = self._solver.endings(state)
+            with put_down_to_states(self._explorer.census, solving=True):
+                table = self._totals(state) if found.rewards.arithmetic else _endings(found, self._solver, state)
         except (faults.Unsettled, faults.NeverEnds, faults.NoMean):
             return None
         except faults.Trapped as trap:
             raise self._explorer.trapped(self._call_at(trap.state) or call) from None
-        if counted and not chances.errors:
+        return table and _counted(table, found, state, self._explorer)
+
+    def _totals(self, state: int) -> Weights | None:
+        found, graph, machine = self._found, self._found.graph, self._explorer.machine
+        payoffs = {end: outcome for end, outcome in found.outcomes.items() if type(outcome) is int}
+        if len(payoffs) < len(found.outcomes) or found.is_cut or found.rewards.fractions or graph.scales is not None:
             return None
-        return as_weights(chances, lambda end: found.outcomes.get(end, LOST_OUTCOME), CUT if found.is_cut else 0)
+        if (totals := Totals.of(graph, payoffs, state, self._solver.choice, machine.budget)) is None:
+            return None
+        seconds = totals.exact_seconds
+        exact = seconds < math.inf and seconds <= _EXACT_SECONDS[machine.precision]
+        return as_weights(totals.exact() if exact else totals.in_floats(), lambda total: total)
+
+
+def carried(explorer: Explorer, call: Call, cuts: bool) -> Weights | None:
+    """The table of a game with no decisions, from a graph whose states hold what is still to be done to the result.
+
+    If it `cuts`, the states may be endless, and the chances are floats.
+    """
+    machine, known = explorer.machine, explorer.on_tables
+
+    def follow(exploration: Exploration, start: int) -> None:
+        if not cuts:
+            return exploration.follow()
+        explorer.on_tables = partial(censuses, exploration.states)
+        return follow_likely(exploration, start, 2.0 ** -min(machine.cut_bits, _DEEPEST_FLOAT_BITS))
+
+    try:
+        functions, lessons = Functions(lambda: machine), Lessons(carries=True)
+        found = explored(functions, lessons, lambda each: each.game(explorer.group, [call.node]), follow, [call[:2]])
+        solver = solver_for(found.graph, machine.budget, "approx" if found.is_cut else machine.precision)
+        table = _endings(found, solver, found.starts[0])
+    except (Unsuited, TooMany, faults.SolveError):
+        explorer.on_tables = known
+        return None
+    explorer.on_tables = explorer.on_tables().copy if cuts else known  # the figures, without the memory of the states
+    return _counted(table, found, found.starts[0], explorer)
+
+
+def _endings(found: Explored, solver: Solver, start: int) -> Weights:
+    return as_weights(solver.endings(start), lambda end: found.outcomes.get(end, LOST_OUTCOME), CUT * found.is_cut)
+
+
+def _counted(table: Weights, found: Explored, start: int, explorer: Explorer) -> Weights:
+    """The calls that were followed one by one have shown whether one roll decides on another's dice."""
+    if table.exact and explorer.traits.counted and found.counts_rolls:
+        return table.with_rolls(found.rolls(start, found.outcomes))
+    return table

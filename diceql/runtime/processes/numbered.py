@@ -16,8 +16,8 @@ from diceql.kernels.weights import CUT, Weights
 from diceql.limits import Budget
 from diceql.runtime.engine.explored import Explored
 from diceql.runtime.engine.states import LOST
-from diceql.runtime.forms import Call
-from diceql.runtime.processes.cutting import UNCHANGED, Change, Step, onward
+from diceql.runtime.forms import UNCHANGED, Call, Change
+from diceql.runtime.processes.cutting import Step, onward
 from diceql.solve.graph import Kind
 from diceql.values import lifted
 from diceql.values.plain import Value

@@ -8,7 +8,7 @@ endless, there is only a cut table.
 from __future__ import annotations
 
 import math
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from fractions import Fraction
 from functools import partial
 from typing import TYPE_CHECKING, TypeVar
@@ -22,12 +22,12 @@ from diceql.kernels.combine import mixed
 from diceql.kernels.weights import Weights
 from diceql.limits import Budget
 from diceql.runtime import forms
-from diceql.runtime.forms import Call, Combination
+from diceql.runtime.forms import Call, Change, Combination
 from diceql.runtime.machine import Result, Steps, finished
 from diceql.runtime.options import Options, Place, Verdict
 from diceql.runtime.outgrown import put_down_to_states
 from diceql.runtime.processes import rolls, turns
-from diceql.runtime.processes.cutting import Change, Cutter, Step, steps_of
+from diceql.runtime.processes.cutting import Cutter, Laborious, Step, steps_of
 from diceql.runtime.processes.exploring import CALL_BYTES, ROW_WORK, Endless, Explorer
 from diceql.runtime.processes.graphs import Expectations, endings
 from diceql.runtime.processes.rolls import GameRoll
@@ -244,8 +244,8 @@ class Process:
                 return self._keep(self._tables, start, table)
         if (model := self._model_of(start)) and (table := model.table(start)) is not None:
             return self._keep(self._tables, start, table)
-        if self._models and traits.arithmetic and (view := View.of(self, start)) and view.circling:
-            return self._keep(self._tables, start, view.table())
+        if self._models and traits.arithmetic and (table := self._with_rewards(start)) is not None:
+            return self._keep(self._tables, start, table)
         if self._models and start.node in self.machine.facts.entries and not _operands(row := self.played(start)):
             table = yield from self.machine.each(row, lambda call: self.table(call) if type(call) is Call else call)
             return self._keep(self._tables, start, self.machine.decided(table) if traits.decides else table)
@@ -271,6 +271,18 @@ class Process:
         for call in needed:
             self._keep(self._tables, call, (yield from self._absorbed(call)))
         return self._tables[start]
+
+    def _with_rewards(self, start: Call) -> Weights | None:
+        """The table of a large game whose results are worked on."""
+        from diceql.runtime.processes import models
+
+        if self.may_circle(start) and (view := View.of(self, start)) and view.circling:
+            return view.table()
+        plain = not (self.explorer.traits.decides or self.explorer.traits.cut or self.may_circle(start))
+        return models.carried(self.explorer, start, cuts=False) if plain and self._model_of(start) else None
+
+    def may_circle(self, call: Call) -> bool:
+        return (model := self._model_of(call)) is None or model.may_circle
 
     def _truths(self, call: Call) -> Result | None:
         """A truth's mean is its whole table."""
@@ -376,10 +388,18 @@ class Process:
 
     def _cut(self, start: Call) -> Steps[Result]:
         self.machine.endless |= self.explorer.group
-        outer, self.cutter = self.cutter, Cutter(self.explorer, self._cut_row)
+        with put_down_to_states(self.explorer.census, solving=True):
+            with suppress(Laborious):
+                return (yield from self._cut_by_calls(start, hands_over=self.machine.planning and self._suits_tables))
+            from diceql.runtime.processes import models
+
+            table = models.carried(self.explorer, start, cuts=True)
+            return table or (yield from self._cut_by_calls(start, hands_over=False))
+
+    def _cut_by_calls(self, start: Call, hands_over: bool) -> Steps[Weights]:
+        outer, self.cutter = self.cutter, Cutter(self.explorer, self._cut_row, hands_over=hands_over)
         try:
-            with put_down_to_states(self.explorer.census, solving=True):
-                return (yield from self.cutter.deep_enough(start))
+            return (yield from self.cutter.deep_enough(start))
         finally:
             self.cutter = outer
 

@@ -14,9 +14,9 @@ from diceql.errors import EvaluationError
 from diceql.kernels.combine import conditioned, mapped
 from diceql.kernels.weights import CUT, Ends, LazyRoll, Source, Weights
 from diceql.limits import Budget
-from diceql.runtime.forms import Call
+from diceql.runtime.forms import UNCHANGED, Call, Change
 from diceql.runtime.options import Place, number_at
-from diceql.runtime.processes.cutting import UNCHANGED, Change, Step
+from diceql.runtime.processes.cutting import Step
 from diceql.runtime.processes.graphs import bounded
 from diceql.runtime.processes.views import Game, View, blanked
 from diceql.solve import faults
@@ -43,6 +43,11 @@ class GameRoll(LazyRoll):
         view = View.of(self._game, self._call)
         return view.seeing(partial(number_at, place=self._place)) if view and self._place else view
 
+    @property
+    def _circling(self) -> View | None:
+        """The view, if a circle of calls changes the result."""
+        return self._view if self._game.may_circle(self._call) and self._view and self._view.circling else None
+
     def mean(self, budget: Budget) -> Figure:
         return self._game.worths(self._place).mean(self._call)
 
@@ -53,7 +58,7 @@ class GameRoll(LazyRoll):
         return GameRoll(self._game, self._call, (*self._place, index))
 
     def ends(self) -> Ends:
-        view = self._view
+        view = self._circling
         if view and any(change.shift or change.scale != 1 for change in view.circling):
             return view.least[self._call] if view.least else None, None
         table = self._table
@@ -61,7 +66,7 @@ class GameRoll(LazyRoll):
         return table.ends() if known and lifted.all_numbers(table) else (None, None)
 
     def capped(self, cap: int, budget: Budget) -> Weights | None:
-        return self._view.capped(cap) if self._view and self._view.circling else None
+        return view.capped(cap) if (view := self._circling) else None
 
     def weights(self, budget: Budget) -> Weights:
         return self._table

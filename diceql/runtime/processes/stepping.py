@@ -96,11 +96,12 @@ class _Walk:
                 machine.run(self._refuse_growth(cast(Value, held[0])), step.body)
             return False
 
-        def watcher(exploration: Exploration) -> None:
+        def follow(exploration: Exploration, _: int) -> None:
             self._on_tables_count = exploration.heads
+            exploration.follow(goes_on, steps)
 
         with put_down_to_states(self.census):
-            found = questions.chain(machine, lambda each: each.steps(first, step), steps, goes_on, watcher)
+            found = questions.chain(machine, lambda each: each.steps(first, step), follow)
         return found and Chain(
             found.graph, found.start, lambda some: [held[0] for _, held in found.held(some)], machine
         )

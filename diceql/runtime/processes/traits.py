@@ -21,6 +21,7 @@ class Traits:
         self.endings: set[type] = set()  # the types of the final outcomes, and of what is added to them
         self.scales: set[type] = set()
         self.arithmetic = self.logical = self.decides = self.random = self.cut = False
+        self.counted = True  # each has a count of equally likely rolls
         self._tuples: dict[tuple[type | None, ...], tuple[Value, ...]] = {}  # one for each list of its places' types
 
     @property
@@ -42,14 +43,16 @@ class Traits:
 
     def take_in(self, row: Result | Options) -> None:
         if type(row) is Options:
-            self.decides = True
+            self.decides, self.counted = True, False
             for roll in row.rolls:
                 self.take_in(roll)
             return
         self.random = self.random or type(row) is Weights
         self.cut = self.cut or (type(row) is Weights and not row.exact)
+        self.counted = self.counted and not (type(row) is Weights and row.rolls is None)
         for outcome in lifted.outcomes_of(row):
             if type(outcome) is Combination:
+                self.counted = self.counted and not outcome.decided
                 self.logical, self.arithmetic = self.logical or outcome.logical, self.arithmetic or not outcome.logical
                 self.scales.update([type(scale) for _, scale in outcome.terms])
                 if outcome.shift is not None and not outcome.logical:

@@ -87,7 +87,7 @@ def table(explorer: Explorer, clock: Clock, start: Call) -> Steps[Weights | None
         def outcome(goes_on: bool, held: tuple[Value, ...]) -> Hashable:
             return at(now, Call(start.node, held, 0)) if goes_on else held[0]
 
-        found = questions.chain(machine, write, turns, lambda *_: False, lambda _: None)
+        found = questions.chain(machine, write, lambda exploration, _: exploration.follow(turns=turns))
         return found and Chain(found.graph, found.start, lambda some: list(starmap(outcome, found.held(some))), machine)
 
     chain = yield from one_by_one()

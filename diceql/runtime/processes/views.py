@@ -13,10 +13,10 @@ from diceql.base.estimate import Exact
 from diceql.kernels.combine import mapped
 from diceql.kernels.moments import FLOAT_ROUNDING
 from diceql.kernels.weights import CUT, Weights, require_table
-from diceql.runtime.forms import Call
+from diceql.runtime.forms import UNCHANGED, Call, Change
 from diceql.runtime.machine import Result, Steps
 from diceql.runtime.options import Place, number_at
-from diceql.runtime.processes.cutting import UNCHANGED, Change, Cutter, Laborious, Step, onward
+from diceql.runtime.processes.cutting import Cutter, Laborious, Step, onward
 from diceql.runtime.processes.exploring import CALL_BYTES, Explorer
 from diceql.runtime.processes.graphs import Expectations, endings
 from diceql.runtime.weighing import FIRST_CUT_BITS, MOST_LOST
@@ -39,6 +39,9 @@ class Game(Protocol):
         """Over steps and final outcomes, under best play. None if the call waits for several others."""
 
     def as_written(self, call: Call) -> Call: ...
+
+    def may_circle(self, call: Call) -> bool:
+        """False if it is known that no circle of calls changes the result."""
 
     def table(self, start: Call) -> Steps[Result]: ...
 

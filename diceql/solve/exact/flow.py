@@ -9,13 +9,16 @@ from collections.abc import Sequence
 from diceql.limits import Budget, table_bytes
 from diceql.solve.answers import Chances
 
-_MOST_BITS = 64  # that one level may add to the denominator; unlike totals are better kept as fractions
+_MOST_BITS = 64  # by which the totals of a level may be unlike; beyond that they are better kept as fractions
+_BIT_SECONDS = 5e-10  # for each edge, with the reducing at the end
 
 
 def flow(
-    starts: Sequence[int], targets: Sequence[int], weights: Sequence[int], start: int, budget: Budget
+    starts: Sequence[int], targets: Sequence[int], weights: Sequence[int], start: int, seconds: float, budget: Budget
 ) -> Chances | None:
-    """State s has the edges from `starts[s]` up to `starts[s + 1]`. None where fractions have to do it."""
+    """State s has the edges from `starts[s]` up to `starts[s + 1]`. None where fractions have to do it,
+    or its estimate is over so many `seconds`.
+    """
     levels = _levels(starts, targets, start, budget)
     if levels is None:
         return None
@@ -28,13 +31,20 @@ def flow(
             scales[level] = denominators[-1] // denominators[level]
         return weight * scales[level]
 
+    plans, bits = [], 0
     for level in levels:
         going = [
             (state, slice(starts[state], starts[state + 1])) for state in level if starts[state] < starts[state + 1]
         ]
         totals = [sum(weights[edges]) for _, edges in going]
-        if (common := math.lcm(*set(totals))).bit_length() > _MOST_BITS:
+        if (common := math.lcm(*set(totals))).bit_length() > _MOST_BITS + max(totals, default=0).bit_length():
             return None
+        bits += common.bit_length()
+        seconds -= sum(edges.stop - edges.start for _, edges in going) * bits * _BIT_SECONDS
+        if seconds < 0:
+            return None
+        plans.append((going, totals, common))
+    for going, totals, common in plans:
         budget.require("this table", memory=table_bytes(len(held) + len(denominators), denominators[-1].bit_length()))
         arriving = defaultdict[int, int](int)
         for (state, edges), total in zip(going, totals, strict=True):

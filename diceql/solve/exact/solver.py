@@ -15,6 +15,8 @@ from diceql.solve.faults import SolveError, Trapped
 from diceql.solve.graph import Graph, Kind
 from diceql.solve.structure import components
 
+EDGE_SECONDS, STATE_SECONDS = 1.5e-6, 5e-6  # no exact solve takes less
+
 
 class ExactSolver:
     """`choices` gives the option to take in each state, in place of the best."""
@@ -152,7 +154,7 @@ def exact_seconds(graph: Graph, budget: Budget) -> float:
         own = sum(math.log2(sum(edge[1] for edge in graph.rows[state]) or 1) for state in part)
         size = own + max((bits.get(edge[0], 0) for edge in edges), default=0)
         bits.update(dict.fromkeys(part, size))
-        once = len(edges) * (1.5e-6 + size * 1e-10) + len(part) * (5e-6 + size**1.4 * 3e-10)
+        once = len(edges) * (EDGE_SECONDS + size * 1e-10) + len(part) * (STATE_SECONDS + size**1.4 * 3e-10)
         if len(part) > 1:
             tries = 4 if any(graph.kinds[state] >= Kind.MAX for state in part) else 1
             once *= tries * (3 + math.sqrt(len(part)) / 4)

@@ -22,7 +22,10 @@ _SMALLEST = 1e-300
 
 @dataclass(frozen=True)
 class ArrayGraph:
-    """State s has the edges from `starts[s]` up to `starts[s + 1]`. With no noise, every float is exact."""
+    """State s has the edges from `starts[s]` up to `starts[s + 1]`. With no noise, every float is exact.
+
+    Where the answer must be exact, figures that floats can't hold are Python's own numbers, in arrays of objects.
+    """
 
     kinds: NDArray[np.int8]
     starts: Indices
@@ -70,21 +73,18 @@ class ArrayGraph:
     def rows(self) -> Graph:
         """The same graph for the exact solver. There must be no noise, and the weights must be whole."""
         graph = Graph()
-        edges = list(
-            map(
-                Edge,
-                self.targets.tolist(),
-                map(int, self.weights.tolist()),
-                repeat(0) if self.shifts is None else map(_rational, self.shifts.tolist()),
-                repeat(1) if self.scales is None else map(_rational, self.scales.tolist()),
-            )
-        )
+        weights = list(map(int, self.weights.tolist()))
+        shifts = repeat(0) if self.shifts is None else exactly(self.shifts).tolist()
+        scales = repeat(1) if self.scales is None else exactly(self.scales).tolist()
+        edges = list(map(Edge, self.targets.tolist(), weights, shifts, scales))
         graph.kinds = list(map(list(Kind).__getitem__, self.kinds.tolist()))
         graph.rows = [edges[start:stop] for start, stop in pairwise(self.starts.tolist())]
         graph.edge_count = len(edges)
         for state in np.flatnonzero(self.kinds == Kind.END).tolist():
             figures = (self.means[state], 0.0 if self.variances is None else self.variances[state])
-            mean, variance = (None if math.isnan(figure) else _rational(float(figure)) for figure in figures)
+            mean, variance = (
+                None if isinstance(each, float) and math.isnan(each) else _rational(each) for each in figures
+            )
             graph.end(state, mean, variance)
         return graph
 
@@ -99,8 +99,24 @@ def _float(number: Rational | None) -> float:
     return math.inf if number and abs(rounded) < _SMALLEST else rounded  # infinity makes every bound fail
 
 
-def _rational(number: float) -> Rational:
-    return int(number) if number.is_integer() else Fraction(number)
+def _rational(number: float | Rational) -> Rational:
+    return int(number) if number == int(number) else Fraction(number)
+
+
+def exactly(figures: Floats) -> Floats:
+    """As an array of Python's own numbers."""
+    if figures.dtype == object:
+        return figures
+    if np.abs(figures).max(initial=0) < 2**62 and not (figures % 1).any():
+        return figures.astype(np.int64).astype(object)
+    return np.array(list(map(_rational, figures.tolist())), object)
+
+
+def row_totals(graph: ArrayGraph) -> Floats:
+    """The sum of each state's weights."""
+    totals, going = np.zeros(len(graph), graph.weights.dtype), np.diff(graph.starts).nonzero()[0]
+    totals[going] = np.add.reduceat(graph.weights, graph.starts[going])
+    return totals
 
 
 def float_bytes(states: int, edges: int) -> int:
