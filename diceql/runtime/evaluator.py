@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
-from contextlib import suppress
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, TypeVar, cast
 
@@ -46,7 +45,7 @@ from diceql.runtime.machine import RULES, Die, Machine, Pools, Result, Steps, Wo
 from diceql.runtime.options import Verdict
 from diceql.runtime.outgrown import put_down_to_dice
 from diceql.runtime.pooling import operations
-from diceql.runtime.weighing import FIRST_CUT_BITS, REMEMBERED_BYTES, Large, TooRough, TooShallow, Weighing
+from diceql.runtime.weighing import FIRST_CUT_BITS, REMEMBERED_BYTES, TooRough, TooShallow, Weighing
 from diceql.values import lifted, operators
 from diceql.values.lifted import Total
 from diceql.values.linear import Linear
@@ -356,16 +355,21 @@ class Evaluator(Weighing):
         if group:
             return finished(self._process(group).result(self._entry(let, env)))
         facts = self.facts
-        free = self.patience == math.inf and self.planning and not (self._on_tables or env.rolled & let.uses)
         plays = (facts.groups and (let in facts.reading.recursive or self.is_cutting())) or let in facts.deciding
-        sifts_pools = let.given and any(binding.name in facts.pooled for binding in let.bindings)
-        leads = free and not (plays or sifts_pools or let in facts.pooled or let in self._unsuited)
-        return self._leading(let, env) if leads else self.worlds(let, env)
+        pooled = let in facts.pooled or (let.given and any(binding.name in facts.pooled for binding in let.bindings))
+        if (
+            self.patience < math.inf
+            or plays
+            or pooled
+            or env.rolled & let.uses
+            or self._on_tables
+            or let in self._unsuited
+        ):
+            return self.worlds(let, env)
+        few, many = partial(self.worlds, let, env), partial(self._table_of, let, env)
+        return self.by_size(few, many, self.work_before_tables(solves=False))
 
-    def _leading(self, let: nodes.Let, env: Env) -> Steps[Result]:
-        """World by world while those are few, and else on tables."""
-        with suppress(Large), self.patient(self.work_before_tables(solves=False)):
-            return (yield from self.worlds(let, env))
+    def _table_of(self, let: nodes.Let, env: Env) -> Result | None:
         from diceql.runtime.engine import questions
 
         self._on_tables = True
@@ -375,7 +379,7 @@ class Evaluator(Weighing):
             self._on_tables = False
         if table is None:
             self._unsuited.add(let)
-        return table or (yield from self.worlds(let, env))
+        return table
 
     def _entry(self, let: nodes.Let, env: Env) -> Call:
         env = env.only(let.uses)

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import math
 from abc import abstractmethod
-from collections.abc import Hashable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from typing import TypeVar
 
 from diceql.base.precision import Precision
 from diceql.core.facts import Facts
@@ -20,6 +21,8 @@ from diceql.runtime.forms import Waiting
 from diceql.runtime.machine import UNCOUNTED, Interrupt, Machine, Result, Steps
 from diceql.values import lifted
 from diceql.values.linear import Linear
+
+_T = TypeVar("_T")
 
 FIRST_CUT_BITS = 56
 MOST_LOST = 9e-13
@@ -84,6 +87,15 @@ class Weighing(Machine):
             yield
         finally:
             self.patience, self._granted, self._worlds = outer
+
+    def by_size(self, few: Callable[[], Steps[_T]], many: Callable[[], _T | None], work: float) -> Steps[_T]:
+        """One by one until that has taken so much work, and then on tables. Only the outermost work may move there."""
+        if self.planning and self.patience == math.inf:
+            with suppress(Large), self.patient(work):
+                return (yield from few())
+            if (found := many()) is not None:
+                return found
+        return (yield from few())
 
     def work_before_tables(self, solves: bool = True) -> int:
         return _WORK_BEFORE_FLOATS if solves and self.precision == "approx" else _WORK_BEFORE_TABLES

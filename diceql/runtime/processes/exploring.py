@@ -117,9 +117,13 @@ class Explorer:
         try:
             yield from self.explore(start)
         except Endless as endless:
-            if endless.explorer is not self or self.active:
+            if not self.owns(endless):
                 raise
             raise self.too_many() from None
+
+    def owns(self, endless: Endless) -> bool:
+        """Whether it is about this game, and has unwound all of its calls."""
+        return endless.explorer is self and not self.active
 
     def _work_after(self, row: Row) -> int:
         """A call's work is counted when it is first met, as like that of the row that leads to it."""

@@ -55,6 +55,7 @@ class Process:
         self._tables: dict[Call, Result] = {}
         self._answers: dict[Call, Result] = {}  # as callers outside the group get them
         self._steps: dict[Call, Weights | None] = {}
+        self._view: View | None = None  # the latest
         self._endless: set[Call] = set()
         self._models: list[Model] = []
         self._suits_tables = self._steps_turns = True
@@ -138,7 +139,7 @@ class Process:
         try:
             yield from self._on_its_own(self._explore(decision))
         except Endless as endless:
-            if endless.explorer is not self.explorer or self.explorer.active:
+            if not self.explorer.owns(endless):
                 raise
             raise self._undecidable(decision) from None
         rows = self.explorer.rows
@@ -224,6 +225,11 @@ class Process:
             row = mixed(lifted.as_weights(row, budget), partial(steps_of, budget=budget), budget)
         return lifted.as_weights(machine.total(row), budget)
 
+    def view(self, call: Call) -> View | None:
+        if self._view is None or self._view.start != call:
+            self._view = View.of(self, call)
+        return self._view
+
     def as_written(self, call: Call) -> Call:
         model = self._model_of(call)
         return model.as_written(call) if model else call
@@ -252,7 +258,7 @@ class Process:
         try:
             yield from self.explorer.explore(start)
         except Endless as endless:
-            if endless.explorer is not self.explorer or self.explorer.active:
+            if not self.explorer.owns(endless):
                 raise
             if not any(model.borrows for model in self._models):
                 raise self.explorer.too_many() from None
@@ -276,7 +282,7 @@ class Process:
         """The table of a large game whose results are worked on."""
         from diceql.runtime.processes import models
 
-        if self.may_circle(start) and (view := View.of(self, start)) and view.circling:
+        if self.may_circle(start) and (view := self.view(start)) and view.circling:
             return view.table()
         plain = not (self.explorer.traits.decides or self.explorer.traits.cut or self.may_circle(start))
         return models.carried(self.explorer, start, cuts=False) if plain and self._model_of(start) else None
@@ -342,7 +348,7 @@ class Process:
         """Where a circle of calls changes the result."""
         if self.explorer.traits.endings == {Truth} and not self.explorer.traits.arithmetic:
             return self._truths(start) or (yield from self._cut(start))
-        view = View.of(self, start)
+        view = self.view(start)
         return view.table() if view else (yield from self._cut(start))
 
     def partly(self, call: Call, reads: Reads | None) -> Steps[Result | None]:

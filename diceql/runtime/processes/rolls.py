@@ -40,7 +40,7 @@ class GameRoll(LazyRoll):
 
     @cached_property
     def _view(self) -> View | None:
-        view = View.of(self._game, self._call)
+        view = self._game.view(self._call)
         return view.seeing(partial(number_at, place=self._place)) if view and self._place else view
 
     @property
@@ -115,7 +115,7 @@ def partly(game: Game, call: Call, reads: Reads, large: bool) -> Weights | Value
             return mapped(
                 lifted.truths_around(mean), lambda won: places.put(blanked((), model), index + 1, won), budget
             )
-    whole = View.of(game, call)
+    whole = game.view(call)
     if not whole or (not whole.circling and len(whole.rows) <= _FEW_STATES):
         return None
     if any(change.scale != 1 for change in whole.changes):

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext, suppress
+from contextlib import nullcontext
+from functools import partial
 from typing import TYPE_CHECKING, cast
 
 from diceql.errors import LimitError, brief
@@ -16,7 +17,7 @@ from diceql.runtime.outgrown import Census, put_down_to_states
 from diceql.runtime.pooling.operations import as_state
 from diceql.runtime.processes.exploring import CALL_BYTES, ROW_WORK
 from diceql.runtime.processes.graphs import Chain
-from diceql.runtime.weighing import Large, Weighing
+from diceql.runtime.weighing import Weighing
 from diceql.values import lifted
 from diceql.values.plain import Value, describe, whole_numbers
 from diceql.values.record import like
@@ -66,17 +67,12 @@ class _Walk:
 
     def follow(self, steps: float) -> Steps[Chain | None]:
         """One state at a time while they are few, which gives None, and else on tables."""
-        machine = self._machine
-        if steps > _FEW_STEPS and machine.planning and machine.patience == math.inf and not machine.is_cutting():
-            with suppress(Large), machine.patient(_PATIENCE * machine.work_before_tables()):
-                yield from self._one_by_one(steps)
-                return None
-            if chain := self._on_tables(steps):
-                return chain
-        yield from self._one_by_one(steps)
-        return None
+        machine, few = self._machine, partial(self._one_by_one, steps)
+        if steps <= _FEW_STEPS or machine.is_cutting():
+            return few()
+        return machine.by_size(few, partial(self._on_tables, steps), _PATIENCE * machine.work_before_tables())
 
-    def _one_by_one(self, steps: float) -> Steps[None]:
+    def _one_by_one(self, steps: float) -> Steps[Chain | None]:
         while self.frontier and self._taken < steps:
             pays = steps == math.inf or len(self.frontier) > _NARROW  # only the first may guess at later states
             with nullcontext() if pays else self._machine.patient(math.inf):
@@ -85,6 +81,7 @@ class _Walk:
             if steps == math.inf and len(self.rows) >= self._check and self.frontier:
                 self._check *= 2
                 yield from self._refuse_growth(max(self.frontier, key=_size))
+        return None
 
     def _on_tables(self, steps: float) -> Chain | None:
         from diceql.runtime.engine import questions

@@ -19,7 +19,7 @@ from diceql.runtime.options import Place, number_at
 from diceql.runtime.processes.cutting import Cutter, Laborious, Step, onward
 from diceql.runtime.processes.exploring import CALL_BYTES, Explorer
 from diceql.runtime.processes.graphs import Expectations, endings
-from diceql.runtime.weighing import FIRST_CUT_BITS, MOST_LOST
+from diceql.runtime.weighing import FIRST_CUT_BITS, MOST_LOST, Weighing
 from diceql.solve.structure import components, least_totals
 from diceql.values.plain import Value
 from diceql.values.record import like
@@ -37,6 +37,8 @@ class Game(Protocol):
 
     def steps(self, call: Call) -> Weights | None:
         """Over steps and final outcomes, under best play. None if the call waits for several others."""
+
+    def view(self, call: Call) -> View | None: ...
 
     def as_written(self, call: Call) -> Call: ...
 
@@ -61,8 +63,11 @@ class View:
     def __init__(self, game: Game, start: Call, rows: dict[Call, Weights], parts: list[list[Call]]) -> None:
         self._game, self.start, self.rows = game, start, rows
         self._parts = parts  # the circles and the single calls, each after those that it leads to
-        self._machine = game.explorer.machine
         self.after = cache(partial(Change.after, budget=self._machine.budget))
+
+    @property
+    def _machine(self) -> Weighing:
+        return self._game.explorer.machine
 
     @classmethod
     def of(cls, game: Game, start: Call) -> View | None:
