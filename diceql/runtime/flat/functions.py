@@ -57,10 +57,10 @@ def outcomes_of(roll: Weights) -> Outcomes:
 
 
 class Functions:
-    def __init__(self, machine: Callable[[], Weighing], counts: bool = False) -> None:
+    def __init__(self, machine: Callable[[], Weighing], counts: bool = False, exact: bool = False) -> None:
         self.machine = machine  # a later result of the statement brings its own
         self.counts = counts  # weights are to be counts of equally likely rolls, where there are such
-        self.exact = counts or machine().precision == "exact"
+        self.exact = exact or counts or machine().precision == "exact"  # they are not to be rounded
 
     def result(self, node: Node, slots: Sequence[Holdable], pooled: bool = False, rolled: int = 0) -> Result:
         machine = self.machine()

@@ -20,7 +20,7 @@ _GUARD_BITS = 44  # rounding down in fixed point loses this much less than the c
 _FIRST_FUEL = 32
 _SCOUTED_CALLS = 300
 _WIDE = 2000  # calls; a process that has spread over more takes too long for each further step
-_WORK_BEFORE_TABLES = 30_000  # shares moved; the steps until the next look would take longer than loading numpy
+_WORK_BEFORE_TABLES = 80_000  # shares moved; the steps until the next look would take longer than loading numpy
 _STEADY = 1.5  # twice as many steps leave at most this power of the share, where the game ends at a steady rate
 _FUEL_BYTES = 4000
 

@@ -210,6 +210,8 @@ class Model:
         payoffs = {end: outcome for end, outcome in found.outcomes.items() if type(outcome) is int}
         if len(payoffs) < len(found.outcomes) or found.is_cut or found.rewards.fractions or graph.scales is not None:
             return None
+        if graph.noise and machine.precision != "approx":
+            return None
         if (totals := Totals.of(graph, payoffs, state, self._solver.choice, machine.budget)) is None:
             return None
         seconds = totals.exact_seconds
@@ -231,7 +233,8 @@ def carried(explorer: Explorer, call: Call, cuts: bool) -> Weights | None:
         return follow_likely(exploration, start, 2.0 ** -min(machine.cut_bits, _DEEPEST_FLOAT_BITS))
 
     try:
-        functions, lessons = Functions(lambda: machine), Lessons(carries=True)
+        functions = Functions(lambda: machine, exact=machine.precision != "approx" and not cuts)
+        lessons = Lessons(carries=True)
         found = explored(functions, lessons, lambda each: each.game(explorer.group, [call.node]), follow, [call[:2]])
         solver = solver_for(found.graph, machine.budget, "approx" if found.is_cut else machine.precision)
         table = _endings(found, solver, found.starts[0])

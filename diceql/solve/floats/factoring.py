@@ -67,11 +67,20 @@ def finishing_order(matrix: Csr, roots: Indices) -> Indices:
     return order[order >= 0]
 
 
-def ordered_parts(matrix: Csr) -> Indices:
-    """The number of each row's strongly connected part. No entry leads to a higher number."""
+def _links(matrix: Csr) -> Csr:
     once = sparse.csr_array((np.ones(matrix.nnz, bool), matrix.indices.copy(), matrix.indptr.copy()), matrix.shape)
     once.sum_duplicates()  # scipy's search may never end where a row has a column twice
-    links = sparse.csr_array((matrix.data[: once.nnz], once.indices, once.indptr), matrix.shape)
+    return sparse.csr_array((matrix.data[: once.nnz], once.indices, once.indptr), matrix.shape)
+
+
+def strong_parts(matrix: Csr) -> Indices:
+    """The number of each row's strongly connected part."""
+    return connected_components(_links(matrix), connection="strong")[1]
+
+
+def ordered_parts(matrix: Csr) -> Indices:
+    """As `strong_parts`, but no entry leads to a higher number."""
+    links = _links(matrix)
     count, labels = connected_components(links, connection="strong")
     going = np.flatnonzero(np.diff(links.indptr))
     if not len(going) or (np.maximum.reduceat(labels[links.indices], links.indptr[going]) <= labels[going]).all():

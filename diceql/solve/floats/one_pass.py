@@ -33,7 +33,9 @@ def means(graph: ArrayGraph, budget: Budget) -> tuple[Floats, Floats] | None:
     order, parts, largest = layers(graph.starts, graph.targets, budget), None, 0
     edges = Matrix(graph.starts, graph.targets, graph.weights, len(graph))
     if order == [] and edges.is_large and budget.affords(memory=_PART_BYTES * graph.edge_count):
-        parts = edges.parts
+        from diceql.solve.floats.factoring import strong_parts
+
+        parts = strong_parts(edges.for_scipy)
         sizes = np.bincount(parts)
         if (largest := int(sizes.max())) <= _LARGEST_CIRCLE and (sizes[parts[graph.kinds >= Kind.MAX]] == 1).all():
             order = layers(graph.starts, graph.targets, budget, parts, RUN_COST)
