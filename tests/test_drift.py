@@ -7,6 +7,8 @@ import pytest
 
 import diceql
 
+pytestmark = pytest.mark.sweep
+
 WALK = "def w(x) = if x == 0 then 0 else 1 + w({}); "
 
 

@@ -8,6 +8,8 @@ import pytest
 import diceql
 from diceql.runtime.processes import models
 
+pytestmark = pytest.mark.sweep
+
 STEPS = [  # each as a program has it, and as its equally likely faces
     ("d4", lambda a, b: [1, 2, 3, 4]),
     ("(d3 + a % 2)", lambda a, b: [face + a % 2 for face in (1, 2, 3)]),

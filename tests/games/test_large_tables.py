@@ -9,16 +9,17 @@ from itertools import product
 import pytest
 
 import diceql
-from diceql.runtime.processes import exploring
+from diceql.runtime.processes import cutting, exploring
 
 
 @pytest.fixture(autouse=True)
 def few_calls(monkeypatch):
     """Only the start of each game may be followed one call at a time."""
+    monkeypatch.setattr(cutting, "_WORK_BEFORE_TABLES", 2000)
     calls, row_of = [], exploring.Explorer.row_of
     monkeypatch.setattr(exploring.Explorer, "row_of", lambda *given: (calls.append(1), row_of(*given))[1])
     yield
-    assert len(calls) < 4000
+    assert len(calls) < 3000
 
 
 def chances(distribution):

@@ -9,6 +9,8 @@ import diceql
 from diceql.runtime import weighing
 from diceql.runtime.processes import views
 
+pytestmark = pytest.mark.sweep
+
 
 @pytest.fixture(params=["call by call", "on tables"])
 def method(request, monkeypatch):

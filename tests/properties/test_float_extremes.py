@@ -9,6 +9,8 @@ from flint import arb, ctx, fmpq
 import diceql
 from diceql.base.estimate import bounds
 
+pytestmark = pytest.mark.sweep
+
 
 @pytest.fixture(autouse=True)
 def high_precision():

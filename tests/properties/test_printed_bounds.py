@@ -10,6 +10,8 @@ import diceql
 from diceql.base.estimate import Estimate, bounds
 from diceql.base.figures import Missing
 
+pytestmark = pytest.mark.sweep
+
 DEPTH = 44  # so deep that the rest of a chain changes no figure here by as much as SLACK
 SLACK = Fraction(1, 10**19)
 DICE = ["d6", "d8", "d[0..5]", "d{1, 1, 2, 3, 5, 9}", "d[-1..4]"]

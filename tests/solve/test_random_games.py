@@ -15,6 +15,8 @@ from diceql.runtime.processes import models
 from diceql.runtime.statements.scope import Scope
 from diceql.solve import solving
 
+pytestmark = pytest.mark.sweep
+
 GAMES = int(os.environ.get("DICEQL_GAMES", 160))
 FIRST = int(os.environ.get("DICEQL_GAMES_SEED", 0))
 LIMITS = diceql.Limits(seconds=20)

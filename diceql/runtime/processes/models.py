@@ -40,7 +40,6 @@ from diceql.solve.totals import Totals
 from diceql.values.plain import Truth, Value
 
 _EXACT_SECONDS = {"exact": math.inf, "auto": 10.0, "approx": 0.005}  # the largest estimate for an exact table
-_DEEPEST_FLOAT_BITS = 900
 _MOST_SHORTENED = {"exact": math.inf, "auto": 6000, "approx": 0}  # states that roll
 
 
@@ -230,7 +229,7 @@ def carried(explorer: Explorer, call: Call, cuts: bool) -> Weights | None:
         if not cuts:
             return exploration.follow()
         explorer.on_tables = partial(censuses, exploration.states)
-        return follow_likely(exploration, start, 2.0 ** -min(machine.cut_bits, _DEEPEST_FLOAT_BITS))
+        return follow_likely(exploration, start, 2.0**-machine.cut_bits)
 
     try:
         functions = Functions(lambda: machine, exact=machine.precision != "approx" and not cuts)

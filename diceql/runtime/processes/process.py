@@ -43,6 +43,7 @@ if TYPE_CHECKING:
     from diceql.runtime.processes.models import Model
 
 _T = TypeVar("_T")
+_DEEPEST_IN_FLOATS = 150  # bits; a deeper cut is made for more digits than floats have
 _FEW_STATES = 2000  # up to here a table of truths is built call by call, which keeps its count of rolls
 
 
@@ -395,8 +396,9 @@ class Process:
     def _cut(self, start: Call) -> Steps[Result]:
         self.machine.endless |= self.explorer.group
         with put_down_to_states(self.explorer.census, solving=True):
+            floats_do = self.machine.planning and self._suits_tables and self.machine.cut_bits < _DEEPEST_IN_FLOATS
             with suppress(Laborious):
-                return (yield from self._cut_by_calls(start, hands_over=self.machine.planning and self._suits_tables))
+                return (yield from self._cut_by_calls(start, hands_over=floats_do))
             from diceql.runtime.processes import models
 
             table = models.carried(self.explorer, start, cuts=True)
