@@ -47,7 +47,7 @@ def read(tree: Tree, reading: str, planning: bool, budget: Budget) -> Total:
         from diceql.pools import readings
         from diceql.pools.counted import Counting
 
-        algebra = Counting(budget)
+        algebra = Counting.reading([tree], budget)
         weights = algebra.weights(readings.read(algebra, algebra.of(tree), reading))
     return weights.with_rolls(trees.rolls(tree, budget))
 
@@ -140,6 +140,8 @@ def _kept_of_unlike(keep: Keep, budget: Budget) -> Weights | None:
             endless.append((leaf.first, leaf.dice))
         elif leaf.dice:
             groups.append((_one_die(leaf, labels, budget) if changed else sums.expanded(leaf.die, budget), leaf.dice))
+    if not end.kept and not endless and mixed_keeps.drops_slowly(groups):
+        return None
     if not endless:
         blanked = end._replace(blank=blank)
         return mixed_keeps.kept_of_unlike(groups, fixed, blanked, budget).with_rolls(trees.rolls(keep.inner, budget))

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from flint import fmpz_poly
 
 _SPARSEST = 16  # places for each face
+_MANY_FACES, _BITS_A_DIE = 30, 5
 _States = dict[tuple[int, ...], Table]  # the sums so far, by how many dice of each group have shown a face
 
 
@@ -94,6 +95,12 @@ def kept_of_exploding(
 def are_sparse(faces: Collection[int]) -> bool:
     """Whether they lie too far apart for polynomials, however many dice are kept."""
     return max(faces) - min(faces) > _SPARSEST * len(faces)
+
+
+def drops_slowly(groups: Sequence[tuple[Weights[int], int]]) -> bool:
+    """A drop takes powers for each face, which cost by the weights' length; a sweep costs by the square of the dice."""
+    dice, bits = sum(count for _, count in groups), sum(count * die.bits for die, count in groups)
+    return bits > _BITS_A_DIE * dice**2 and any(len(die.table) > _MANY_FACES for die, _ in groups)
 
 
 def _factors(groups: Sequence[tuple[Weights[int], int]], fixed: Sequence[int]) -> list[_Factor]:
