@@ -326,6 +326,9 @@ def extreme(highest: bool, a: Total, b: Total, budget: Budget, planning: bool) -
     if is_endless(a) or is_endless(b):
         a, b = _without_passed_tails(highest, a, b, budget)
     if planning and (is_random(a) or is_random(b)):
+        roll, bound = (b, a) if type(a) is int else (a, b)
+        if type(bound) is int and (table := as_weights(roll, budget)).exact and all_ints(table):
+            return mapped(table, partial(max if highest else min, bound), budget)
         left, right = as_weights(a, budget), as_weights(b, budget)
 
         def opposite(within: Budget) -> Weights | None:

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Sequence
 from functools import partial
 from typing import cast, final
 
-from diceql.core.nodes import Binding, Let, Node, below, width
+from diceql.core.nodes import Binding, Invoke, Let, Node, below, width
 from diceql.core.passes.liveness import Stage
 from diceql.errors import DiceError, EvaluationError, LimitError
 from diceql.kernels.combine import conditioned, mapped
@@ -14,6 +14,7 @@ from diceql.kernels.weights import CUT, Weights, reduced
 from diceql.pools import trees
 from diceql.pools.trees import Members, Pool
 from diceql.runtime.bounding.shortening import shortened
+from diceql.runtime.compiling import Compiled
 from diceql.runtime.environment import Env, Holdable, taken_apart
 from diceql.runtime.holding.frames import REJECTED, Later, Place
 from diceql.runtime.holding.traces import Held, Traces
@@ -124,7 +125,7 @@ class Holding:
             return None
         roll = lifted.as_weights(result, evaluator.budget)
         rolled = env.rolled | below(width(pattern)) << len(env.values)
-        rest, held = evaluator.compiler.function(self.let, rolled, len(roll.table), index), env.values
+        rest, held = self._as_function(self.let, index, rolled, len(roll.table)), env.values
         if rest is None or self.let in evaluator.facts.pooled:
             return None
         evaluator.foresee(len(roll.table) / 12)  # so much quicker are they compiled
@@ -133,6 +134,15 @@ class Holding:
         except EvaluationError:
             return None
         return None if None in results.table else results if results.rolls else reduced(results, evaluator.budget)
+
+    def _as_function(self, node: Node, bindings: int, rolled: int, uses: int) -> Compiled | None:
+        """What is left of the node, as a function of its slots. A call that only waits needs no compiling."""
+        evaluator = self.evaluator
+        if type(node) is Let and bindings == len(node.bindings) and not node.given and evaluator.planning:
+            call = node.body
+            if type(call) is Invoke and call in evaluator.facts.linear and call.routine in evaluator.facts.groups:
+                return lambda slots: evaluator.waiting(call, slots[call.depth :], rolled >> call.depth)
+        return evaluator.compiler.function(node, rolled, uses, bindings)
 
     def _holding(self, index: int, stage: Stage | None, env: Env, value: Result) -> Steps[Result]:
         env, evaluator = _with(env, self.let.bindings[index - 1], value, True), self.evaluator
@@ -204,7 +214,7 @@ class Holding:
             return values[0]
         evaluator = self.evaluator
         if self.let not in evaluator.facts.pooled and not (isinstance(place.node, Let) and place.node.given):
-            compiled = evaluator.compiler.function(place.node, rolled, many, place.binding or 0)
+            compiled = self._as_function(place.node, place.binding or 0, rolled, many)
             if compiled and (result := compiled(values)) is not None:
                 return evaluator.total(result)
         return self._evaluated(place, Env(values, rolled))
