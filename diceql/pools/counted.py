@@ -7,7 +7,7 @@ from bisect import bisect
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
-from itertools import zip_longest
+from itertools import chain, zip_longest
 from typing import NamedTuple, TypeAlias, cast, final
 
 from diceql.errors import Span
@@ -75,9 +75,22 @@ class Counting(Algebra):
         super().__init__(budget)
         self.rising: bool | None = None  # the way that the first operation to care went through the values
         self.listed_at: Span | None = None  # where the members of a pool were last spelled out
-        self.peeled: Counter[bool] = Counter()  # how often members were passed over from the bottom, and from the top
+        self.peeled: tuple[bool, ...] = ()  # each time that members were passed over: whether from the bottom
         self.spelled_out: dict[Symbol, Sketch] = {}  # the pool that each sorted tuple was made of
         self._spare: set[frozenset[tuple[Term | None, int]]] = set()  # sums that are known never to be below 0
+        self._built: dict[Recipe, Sketch] = {}  # in the circuit already, and not yet asked for
+
+    @staticmethod
+    def reading(pools: Iterable[Tree], budget: Budget) -> Counting:
+        """For one who begins with these pools. It spares building a recipe again, and all those within it."""
+        for leaf in chain.from_iterable(map(trees.leaves, pools)):
+            if type(leaf) is Recipe and type(algebra := leaf.built) is Counting and algebra.budget is budget:
+                leaf.built = None
+                return algebra
+        return Counting(budget)
+
+    def leave_to(self, recipe: Recipe, members: Sketch) -> None:
+        recipe.built, self._built = self, {recipe: members}
 
     def of(self, tree: Tree) -> Sketch:
         """Its dice are rolled anew."""
@@ -86,7 +99,7 @@ class Counting(Algebra):
         if isinstance(tree, Batch | Deal | Chains):
             return self.dice(tree)
         if type(tree) is Recipe:
-            return cast("Sketch", tree.build(self))
+            return self._built.pop(tree, None) or cast("Sketch", tree.build(self))
         parts = [self.of(part) for part in trees.parts_of(tree)]
         if type(tree) is Keep:
             return self.keep(parts[0], tree.from_bottom, tree.skip, tree.take)
@@ -376,7 +389,7 @@ class Counting(Algebra):
     def keep(self, pool: Sketch, from_bottom: bool, skip: int, take: int | None) -> Sketch:
         if type(pool) is Counted:
             skip, most = trees.within(pool.most, skip, take)
-            self.peeled = self.peeled + Counter([from_bottom] * (skip > 0))  # a new one, so that it can be taken back
+            self.peeled += (from_bottom,) * (skip > 0)
             if pool.rising is not None and (pool.rising == from_bottom or pool.size is not None):
                 first = skip if pool.rising == from_bottom else pool.most - skip - most
                 return one_by_one(pool.entries[first : first + most], pool.rising)

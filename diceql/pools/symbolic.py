@@ -78,7 +78,7 @@ def terms_in(symbol: Symbol) -> list[Term]:
 
 
 def is_known(symbol: Symbol) -> bool:
-    return all(map(is_known, symbol)) if isinstance(symbol, tuple) else not isinstance(symbol, Term | _Wrapped)
+    return all(map(is_known, symbol)) if isinstance(symbol, tuple) else type(symbol) not in (Term, Flag, Coded)
 
 
 def stand_in(symbol: Symbol) -> Value:
@@ -289,6 +289,8 @@ class Algebra:
         """A truth as 1 or 0."""
         if type(symbol) is Flag:
             return symbol.term
+        if type(symbol) is Truth:
+            return symbol.number
         checked = self.lift(lambda value: TRUE if truth(value, user) else FALSE, symbol)
         return terms.equal(self._to_code(checked), self.code(TRUE))
 
@@ -359,8 +361,10 @@ class Algebra:
         return result
 
     def compared(self, operator: str, left: Symbol, right: Symbol) -> Number:
-        (a, under_a), (b, under_b) = [self._ratios.get(side) or (as_number(side), 1) for side in (left, right)]
-        a, b = (None, None) if a is None or b is None else (terms.times(a, under_b), terms.times(b, under_a))
+        a, b = as_number(left), as_number(right)
+        if self._ratios:
+            (a, under_a), (b, under_b) = self._ratios.get(left, (a, 1)), self._ratios.get(right, (b, 1))
+            a, b = (None, None) if a is None or b is None else (terms.times(a, under_b), terms.times(b, under_a))
         if (a is None or b is None) and not is_known((left, right)) and (found := digits((left, right))):
             (a, b), _ = ordered(found[0])
         if a is None or b is None:

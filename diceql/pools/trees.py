@@ -52,13 +52,14 @@ class Chains:
 class Recipe:
     """Members that a program makes of dice that it holds. `build` adds them to a circuit, as new dice each time."""
 
-    __slots__ = ("build", "depth", "faces", "rolls", "size")
+    __slots__ = ("build", "built", "depth", "faces", "rolls", "size")
 
     def __init__(
         self, build: Callable[..., object], faces: tuple[Value, ...], size: int | None, rolls: int | None, depth: int
     ) -> None:
         self.build, self.faces, self.size, self.rolls = build, faces, size, rolls
         self.depth = depth  # how many recipes lie within each other
+        self.built: object = None  # a circuit of just these members, which one reader may go on with
 
 
 class Keep(NamedTuple):

@@ -83,6 +83,8 @@ class Arrays:
 
     @classmethod
     def joined(cls, parts: list[Arrays]) -> Arrays:
+        if len(parts) == 1:
+            return parts[0]
         columns = {step: np.concatenate([part.columns[step] for part in parts]) for step in parts[0].columns}
         return cls(columns, np.concatenate([part.weights for part in parts]))
 
@@ -92,12 +94,12 @@ class Arrays:
         return list(zip(*columns, strict=True)) if columns else [()] * size
 
     def work_out(self, step: Step) -> None:
-        columns = self.columns
-        args = [columns[x] if type(x) is Step else x for x in step.args]
+        columns, (a, b) = self.columns, step.args
+        x, y = columns[a] if type(a) is Step else a, columns[b] if type(b) is Step else b
         wide = _wide(step)
-        if wide or any(map(_wide, step.args)):
-            args = [np.asarray(x, object) for x in args]
-        result = np.asarray(_OPERATIONS[step.op](*args), object if wide else np.int64)
+        if wide or _wide(a) or _wide(b):
+            x, y = np.asarray(x, object), np.asarray(y, object)
+        result = np.asarray(_OPERATIONS[step.op](x, y), object if wide else np.int64)
         columns[step] = result if result.ndim else np.full(len(self.weights), result)
 
     def call(self, step: Step, function: Function) -> None:
@@ -140,40 +142,54 @@ class Arrays:
         """A number for each row, equal where the rows agree on the operands; and one row for each number."""
         rows = len(self.weights)
         steps = [x for x in operands if type(x) is Step] if rows else []
-        keys, size = np.zeros(rows, np.int64), 1
+        keys, size = None, 1
         for step in steps:
             column = self.columns[step]
-            if column.dtype == object:
+            if column.dtype.hasobject:
                 numbers: dict[int, int] = {}
                 column = _array([numbers.setdefault(x, len(numbers)) for x in column.tolist()], False)
-                low, span = 0, len(numbers)
-            else:  # not by the step's bounds, which a row that is yet to be discarded may break
-                low = int(column[column.argmin()])
-                span = int(column[column.argmax()]) - low + 1
+            # Not by the step's bounds, which a row that is yet to be discarded may break.
+            low = column.item(column.argmin())
+            span = column.item(column.argmax()) - low + 1
             if span == 1:
                 continue
+            if keys is None:
+                keys, size = column - low, span
+                continue
+            column = column - low if low else column
             if size * span >= _WIDE:
-                (keys, some), (column, others) = _numbered(keys, size), _numbered(column - low, span)
-                keys, size, low, span = keys.astype(np.int64), len(some), 0, len(others)
+                (keys, some), (column, others) = _numbered(keys, size), _numbered(column, span)
+                keys, size, span = keys.astype(np.int64), len(some), len(others)
             keys *= span
-            keys += column - low if low else column
+            keys += column
             size *= span
-        return _numbered(keys, size)
+        return _numbered(np.zeros(rows, np.int64) if keys is None else keys, size)
 
 
 def _numbered(keys: Column, size: int) -> tuple[Column, Column]:
     """For keys from 0 up to `size`: each one's place among the different keys, and a row that has each of those."""
-    if size <= 24 * len(keys) + 16384:
-        rows = np.full(size, -1, np.int32)
-        rows[keys] = np.arange(len(keys), dtype=np.int32)
-        present = (rows >= 0).nonzero()[0]
-        examples = rows[present].astype(np.intp)
-        rows[present] = np.arange(len(present), dtype=np.int32)
-        return rows[keys].astype(np.intp), examples
-    order = keys.argsort()
-    ordered = keys[order]
-    new = np.ones(len(keys), bool)
+    rows = np.arange(len(keys))
+    if size <= 16 * len(keys) + 8192:
+        shown, table = np.zeros(size, bool), np.empty(size, np.intp)
+        shown[keys], table[keys] = True, rows
+        present = shown.nonzero()[0]
+        examples = table[present]
+        table[present] = rows[: len(present)]
+        return table[keys], examples
+    bits = len(keys).bit_length()
+    if size << bits < _WIDE:  # sorting numbers that carry their rows is three times as quick as sorting the rows
+        ordered = keys << bits
+        ordered |= rows
+        ordered.sort()
+        order = ordered & (1 << bits) - 1
+        ordered >>= bits
+    else:
+        order = keys.argsort()
+        ordered = keys[order]
+    new = np.empty(len(keys), bool)
+    new[:1] = True
     np.not_equal(ordered[1:], ordered[:-1], out=new[1:])
-    groups = np.empty(len(keys), np.intp)
-    groups[order] = new.cumsum() - 1
-    return groups, order[new]
+    firsts = new.nonzero()[0]
+    new[:1] = False
+    rows[order] = new.cumsum()
+    return rows, order[firsts]

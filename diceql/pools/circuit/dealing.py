@@ -33,7 +33,7 @@ def _rising(first: int, last: int, ways: int, top: int, step: int, weight: int, 
         listed.append(ways)
         ways = ways * top * weight // count
         top += step
-    return Moves(range(first, last + 1), listed)
+    return Moves(list(range(first, last + 1)), listed)
 
 
 def of_dice(budget: Budget, last: bool, left: int, weight: int) -> Moves:

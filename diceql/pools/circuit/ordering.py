@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Hashable, Iterator
-from heapq import nlargest
-from itertools import accumulate
+from itertools import accumulate, islice
 from operator import attrgetter, itemgetter
 from typing import NamedTuple
 
@@ -14,7 +13,9 @@ from diceql.pools.circuit.terms import Source, Term
 
 _FEW_WAYS = 3000  # dice that can lie in no more ways are not worth choosing an order for
 _LISTABLE = 400_000
+_NARROWEST = 3.6  # the width of the dice that are left and one running figure, which no order can better
 _WIDE = 22  # the cost from which a guess is thought of
+_CLOSE = 1.25  # a guess seldom reverses a wider gap between two orders
 _FEW_GUESSES, _MANY_READERS = 100, 4
 _ADDING = ("sum", "pick", "gate")
 _GATHERING = ("sum", "pick", "ranked", "max", "min")  # these take in each argument as soon as it is known
@@ -38,14 +39,18 @@ def best_order(graph: Graph) -> Order:
     falling = sorted(lumps, key=lambda lump: lump.face.place, reverse=True)
     if math.prod(_ways(each[0].source, len(each)) for each in graph.lumps if each) <= _FEW_WAYS:
         return Order(_turns(graph, falling), False)
-    orders: dict[tuple[Term, ...], Order] = {}
+    orders: dict[tuple[Term, ...], tuple[float, Order]] = {}
     for listed, rising in _candidates(graph, falling):
         key = tuple([lump.face.shown for lump in listed])
         if key not in orders:
-            orders[key] = Order(_turns(graph, listed), rising)
-    costs = sorted([(_cost(graph, order), order) for order in orders.values()], key=itemgetter(0))
+            order = Order(_turns(graph, listed), rising)
+            orders[key] = (cost := _cost(graph, order)), order
+            if cost <= 2 * (_NARROWEST + math.log2(len(order.turns) or 1)) and not graph.horizons:
+                return order
+    costs = sorted(orders.values(), key=itemgetter(0))
     if costs[0][0] >= _WIDE:
-        guessing = [order._replace(guessed=term) for term in _much_read(graph) for _, order in costs[:2]]
+        rivals = [order for cost, order in costs[:2] if cost <= _CLOSE * costs[0][0]]
+        guessing = [order._replace(guessed=term) for term in _much_read(graph) for order in rivals]
         costs += [(_cost(graph, order), order) for order in guessing]
     return min(costs, key=itemgetter(0))[1]
 
@@ -74,12 +79,16 @@ def _much_read(graph: Graph) -> list[Term]:
         if term.op == "roll" or not rolled.isdisjoint(parts):
             rolled.add(term)
     read = [term for term, parts in graph.inputs.items() if parts and graph.readers[term] >= _MANY_READERS]
-    small = [term for term in read if term not in rolled and not graph.guesses(term)[_FEW_GUESSES:]]
-    return nlargest(2, small, graph.readers.__getitem__)
+    read.sort(key=graph.readers.__getitem__, reverse=True)
+    return list(islice((term for term in read if term not in rolled and not graph.guesses(term)[_FEW_GUESSES:]), 2))
 
 
 def _candidates(graph: Graph, falling: list[Lump]) -> Iterator[tuple[list[Lump], bool | None]]:
     rising = sorted(falling, key=lambda lump: lump.face.place)
+    totals = {term for term in graph.results if term.factors and graph.readers[term] == 2}  # that no term reads
+    added = {count for count, uses in graph.uses.items() if totals.issuperset(uses)}
+    if added and not graph.horizons:  # a total multiplies the rows from its first part on, so this order wins a tie
+        yield sorted(falling, key=lambda lump: lump.face.shown in added), False
     yield falling, False
     yield rising, True
     if len(graph.lumps) > 1:
@@ -148,14 +157,16 @@ class _Lives(NamedTuple):
 def _lives(graph: Graph, order: Order) -> _Lives:
     known = {turn.lump.face.shown: number for number, turn in enumerate(order.turns, 1)}
     lives = _Lives(known, dict.fromkeys(graph.results, len(known) + 1), {}, set())
-    _, needed, begun, growing = lives
+    (_, needed, begun, growing), guessed = lives, order.guessed
     for term, parts in graph.inputs.items():
-        times = [0 if part is order.guessed else known[part] for part in parts if part in known]
+        times = [0 if part is guessed else known[part] for part in parts if part in known]
         if not times:
             continue
-        known[term] = last = max(times)
+        first, last = times[0], times[-1]
+        if len(times) > 2 or last < first:
+            first, last = min(times), max(times)
+        known[term] = last
         if term.op in _GATHERING:
-            first = min(times)
             for part in parts if term.factors else ():
                 if part in begun and part.op in _ADDING and graph.readers[part] == 1:
                     first = min(first, begun.pop(part))

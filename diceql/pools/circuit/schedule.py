@@ -40,6 +40,7 @@ class Stage(NamedTuple):
     split: Step | None
     steps: list[Step]
     kept: list[Step]
+    merges: bool  # False where what is kept is sure to tell all the rows apart
 
 
 class Schedule(NamedTuple):
@@ -305,8 +306,18 @@ def _staged(steps: list[Step], outputs: list[Operand]) -> list[Stage]:
                 needed[x] = None
                 step.spent.append(x)
         if splits:
-            stages.append(Stage(step, work[::-1], kept))
+            merges = len(kept) <= len(needed) or not _implied(kept, work).issuperset((step, *needed))
+            stages.append(Stage(step, work[::-1], kept, merges))
             work, kept = [], list(needed)
         else:
             work.append(step)
-    return [Stage(None, work[::-1], kept), *stages[::-1]]
+    return [Stage(None, work[::-1], kept, False), *stages[::-1]]
+
+
+def _implied(kept: list[Step], last_first: list[Step]) -> set[Operand]:
+    """The columns that can be worked out again from those kept, by undoing sums and differences."""
+    known = set[Operand](kept)
+    for step in last_first:
+        if step in known and step.op in ("add", "sub") and any(x in known or type(x) is int for x in step.args):
+            known.update(step.args)
+    return known

@@ -103,10 +103,11 @@ class Sweep:
             parts.append(cast("Arrays", self._finished(stage, arrays.split(step, plan, batch))))
             waiting += len(parts[-1].weights)
             self.require(len(arrays.weights) + 2 * waiting, len(stage.kept))
-            if len(parts) > 8 and waiting > 3 * len(parts[0].weights):
+            if stage.merges and len(parts) > 8 and waiting > 3 * len(parts[0].weights):
                 parts = [Arrays.joined(parts).merged(stage.kept)]
                 waiting = len(parts[0].weights)
-        return parts[0] if len(parts) == 1 else Arrays.joined(parts).merged(stage.kept)
+        whole = Arrays.joined(parts)
+        return whole.merged(stage.kept) if len(parts) > 1 and stage.merges else whole
 
     def _finished(self, stage: Stage, rows: Rows | Arrays) -> Rows | Arrays:
         for number, step in enumerate(stage.steps):
@@ -120,7 +121,7 @@ class Sweep:
                 del rows.columns[spent]
             if not number & 63:
                 self.budget.tick()
-        return rows.merged(stage.kept)
+        return rows.merged(stage.kept) if stage.merges else rows
 
     def _results(self, step: Step, arguments: list[Arguments]) -> list[int]:
         assert step.call is not None

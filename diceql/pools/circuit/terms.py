@@ -180,6 +180,8 @@ def plus(a: Number, b: Number) -> Number:
 
 
 def minus(a: Number, b: Number) -> Number:
+    if type(a) is not Term and type(b) is not Term:
+        return a - b
     return a if b == 0 else linear(((a, 1), (b, -1)))
 
 
@@ -192,7 +194,7 @@ def within(x: Number, low: int, high: int) -> Number:
 
 def times(a: Number, b: Number) -> Number:
     if type(a) is not Term:
-        return b if a == 1 else linear(((b, a),))
+        return b if a == 1 else linear(((b, a),)) if type(b) is Term else a * b
     if type(b) is not Term:
         return times(b, a)
     if b.low == 0 and b.high == 1:
@@ -210,29 +212,32 @@ def times(a: Number, b: Number) -> Number:
 def greatest(numbers: Iterable[Number]) -> Number:
     listed = list(numbers)
     low = max([x.low if type(x) is Term else x for x in listed])
-    terms = list(dict.fromkeys([x for x in listed if type(x) is Term and x.high > low]))
-    if not terms:
-        return low
-    bounded = any(term.low == low for term in terms)
-    if bounded and len(terms) == 1:
-        return terms[0]
-    return terms[0].circuit.term("max", (*terms, *[low] * (not bounded)), low, max([term.high for term in terms]))
+    terms, high, bounded = dict[Term, None](), low, False
+    for x in listed:
+        if type(x) is Term and x.high > low:
+            terms[x], high, bounded = None, x.high if x.high > high else high, bounded or x.low == low
+    return _extreme("max", tuple(terms), low, high, None if bounded else low)
 
 
 def least(numbers: Iterable[Number]) -> Number:
     listed = list(numbers)
     high = min([x.high if type(x) is Term else x for x in listed])
-    terms = list(dict.fromkeys([x for x in listed if type(x) is Term and x.low < high]))
-    if not terms:
-        return high
-    bounded = any(term.high == high for term in terms)
-    if bounded and len(terms) == 1:
-        return terms[0]
-    return terms[0].circuit.term("min", (*terms, *[high] * (not bounded)), min([term.low for term in terms]), high)
+    terms, low, bounded = dict[Term, None](), high, False
+    for x in listed:
+        if type(x) is Term and x.low < high:
+            terms[x], low, bounded = None, x.low if x.low < low else low, bounded or x.high == high
+    return _extreme("min", tuple(terms), low, high, None if bounded else high)
+
+
+def _extreme(op: str, terms: tuple[Term, ...], low: int, high: int, bound: int | None) -> Number:
+    """The `bound` is None where one of the terms keeps it anyway."""
+    if bound is None:
+        return terms[0] if len(terms) == 1 else terms[0].circuit.term(op, terms, low, high)
+    return terms[0].circuit.term(op, (*terms, bound), low, high) if terms else bound
 
 
 def negation(holds: Number) -> Number:
-    return linear(((holds, -1),), 1)
+    return linear(((holds, -1),), 1) if type(holds) is Term else 1 - holds
 
 
 def at_least(x: Number, bound: int, depth: int = 3) -> Number:

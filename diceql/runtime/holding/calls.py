@@ -30,8 +30,8 @@ def called(tracer: Tracer, node: nodes.Invoke, frame: Frame) -> Traced:
     recursive = node.routine in tracer.facts.groups
     if recursive and (not arguments.pools or len(algebra.circuit.sources) > MOST_SOURCES):
         raise Untraceable(node)
-    peeled, traced = algebra.peeled.total(), _result(tracer, node.routine, arguments)
-    if recursive and algebra.peeled.total() >= peeled + MANY_PEELED:
+    peeled, traced = len(algebra.peeled), _result(tracer, node.routine, arguments)
+    if recursive and len(algebra.peeled) >= peeled + MANY_PEELED:
         tracer.listed_for = node
     elif recursive:
         tracer.suspect = Suspect(node.span, RECURS)

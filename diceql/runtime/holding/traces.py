@@ -21,6 +21,7 @@ from diceql.pools.symbolic import Symbol
 from diceql.pools.trees import Batch, Pool, Recipe
 from diceql.runtime.environment import Closure, Env
 from diceql.runtime.holding import functions
+from diceql.runtime.holding.branches import changing
 from diceql.runtime.holding.finishing import Finisher, MustList
 from diceql.runtime.holding.frames import Frame, OpenPool, Traced, Untraceable
 from diceql.runtime.holding.tracer import Tracer
@@ -66,6 +67,7 @@ class Traces:
         self._met: Counter[tuple[Let, int]] = Counter()
         self._unshared: set[tuple[Let, int]] = set()
         self._largest: dict[Hashable, tuple[int, ...]] = {}
+        self._latest: Recipe | None = None
         self._nested = 0
 
     def outcomes(self, held: Held) -> Weights | Pool | Node:
@@ -128,10 +130,10 @@ class Traces:
     def _traced(self, held: Held, blank: int, layouts: float) -> Weights:
         tracer, outcome = by_face = self._trace(held, blank, layouts, None)
         peeled = tracer.algebra.peeled
-        in_order = partial(self._trace, held, blank, layouts, peeled[True] > peeled[False])
+        in_order = partial(self._trace, held, blank, layouts, 2 * sum(peeled) > len(peeled))
         listing = _FIRST_ROWS + layouts * _ROWS_PER_LAYOUT
         try:
-            if peeled.total() >= MANY_PEELED and any(map(_sortable, held.pools)):
+            if len(peeled) >= MANY_PEELED and any(map(_sortable, held.pools)):
                 return _quicker(by_face, in_order, listing)
             tracer.algebra.most_rows = listing
             return tracer.weights(outcome)
@@ -184,7 +186,8 @@ class Traces:
         kind, sizes = (shape, *(batch.die for batch in batches)), tuple([batch.dice for batch in batches])
         before = self._largest.get(kind)
         most = self._largest[kind] = tuple(map(max, before or sizes, sizes))
-        if before is None or most != before or math.prod(size + 1 for size in most) > _MOST_SIZES or max(most) > 40:
+        foreseen = most == before if before else _sized_by_recursion(held)
+        if not foreseen or math.prod(size + 1 for size in most) > _MOST_SIZES or max(most) > 40:
             return
         tracer = Finisher(machine, held.let, math.inf)
         dealt = [tracer.algebra.any_number_of(batch.die, size) for batch, size in zip(batches, most, strict=True)]
@@ -224,7 +227,7 @@ class Traces:
         if not held.tested or held.let in self._machine.facts.linear or trees.depth(held.pools) > _MOST_NESTED:
             return None
         try:
-            tracer, pool = trace(Counting(self._machine.budget))
+            tracer, pool = trace(Counting.reading([pool.tree for pool in held.pools], self._machine.budget))
         except Untraceable:
             return None
         if (
@@ -237,7 +240,17 @@ class Traces:
         rolls = tracer.rolls if all(each == 0 for each in tracer.uncounted) else None
         depth = trees.depth(held.pools) + 1
         recipe = Recipe(lambda algebra: cast("OpenPool", trace(algebra)[1]).sketch, faces, sketch.size, rolls, depth)
+        if self._latest:
+            self._latest.built = None  # or a recursion would keep a circuit for each of its states
+        self._latest = recipe
+        tracer.algebra.leave_to(recipe, sketch)
         return Pool(recipe, pool.face, set(map(type, faces)) <= {int}).as_held()
+
+
+def _sized_by_recursion(held: Held) -> bool:
+    """Whether the pools are made from arguments that the let's own calls change."""
+    changed = sum({1 << slot for routine in held.let.calls for slot in changing(routine)})
+    return bool(held.let.bindings[held.bindings - 1].node.uses & changed)
 
 
 def _explained(error: LimitError, tracer: Tracer) -> LimitError:
