@@ -61,13 +61,13 @@ class Counted:
 
 
 @final
-class Listed(NamedTuple):
+class Enumerated(NamedTuple):
     """A pool whose members have no use for counts, such as those with no order: one tuple, highest first."""
 
     members: Symbol
 
 
-Sketch: TypeAlias = Counted | Listed
+Sketch: TypeAlias = Counted | Enumerated
 
 
 class Counting(Algebra):
@@ -236,7 +236,7 @@ class Counting(Algebra):
 
     def members(self, pool: Sketch) -> Symbol:
         """As a tuple, highest first."""
-        if type(pool) is Listed:
+        if type(pool) is Enumerated:
             return pool.members
         assert type(pool) is Counted
         self.listed_at = self.span
@@ -262,11 +262,11 @@ class Counting(Algebra):
 
         return self.lift(listed, terms.linear(zip([count for _, count in reversed(groups)], scales, strict=True)))
 
-    def _listed(self, tree: Callable[..., Tree], *pools: Sketch) -> Listed:
+    def _listed(self, tree: Callable[..., Tree], *pools: Sketch) -> Enumerated:
         def done(*members: tuple[Value, ...]) -> tuple[Value, ...]:
             return concrete.members(tree(*map(Members, members)), self.budget)
 
-        return Listed(self.lift(done, *map(self.members, pools)))
+        return Enumerated(self.lift(done, *map(self.members, pools)))
 
     def size(self, pool: Counted) -> Number:
         if pool.size is not None:
@@ -288,7 +288,7 @@ class Counting(Algebra):
 
     def either_pool(self, holds: Number, then: Sketch, otherwise: Sketch) -> Sketch:
         if not (isinstance(then, Counted) and isinstance(otherwise, Counted)):
-            return Listed(self.either(holds, self.members(then), self.members(otherwise)))
+            return Enumerated(self.either(holds, self.members(then), self.members(otherwise)))
         if then.rising is not None and then.rising == otherwise.rising:
             places = zip_longest(then.entries, otherwise.entries, fillvalue=(0, 0))
             merged = [(self.either(holds, a, b), terms.either(holds, m, n)) for (a, m), (b, n) in places]
@@ -344,7 +344,7 @@ class Counting(Algebra):
         def passing(members: tuple[Value, ...], value: Value) -> tuple[Value, ...]:
             return tuple(filter(cast("Comparison", test)._replace(value=comparable(value)).passes, members))
 
-        return Listed(self.lift(passing, self.members(pool), value))
+        return Enumerated(self.lift(passing, self.members(pool), value))
 
     def filtered(self, pool: Counted, passes: Callable[[Symbol], Number]) -> Counted:
         entries = []

@@ -16,7 +16,7 @@ from diceql.core import nodes
 from diceql.core.nodes import Node
 from diceql.errors import EvaluationError, LimitError
 from diceql.kernels.weights import SALTED, TINY, Weights
-from diceql.runtime.bounding.walk import STEPS, Frame, Walk, Walking
+from diceql.runtime.bounding.walk import STEPS, ShapeEnv, Walk, Walking
 from diceql.runtime.environment import Env
 from diceql.runtime.evaluator import Evaluator, Task
 from diceql.runtime.machine import Interrupt, Result, Steps, Work, finished
@@ -40,11 +40,11 @@ def look_further(machine: Evaluator, node: Node, env: Env, memory: float) -> Non
     watch = _Watch(machine)
     if not (hazards := watch.hazards_in(node, env)):
         return
-    for roll, frame in reversed(watch.rolls.items()):  # a whole sum before its terms
+    for roll, around in reversed(watch.rolls.items()):  # a whole sum before its terms
         budget = machine.budget.rationed(2 * _TICKS // max(2, len(watch.rolls)))
         scout = Evaluator(Task(machine.facts, machine.precision, machine.planning), budget, machine.cut_bits)
         with _as_far_as_it_goes():
-            for totals in _far_totals(scout, node, env, roll, frame, hazards, watch.largest):
+            for totals in _far_totals(scout, node, env, roll, around, hazards, watch.largest):
                 with _as_far_as_it_goes():
                     _Salted(scout, roll, totals).follow(node, env)
     budget = machine.budget.rationed(_TICKS).part(floats=False)
@@ -72,34 +72,34 @@ class _Watch(Walk):
 
     def __init__(self, machine: Evaluator) -> None:
         super().__init__(machine, STEPS, calls=0, evaluates=True, sized=False)
-        self.rolls: dict[Node, Frame] = {}
+        self.rolls: dict[Node, ShapeEnv] = {}
         self.trims = False  # floats may have left totals out
         self.largest = 1  # of the ends of any part
 
     def hazards_in(self, node: Node, env: Env) -> list[Node]:
-        self.run(self.shape(node, self.frame_of(env)), node)
+        self.run(self.shape(node, self.shapes_in(env)), node)
         return list(self.hazards)
 
-    def summary(self, routine: nodes.Routine, arguments: Frame) -> Walking[Shape]:
+    def summary(self, routine: nodes.Routine, arguments: ShapeEnv) -> Walking[Shape]:
         endless = routine in self._machine.endless
         return super().summary(routine, arguments._replace(marked=-1) if endless else arguments)
 
-    def _evaluated(self, node: Node, frame: Frame) -> Shape:
+    def _evaluated(self, node: Node, env: ShapeEnv) -> Shape:
         return ANYTHING
 
-    def _of(self, node: Node, frame: Frame) -> Walking[Shape]:
-        before, found = self.reads, (yield from super()._of(node, frame))
+    def _of(self, node: Node, env: ShapeEnv) -> Walking[Shape]:
+        before, found = self.reads, (yield from super()._of(node, env))
         ends = [abs(math.ceil(end)) for each in envelope.numbers_in(found) for end in each.ends if end is not None]
         self.largest = max([self.largest, *ends])
         self.reads += self._may_have_gaps(node, found)
         facts = self._machine.facts
         calls = type(node) is nodes.Let and type(node.body) is nodes.Invoke and not self._assumed
         asks = type(node) is nodes.BuiltinCall and node.signature.asks
-        if asks and not node.uses & frame.marked:
+        if asks and not node.uses & env.marked:
             self.reads = before  # a figure is the same however the dice fall
         rolls = isinstance(node, nodes.Dice | nodes.Sum | nodes.BuiltinCall) and not asks
         if self.reads > before and node not in facts.pooled and (calls or (rolls and not facts.is_recursive(node))):
-            self.rolls.setdefault(node, frame)
+            self.rolls.setdefault(node, env)
         return found
 
     def _may_have_gaps(self, node: Node, found: Shape) -> bool:
@@ -125,13 +125,13 @@ class _Narrowed(_Watch):
         super().__init__(machine)
         self._roll, self._totals = roll, totals
 
-    def _of(self, node: Node, frame: Frame) -> Walking[Shape]:
+    def _of(self, node: Node, env: ShapeEnv) -> Walking[Shape]:
         self._machine.budget.tick()
-        return self._totals if node is self._roll else (yield from Walk._of(self, node, frame))
+        return self._totals if node is self._roll else (yield from Walk._of(self, node, env))
 
 
 def _far_totals(
-    machine: Evaluator, node: Node, env: Env, roll: Node, frame: Frame, hazards: list[Node], largest: int
+    machine: Evaluator, node: Node, env: Env, roll: Node, around: ShapeEnv, hazards: list[Node], largest: int
 ) -> Iterator[list[int]]:
     """For each side of the roll's table: the nearest totals that may fail, and then the farthest."""
 
@@ -149,7 +149,7 @@ def _far_totals(
             else:
                 yield totals[0]
 
-    total = _Watch(machine).result(roll, frame)
+    total = _Watch(machine).result(roll, around)
     table = lifted.as_weights(total, machine.budget)
     if not (table.gaps and lifted.all_ints(table)):
         return

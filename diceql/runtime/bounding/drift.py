@@ -36,7 +36,7 @@ from diceql.runtime.bounding.transitions import (
     moves_in,
     numbers_of,
 )
-from diceql.runtime.bounding.walk import STEPS, Frame, Walk, Walking
+from diceql.runtime.bounding.walk import STEPS, ShapeEnv, Walk, Walking
 from diceql.runtime.environment import Env
 from diceql.runtime.weighing import Weighing
 from diceql.solve import faults
@@ -258,7 +258,7 @@ def _repeated(amount: Envelope, turns: Envelope) -> Envelope:
 
 
 def proved(
-    walk: Walk, machine: Weighing, group: Group, starts: Sequence[tuple[Node, Frame]], known: Followed | None = None
+    walk: Walk, machine: Weighing, group: Group, starts: Sequence[tuple[Node, ShapeEnv]], known: Followed | None = None
 ) -> Drift | None:
     """A coarse reading is quick, and mostly enough."""
     transitions = Transitions(walk, machine, group, starts)
@@ -276,7 +276,7 @@ def reach_from_any_state(
 ) -> Exact | None:
     """The root of the mean square of what is still to come, once a game has left the states that were followed."""
     walk = Walk(machine, STEPS, calls=0, evaluates=True)
-    drift = proved(walk, machine, group, [(node, walk.frame_of(env)) for node, env in starts], known)
+    drift = proved(walk, machine, group, [(node, walk.shapes_in(env)) for node, env in starts], known)
     return drift.size().reach(Fraction(1) if drift.amount.bounded else _RAREST) if drift else None
 
 
@@ -285,9 +285,9 @@ class DriftWalk(Walk):
 
     def __init__(self, machine: Weighing, calls: int, sized: bool) -> None:
         super().__init__(machine, STEPS, calls, evaluates=True, sized=sized)
-        self._open: list[tuple[Routine, Frame]] = []
+        self._open: list[tuple[Routine, ShapeEnv]] = []
 
-    def _call(self, node: nodes.Invoke, arguments: Frame) -> Walking[Shape]:
+    def _call(self, node: nodes.Invoke, arguments: ShapeEnv) -> Walking[Shape]:
         routine, facts, before = node.routine, self._machine.facts, self.summarised
         found = yield from super()._call(node, arguments)
         if self.summarised == before or self._followed or self._assumed or routine not in facts.groups:
@@ -303,7 +303,7 @@ class DriftWalk(Walk):
 
         return envelope.each_number(sized, found)
 
-    def _proved(self, routine: Routine, arguments: Frame) -> tuple[Drift | None, Walk]:
+    def _proved(self, routine: Routine, arguments: ShapeEnv) -> tuple[Drift | None, Walk]:
         walk = self.beside()
         return proved(walk, self._machine, self._machine.facts.groups[routine], [(routine.body, arguments)]), walk
 

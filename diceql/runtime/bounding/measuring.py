@@ -44,7 +44,7 @@ class Reading:
         return self._walk(sized=False)
 
     def _walked(self, walk: Walk) -> Shape:
-        return envelope.total(walk.run(walk.shape(self._node, walk.frame_of(self._env)), self._node))
+        return envelope.total(walk.run(walk.shape(self._node, walk.shapes_in(self._env)), self._node))
 
     @cached_property
     def ends(self) -> Shape:

@@ -42,8 +42,8 @@ def shortened(machine: Weighing, total: Total, let: nodes.Let, index: int, env: 
         """To the differences among the outcomes that lie, times the sign, above the edge."""
         beyond = Envelope(edge + whole, None, whole)
         walk = Walk(machine, _STEPS, _CALLS, evaluates=False)
-        frame = walk.frame_of(env).holding(beyond if sign > 0 else envelope.negated(beyond), marked=True)
-        walk.run(walk.let(let, index + 1, frame), let)
+        held = walk.shapes_in(env).holding(beyond if sign > 0 else envelope.negated(beyond), marked=True)
+        walk.run(walk.let(let, index + 1, held), let)
         return not (walk.reads or walk.hazards)
 
     # In a process the edge is mostly the same for every state, or there is none for any.

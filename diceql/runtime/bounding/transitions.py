@@ -22,7 +22,7 @@ from diceql.pools import trees
 from diceql.pools.trees import Pool
 from diceql.runtime.bounding import builtins
 from diceql.runtime.bounding.operators import operated, rows_met, verdicts
-from diceql.runtime.bounding.walk import Frame, Rollable, Walk, Walking
+from diceql.runtime.bounding.walk import Rollable, ShapeEnv, Walk, Walking
 from diceql.runtime.environment import Env
 from diceql.runtime.machine import Result, Steps
 from diceql.runtime.pooling import operations
@@ -34,7 +34,7 @@ _T = TypeVar("_T")
 Argument: TypeAlias = tuple[Routine, tuple[int, ...]]  # a parameter's slot, and the way down through its tuples
 Link: TypeAlias = "Offset | list[Link] | None"  # how a value follows from the arguments; a list has one for each place
 Turn: TypeAlias = "Move | Chance | list[Turn]"  # a list is the worst of several, and an empty one ends the recursion
-_Then: TypeAlias = "Callable[[Term], Turn]"
+_Then: TypeAlias = "Callable[[Linked], Turn]"
 
 _STEPS = 30_000  # nodes, in all the readings of one recursion
 _FEW_VALUES = 4  # an argument keeps its exact values until it has more
@@ -52,7 +52,7 @@ class Offset(NamedTuple):
 
 
 @final
-class Term(NamedTuple):
+class Linked(NamedTuple):
     shape: Shape | Rollable
     link: Link = None
 
@@ -79,12 +79,12 @@ class Move(NamedTuple):
 
 
 @final
-class _Scene(NamedTuple):
-    frame: Frame
+class _Scope(NamedTuple):
+    env: ShapeEnv
     links: tuple[Link, ...]
 
-    def holding(self, term: Term, pattern: Pattern = None) -> _Scene:
-        return _Scene(self.frame.holding(term.shape, pattern), (*self.links, *_apart(term.link, pattern)))
+    def holding(self, term: Linked, pattern: Pattern = None) -> _Scope:
+        return _Scope(self.env.holding(term.shape, pattern), (*self.links, *_apart(term.link, pattern)))
 
 
 def _apart(link: Link, pattern: Pattern) -> list[Link]:
@@ -119,7 +119,7 @@ class Transitions:
     A turn adds at most one of the `amounts` to the size of the result. `bands` is how finely a roll's table is read.
     """
 
-    def __init__(self, walk: Walk, machine: Weighing, group: Group, starts: Sequence[tuple[Node, Frame]]) -> None:
+    def __init__(self, walk: Walk, machine: Weighing, group: Group, starts: Sequence[tuple[Node, ShapeEnv]]) -> None:
         self._walk, self._machine, self._group, self._starts = walk, machine, group, starts
         self._steps = _STEPS
         self._values: dict[Argument, set[Envelope]] = {}  # of the arguments that have had few
@@ -145,7 +145,7 @@ class Transitions:
                         waiting.append(self.turns[cell])
 
     def _first(self) -> Turn:
-        return [self._play(ZERO, node, _Scene(frame, (None,) * len(frame.slots))) for node, frame in self._starts]
+        return [self._play(ZERO, node, _Scope(env, (None,) * len(env.slots))) for node, env in self._starts]
 
     def list_cells(self, likely: Collection[int]) -> bool:
         """Give each number of a short cell, and among the `likely` ones, a cell of its own; False if all have one."""
@@ -168,30 +168,30 @@ class Transitions:
         return self.amounts
 
     def _turn(self, cell: Cell, sizes: dict[Argument, Envelope]) -> Turn:
-        def held(shape: Shape | Rollable, path: tuple[int, ...]) -> Term:
+        def held(shape: Shape | Rollable, path: tuple[int, ...]) -> Linked:
             if isinstance(shape, Places):
                 places = [held(place, (*path, index)) for index, place in enumerate(shape.places)]
-                return Term(shape._replace(places=tuple(map(_total, places))), [place.link for place in places])
+                return Linked(shape._replace(places=tuple(map(_total, places))), [place.link for place in places])
             if not (isinstance(shape, Envelope) and shape.whole):
-                return Term(shape)
+                return Linked(shape)
             argument = cell.routine, path
             if argument in sizes and shape.value is None:
                 shape = envelope.overlap(sizes[argument], shape)
-            return Term(shape, Offset(argument, ZERO))
+            return Linked(shape, Offset(argument, ZERO))
 
         terms = [held(shape, (slot,)) for slot, shape in enumerate(cell.slots)]
-        frame = Frame(tuple(term.shape for term in terms))
-        return self._play(ZERO, cell.routine.body, _Scene(frame, tuple(term.link for term in terms)))
+        env = ShapeEnv(tuple(term.shape for term in terms))
+        return self._play(ZERO, cell.routine.body, _Scope(env, tuple(term.link for term in terms)))
 
-    def _move(self, routine: Routine, terms: Sequence[Term]) -> Move:
+    def _move(self, routine: Routine, terms: Sequence[Linked]) -> Move:
         passed: dict[Argument, tuple[Envelope, Offset | None]] = {}
 
-        def cells(term: Term, path: tuple[int, ...]) -> Sequence[Shape | Rollable]:
+        def cells(term: Linked, path: tuple[int, ...]) -> Sequence[Shape | Rollable]:
             shape, link = term
             if isinstance(shape, Places):
                 links = _apart(link, (None,) * len(shape.places))
                 each = [
-                    cells(Term(*pair), (*path, at)) for at, pair in enumerate(zip(shape.places, links, strict=True))
+                    cells(Linked(*pair), (*path, at)) for at, pair in enumerate(zip(shape.places, links, strict=True))
                 ]
                 return [shape._replace(places=places) for places in self._all_of(each)]  # type: ignore[arg-type]
             if isinstance(shape, Envelope) and shape.whole:
@@ -225,7 +225,7 @@ class Transitions:
             for index in range(first, last + 1)
         ]
 
-    def _split(self, term: Term, cuts: Iterable[int], shifted: bool = False) -> None:
+    def _split(self, term: Linked, cuts: Iterable[int], shifted: bool = False) -> None:
         """Part the cells of the term's argument, so that the term keeps to one side of each of these cuts."""
         if not isinstance(link := term.link, Offset) or link.argument not in self._cuts:
             return
@@ -244,140 +244,140 @@ class Transitions:
     def _walked(self, walking: Walking[_T], node: Node) -> _T:
         return self._walk.run(walking, node)
 
-    def _shape(self, node: Node, scene: _Scene) -> Shape:
-        return self._walked(self._walk.shape(node, scene.frame), node)
+    def _shape(self, node: Node, scope: _Scope) -> Shape:
+        return self._walked(self._walk.shape(node, scope.env), node)
 
     def _recurs(self, node: Node) -> bool:
         return not self._group.isdisjoint(node.calls)
 
-    def _play(self, added: Envelope, node: Node, scene: _Scene) -> Turn:
+    def _play(self, added: Envelope, node: Node, scope: _Scope) -> Turn:
         """The node gives the routine's result, but for an amount that is `added` on the way out."""
         self._spend()
         if not self._recurs(node):
-            self.amounts.add(envelope.plus(added, magnitude(self._shape(node, scene))))
+            self.amounts.add(envelope.plus(added, magnitude(self._shape(node, scope))))
             return []
         if type(node) is nodes.Invoke:
             self.amounts.add(added)
-            pairs = zip(scene.frame.slots[node.depth :], scene.links[node.depth :], strict=True)
-            return self._move(node.routine, [Term(*pair) for pair in pairs])
+            pairs = zip(scope.env.slots[node.depth :], scope.links[node.depth :], strict=True)
+            return self._move(node.routine, [Linked(*pair) for pair in pairs])
         calling = [part for part in node.parts if self._recurs(part)]
         if _branches(node) and (type(node) is nodes.Choose or set(calling) <= set(nodes.results_of(node))):
-            return self._branch(node, scene, partial(self._play, added))
+            return self._branch(node, scope, partial(self._play, added))
         if len(calling) > 1:
             raise Unproved  # the calls would multiply
         if type(node) is nodes.Let and node.given is None and calling[0] is node.bindings[-1].node:
-            return self._bound(node, node.bindings[:-1], scene, partial(self._before, added, node))
+            return self._bound(node, node.bindings[:-1], scope, partial(self._before, added, node))
         plain = isinstance(node, nodes.Operation | nodes.Field) or (
             type(node) is nodes.BuiltinCall and node.signature.plain
         )
         if not plain:
             raise Unproved
-        others = [self._shape(part, scene) for part in node.parts if part is not calling[0]]
+        others = [self._shape(part, scope) for part in node.parts if part is not calling[0]]
         added = envelope.plus(added, _added_by(node, calling[0], others))
         if type(node) is not nodes.Logic:
-            return self._play(added, calling[0], scene)
+            return self._play(added, calling[0], scope)
 
-        def unless_settled(terms: list[Term]) -> Turn:
+        def unless_settled(terms: list[Linked]) -> Turn:
             self.amounts.add(added)
             settling = envelope.exactly(int(node.symbols[0] == "or"))
             settled = any(verdicts("==", number(_total(term)), settling) == {True} for term in terms)
-            return [] if settled else self._play(added, calling[0], scene)
+            return [] if settled else self._play(added, calling[0], scope)
 
-        return self._terms(node.parts[: node.parts.index(calling[0])], scene, unless_settled)
+        return self._terms(node.parts[: node.parts.index(calling[0])], scope, unless_settled)
 
-    def _before(self, added: Envelope, let: nodes.Let, scene: _Scene) -> Turn:
+    def _before(self, added: Envelope, let: nodes.Let, scope: _Scope) -> Turn:
         """The last binding of the let is the one that recurs."""
         pattern, bound, _ = let.bindings[-1]
-        slope = None if pattern else slope_within(let.body, {len(scene.links): 1}, self._machine.budget)
-        more = magnitude(self._shape(let.body, scene.holding(Term(ZERO)))) if slope in (-1, 0, 1) else ANYTHING
-        return self._play(envelope.plus(added, more), bound, scene)
+        slope = None if pattern else slope_within(let.body, {len(scope.links): 1}, self._machine.budget)
+        more = magnitude(self._shape(let.body, scope.holding(Linked(ZERO)))) if slope in (-1, 0, 1) else ANYTHING
+        return self._play(envelope.plus(added, more), bound, scope)
 
-    def _branch(self, node: Node, scene: _Scene, onward: Callable[[Node, _Scene], Turn]) -> Turn:
+    def _branch(self, node: Node, scope: _Scope, onward: Callable[[Node, _Scope], Turn]) -> Turn:
         """Goes on to each part that may give the node's result."""
         if type(node) is nodes.If:
-            return self._if(node, 0, scene, onward)
+            return self._if(node, 0, scope, onward)
         if type(node) is nodes.Let:
-            return self._bound(node, node.bindings, scene, partial(onward, node.body))
+            return self._bound(node, node.bindings, scope, partial(onward, node.body))
         if type(node) is nodes.Table:
 
-            def rows(subject: Term) -> Turn:
-                keys = self._walked(self._walk.keys(node, scene.frame), node)
+            def rows(subject: Linked) -> Turn:
+                keys = self._walked(self._walk.keys(node, scope.env), node)
                 self._split(subject, _around(end for row in keys for key in row for end in key))
-                return [onward(node.rows[row].value, scene) for row in rows_met(number(_total(subject)), keys)[0]]
+                return [onward(node.rows[row].value, scope) for row in rows_met(number(_total(subject)), keys)[0]]
 
-            return self._term(node.subject, scene, rows)
+            return self._term(node.subject, scope, rows)
         if type(node) is nodes.Choose and node.over is not None:
             if self._recurs(node.over):
                 raise Unproved
-            pool = envelope.as_pool(self._shape(node.over, scene))
+            pool = envelope.as_pool(self._shape(node.over, scope))
             arrow, option = node.options[0].roll, builtins.some(pool) if node.by_parts else pool.member
             assert type(arrow) is nodes.Arrow
-            scene = scene.holding(Term(option), arrow.pattern)
-        return [onward(result, scene) for result in nodes.results_of(node)]
+            scope = scope.holding(Linked(option), arrow.pattern)
+        return [onward(result, scope) for result in nodes.results_of(node)]
 
-    def _if(self, node: nodes.If, index: int, scene: _Scene, onward: Callable[[Node, _Scene], Turn]) -> Turn:
+    def _if(self, node: nodes.If, index: int, scope: _Scope, onward: Callable[[Node, _Scope], Turn]) -> Turn:
         if index == len(node.branches):
-            return onward(node.otherwise, scene)
+            return onward(node.otherwise, scope)
         test, value = node.branches[index]
 
-        def sides(holds: Term) -> Turn:
+        def sides(holds: Linked) -> Turn:
             turns: list[Turn] = []
             for verdict in sorted(verdicts("==", number(_total(holds)), ONE)):
-                known = scene._replace(frame=self._walked(self._walk.knowing(test, verdict, scene.frame), test))
+                known = scope._replace(env=self._walked(self._walk.knowing(test, verdict, scope.env), test))
                 turns.append(onward(value, known) if verdict else self._if(node, index + 1, known, onward))
             return turns
 
-        return self._term(test, scene, sides)
+        return self._term(test, scope, sides)
 
     def _bound(
-        self, let: nodes.Let, bindings: Sequence[nodes.Binding], scene: _Scene, then: Callable[[_Scene], Turn]
+        self, let: nodes.Let, bindings: Sequence[nodes.Binding], scope: _Scope, then: Callable[[_Scope], Turn]
     ) -> Turn:
         if not bindings:
-            return then(scene)
+            return then(scope)
         pattern, bound, name = bindings[0]
 
-        def holding(term: Term) -> Turn:
+        def holding(term: Linked) -> Turn:
             if not isinstance(term.shape, Rollable) and name not in self._machine.facts.pooled:
-                term = Term(total(term.shape), term.link)
-            return self._bound(let, bindings[1:], scene.holding(term, pattern), then)
+                term = Linked(total(term.shape), term.link)
+            return self._bound(let, bindings[1:], scope.holding(term, pattern), then)
 
-        return self._term(bound, scene, holding)
+        return self._term(bound, scope, holding)
 
-    def _terms(self, parts: Sequence[Node], scene: _Scene, then: Callable[[list[Term]], Turn]) -> Turn:
+    def _terms(self, parts: Sequence[Node], scope: _Scope, then: Callable[[list[Linked]], Turn]) -> Turn:
         if not parts:
             return then([])
-        return self._term(parts[0], scene, lambda term: self._terms(parts[1:], scene, lambda rest: then([term, *rest])))
+        return self._term(parts[0], scope, lambda term: self._terms(parts[1:], scope, lambda rest: then([term, *rest])))
 
-    def _term(self, node: Node, scene: _Scene, then: _Then) -> Turn:
+    def _term(self, node: Node, scope: _Scope, then: _Then) -> Turn:
         """Goes on with each thing that the node may come to. It makes no call within the group."""
         self._spend()
-        slots = scene.frame.slots
+        slots = scope.env.slots
         if type(node) is nodes.Held:
-            return then(Term(slots[node.slot], scene.links[node.slot]))
+            return then(Linked(slots[node.slot], scope.links[node.slot]))
         if type(node) is nodes.Deferred:
             inner = node.inner
-            seen = Frame(tuple(held if inner.uses >> slot & 1 else ZERO for slot, held in enumerate(slots)))
-            return then(Term(slots[inner.slot] if type(inner) is nodes.DieParameter else Rollable(inner, seen)))
-        if (table := self._table(node, scene)) is not None:
-            return self._rolled(table, node, scene, then)
+            seen = ShapeEnv(tuple(held if inner.uses >> slot & 1 else ZERO for slot, held in enumerate(slots)))
+            return then(Linked(slots[inner.slot] if type(inner) is nodes.DieParameter else Rollable(inner, seen)))
+        if (table := self._table(node, scope)) is not None:
+            return self._rolled(table, node, scope, then)
         if type(node) is nodes.DieParameter and isinstance(way := slots[node.slot], Rollable):
-            return self._term(way.node, _Scene(way.frame, (None,) * len(way.frame.slots)), then)
+            return self._term(way.node, _Scope(way.env, (None,) * len(way.env.slots)), then)
         if type(node) is nodes.Invoke and node.routine not in self._machine.facts.groups:
-            return self._term(node.routine.body, _Scene(Frame(slots[node.depth :]), scene.links[node.depth :]), then)
+            return self._term(node.routine.body, _Scope(ShapeEnv(slots[node.depth :]), scope.links[node.depth :]), then)
         if _branches(node):
-            return self._branch(node, scene, lambda result, inner: self._term(result, inner, then))
+            return self._branch(node, scope, lambda result, inner: self._term(result, inner, then))
         if isinstance(node, nodes.Operation | nodes.Field):
-            return self._terms(node.parts, scene, lambda terms: then(self._operated(node, terms)))
+            return self._terms(node.parts, scope, lambda terms: then(self._operated(node, terms)))
         if type(node) is nodes.BuiltinCall and node.signature.name in ("min", "max", "clamp"):
-            return self._terms(node.parts, scene, lambda terms: list(map(then, _picked(node.signature.name, terms))))
-        return then(Term(self._shape(node, scene)))
+            return self._terms(node.parts, scope, lambda terms: list(map(then, _picked(node.signature.name, terms))))
+        return then(Linked(self._shape(node, scope)))
 
-    def _table(self, node: Node, scene: _Scene) -> Weights | None:
-        read = [held for slot, held in enumerate(scene.frame.slots) if node.uses >> slot & 1]
+    def _table(self, node: Node, scope: _Scope) -> Weights | None:
+        read = [held for slot, held in enumerate(scope.env.slots) if node.uses >> slot & 1]
         key = node, tuple(id(held) if isinstance(held, Members) else held for held in read)
         if key not in self._results:
             pooled = node in self._machine.facts.pooled
-            result = self._walk.result(node, scene.frame, self._listing if pooled else None)
+            result = self._walk.result(node, scope.env, self._listing if pooled else None)
             self._results[key] = None if result is None else lifted.as_weights(result, self._machine.budget).to_ints()
             self._spend(0 if result is None else 5)
         return self._results[key]
@@ -387,7 +387,7 @@ class Transitions:
         few = type(pool) is Pool and trees.all_layouts([pool]) <= _FEW_TO_LIST
         return operations.listing(self._machine, pool) if few and type(pool) is Pool else None
 
-    def _rolled(self, table: Weights, node: Node, scene: _Scene, then: _Then) -> Turn:
+    def _rolled(self, table: Weights, node: Node, scope: _Scope, then: _Then) -> Turn:
         """Numbers are taken in bands of about equal chance, with a band of its own for a likely one."""
         bands: list[tuple[int, Shape | Rollable]] = []
         if lifted.all_numbers(table) and len(table.table) > self.bands:
@@ -399,12 +399,12 @@ class Transitions:
                 groups.append((weight, shape))
             bands += groups
         elif len(table.table) <= max(self.bands, _FEW_TO_LIST):
-            bands += zip(table.table.values(), self._walk.frame_of(Env(tuple(table.table))).slots, strict=True)
+            bands += zip(table.table.values(), self._walk.shapes_in(Env(tuple(table.table))).slots, strict=True)
         if table.lost or not bands:
-            bands.append((table.lost or 1, self._shape(node, scene)))
-        return Chance([(weight, then(Term(shape))) for weight, shape in bands])
+            bands.append((table.lost or 1, self._shape(node, scope)))
+        return Chance([(weight, then(Linked(shape))) for weight, shape in bands])
 
-    def _operated(self, node: nodes.Operation | nodes.Field, terms: list[Term]) -> Term:
+    def _operated(self, node: nodes.Operation | nodes.Field, terms: list[Linked]) -> Linked:
         parts = list(map(_total, terms))
         shape, first = operated(node, parts), terms[0]
         if type(node) is nodes.Compare and number(shape).value is None:
@@ -412,19 +412,19 @@ class Transitions:
                 self._split(left, _around([number(_total(right))]), self._shifted)
                 self._split(right, _around([number(_total(left))]), self._shifted)
         elif type(node) is nodes.Joint:
-            return Term(shape, [term.link for term in terms])
+            return Linked(shape, [term.link for term in terms])
         elif type(node) is nodes.Sum:
-            return Term(shape, _summed(node, terms))
+            return Linked(shape, _summed(node, terms))
         elif isinstance(parts[0], Places) and isinstance(first.link, list):
             if isinstance(node, nodes.Field) and (index := node.index_in(parts[0].fields, len(first.link))) is not None:
-                return Term(shape, first.link[index])
+                return Linked(shape, first.link[index])
             if type(node) is nodes.Put and isinstance(shape, Places):
                 changed = {name: term.link for name, term in zip(node.symbols, terms[1:], strict=True)}
-                return Term(shape, [changed.get(*pair) for pair in zip(shape.fields, first.link, strict=True)])
-        return Term(shape)
+                return Linked(shape, [changed.get(*pair) for pair in zip(shape.fields, first.link, strict=True)])
+        return Linked(shape)
 
 
-def _total(term: Term) -> Shape:
+def _total(term: Linked) -> Shape:
     return ANYTHING if isinstance(term.shape, Rollable) else total(term.shape)
 
 
@@ -438,13 +438,13 @@ def _branches(node: Node) -> bool:
     return bool(nodes.results_of(node)) and not (type(node) is nodes.Let and node.given)
 
 
-def _summed(node: nodes.Sum, terms: Sequence[Term]) -> Link:
+def _summed(node: nodes.Sum, terms: Sequence[Linked]) -> Link:
     """The first argument that is added, with all else as its offset."""
     parts = list(map(_total, terms))
     sizes = {len(part.places) if isinstance(part, Places) else None for part in parts}
     if len(sizes) == 1 and (size := sizes.pop()):
         places = [
-            list(map(Term, part.places, _apart(term.link, (None,) * size)))
+            list(map(Linked, part.places, _apart(term.link, (None,) * size)))
             for part, term in zip(parts, terms, strict=True)
             if isinstance(part, Places)
         ]
@@ -456,11 +456,11 @@ def _summed(node: nodes.Sum, terms: Sequence[Term]) -> Link:
     return None
 
 
-def _picked(name: str, terms: list[Term]) -> list[Term]:
+def _picked(name: str, terms: list[Linked]) -> list[Linked]:
     """The arguments that min, max or clamp may give, each within the ends of the result."""
     result = builtins.FORMULAS[name](*map(_total, terms))
     if not isinstance(result, Envelope):
-        return [Term(result)]
+        return [Linked(result)]
     linked = next((term for term in terms if isinstance(term.link, Offset)), None)
     picked = []
     for term in terms:
@@ -469,7 +469,7 @@ def _picked(name: str, terms: list[Term]) -> list[Term]:
             if link is None and linked and isinstance(linked.link, Offset):
                 link = _passing(linked.link, lowers=name == "min" or (name == "clamp" and term is terms[2]))
                 link = link if name != "clamp" or linked is terms[0] else None
-            picked.append(Term(value, link))
+            picked.append(Linked(value, link))
     return picked
 
 

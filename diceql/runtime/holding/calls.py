@@ -17,16 +17,16 @@ from diceql.pools.circuit.terms import Number
 from diceql.pools.counted import MANY_PEELED, Counted
 from diceql.pools.trees import Pool
 from diceql.runtime.holding.branches import Branch, arguments_of, branches_of, changing, knowing, one_of, own_calls
-from diceql.runtime.holding.frames import Frame, OpenPool, Traced, Untraceable
+from diceql.runtime.holding.environment import OpenPool, Traced, TraceEnv, Untraceable
 from diceql.runtime.holding.peeling import peeled_in_runs
 from diceql.runtime.holding.tracer import MOST_SOURCES, Tracer
 from diceql.runtime.pooling.blame import RECURS, Suspect
 
-_Call = tuple[Number, Frame]  # when it is made, and with what
+_Guarded = tuple[Number, TraceEnv]  # when it is made, and with what
 
 
-def called(tracer: Tracer, node: nodes.Invoke, frame: Frame) -> Traced:
-    algebra, arguments = tracer.algebra, frame.arguments(node.depth)
+def called(tracer: Tracer, node: nodes.Invoke, env: TraceEnv) -> Traced:
+    algebra, arguments = tracer.algebra, env.arguments(node.depth)
     recursive = node.routine in tracer.facts.groups
     if recursive and (not arguments.pools or len(algebra.circuit.sources) > MOST_SOURCES):
         raise Untraceable(node)
@@ -38,12 +38,12 @@ def called(tracer: Tracer, node: nodes.Invoke, frame: Frame) -> Traced:
     return traced
 
 
-def _result(tracer: Tracer, routine: Routine, arguments: Frame) -> Traced:
+def _result(tracer: Tracer, routine: Routine, arguments: TraceEnv) -> Traced:
     with knowing(tracer, {}):
         return tracer.once(routine, arguments.values, partial(_body, tracer, routine, arguments))
 
 
-def _body(tracer: Tracer, routine: Routine, arguments: Frame) -> Traced:
+def _body(tracer: Tracer, routine: Routine, arguments: TraceEnv) -> Traced:
     if routine not in tracer.unrolling:
         for unroll in _ways_to_unroll(tracer, routine, arguments):
             tracer.unrolling[routine] = unroll
@@ -55,7 +55,7 @@ def _body(tracer: Tracer, routine: Routine, arguments: Frame) -> Traced:
     return tracer.unrolling[routine](arguments)
 
 
-def _ways_to_unroll(tracer: Tracer, routine: Routine, arguments: Frame) -> Iterator[Callable[[Frame], Traced]]:
+def _ways_to_unroll(tracer: Tracer, routine: Routine, arguments: TraceEnv) -> Iterator[Callable[[TraceEnv], Traced]]:
     """The best first. With its arguments merged, a recursion may no longer be seen to end."""
     facts, body = tracer.facts, routine.body
     if routine not in body.calls or tracer.costly or body in facts.reading.rolling or body in facts.pooled:
@@ -70,49 +70,49 @@ def _ways_to_unroll(tracer: Tracer, routine: Routine, arguments: Frame) -> Itera
         yield partial(_joined, tracer, routine)
 
 
-def _face_by_face(tracer: Tracer, routine: Routine, slot: int, rising: bool, frame: Frame) -> Traced:
+def _face_by_face(tracer: Tracer, routine: Routine, slot: int, rising: bool, env: TraceEnv) -> Traced:
     """For calls that each get the pool without its first value. Where no member has that, they are made at once."""
-    pool, body = frame.values[slot], routine.body
+    pool, body = env.values[slot], routine.body
     if type(pool) is not OpenPool or (groups := tracer.algebra.groups(pool.sketch)) is None:
         raise Untraceable(body)
     if not groups:
         tracer.enter(body, 0)
-        return tracer.total(body, frame)
+        return tracer.total(body, env)
     (value, count), *later = groups[::-1] if rising else groups
     most, shown = cast("Counted", pool.sketch).most, terms.at_least(count, 1)
     rest = OpenPool(Counted(later, None, most), pool.face)
     showing = OpenPool(Counted([(value, terms.greatest((count, 1))), *later], None, most + 1), pool.face)
 
-    def checked(arguments: Frame) -> Frame:
+    def checked(arguments: TraceEnv) -> TraceEnv:
         given = arguments.values[slot]
         left = tracer.algebra.groups(given.sketch) if type(given) is OpenPool and given.face == pool.face else None
         if left is None or dict(left) != dict(later):
             raise Untraceable(body)
         return arguments.replacing({slot: rest})
 
-    branches = list(branches_of(tracer, routine, shown, body, frame.replacing({slot: showing})))
+    branches = list(branches_of(tracer, routine, shown, body, env.replacing({slot: showing})))
     if any(len(own_calls(node, routine)) > (call is not None) for _, node, _, call in branches):
         raise Untraceable(body)
     calls = [(taken, checked(arguments)) for taken, arguments in _calls(tracer, branches)]
-    return _with_one_call(tracer, routine, branches, calls, (terms.negation(shown), frame.replacing({slot: rest})))
+    return _with_one_call(tracer, routine, branches, calls, (terms.negation(shown), env.replacing({slot: rest})))
 
 
-def _joined(tracer: Tracer, routine: Routine, frame: Frame) -> Traced:
-    branches = list(branches_of(tracer, routine, 1, routine.body, frame))
+def _joined(tracer: Tracer, routine: Routine, env: TraceEnv) -> Traced:
+    branches = list(branches_of(tracer, routine, 1, routine.body, env))
     return _with_one_call(tracer, routine, branches, _calls(tracer, branches))
 
 
-def _calls(tracer: Tracer, branches: list[Branch]) -> list[_Call]:
+def _calls(tracer: Tracer, branches: list[Branch]) -> list[_Guarded]:
     calls = []
-    for taken, _, frame, call in branches:
+    for taken, _, env, call in branches:
         if call:
             with tracer.algebra.where(taken):
-                calls.append((taken, arguments_of(tracer, call, frame)))
+                calls.append((taken, arguments_of(tracer, call, env)))
     return calls
 
 
 def _with_one_call(
-    tracer: Tracer, routine: Routine, branches: list[Branch], calls: list[_Call], *tail_calls: _Call
+    tracer: Tracer, routine: Routine, branches: list[Branch], calls: list[_Guarded], *tail_calls: _Guarded
 ) -> Traced:
     algebra, body, calls = tracer.algebra, routine.body, [*calls, *tail_calls]
     returned: Traced = 0
@@ -123,7 +123,7 @@ def _with_one_call(
     try:
         if calling != 0:
             with algebra.where(calling):
-                arguments = Frame()
+                arguments = TraceEnv()
                 for slot in range(len(routine.parameters)):
                     options = [(taken, each.values[slot]) for taken, each in calls]
                     arguments = arguments.holding(one_of(tracer, body, options), True)

@@ -17,7 +17,16 @@ from diceql.pools.counted import Counting
 from diceql.pools.symbolic import Symbol, flag, terms_in
 from diceql.pools.trees import Members, Pool
 from diceql.runtime.environment import Answers, Env, Holdable, Slots
-from diceql.runtime.holding.frames import REJECTED, Frame, Later, OpenPool, OpenWay, Place, Traced, Untraceable
+from diceql.runtime.holding.environment import (
+    REJECTED,
+    Continuation,
+    Later,
+    OpenPool,
+    OpenThunk,
+    Traced,
+    TraceEnv,
+    Untraceable,
+)
 from diceql.runtime.holding.tracer import Tracer
 from diceql.runtime.weighing import Weighing
 from diceql.values import lifted
@@ -67,30 +76,30 @@ class Finisher(Tracer):
             rolls = rolls and each and bigint.multiply(rolls, each, algebra.budget)
         return weights.with_rolls(rolls)
 
-    def outcome(self, node: Node, frame: Frame) -> Symbol:
+    def outcome(self, node: Node, env: TraceEnv) -> Symbol:
         """The node's result is the whole's."""
         entry = node in self.facts.entries  # the start of a process, which only the evaluator can take apart
-        if type(node) is nodes.Let and not node.given and node.uses & frame.pools and not entry:
-            return self.rest(node, 0, frame, False)
+        if type(node) is nodes.Let and not node.given and node.uses & env.pools and not entry:
+            return self.rest(node, 0, env, False)
         if type(node) is nodes.Noted:
             self.machine.note(node.text)
-            return self.outcome(node.inner, frame)
+            return self.outcome(node.inner, env)
         traced: Traced | Untraceable
-        if isinstance(node, nodes.If | nodes.Table) and node.uses & frame.open:
-            traced = self.attempt(partial(self._deeper, node, partial(self.branches, node, frame, self.outcome)))
-        elif node.uses & frame.pools or (node not in self.facts.linear and self._worth_tracing(node, frame)):
-            traced = self.attempt(partial(self._ending, node, frame))
-            if isinstance(traced, Untraceable) and type(node) is nodes.Invoke and self._may_enter(node, frame):
-                traced = self.attempt(partial(self._deeper, node, partial(self._entered, node, frame)))
+        if isinstance(node, nodes.If | nodes.Table) and node.uses & env.open:
+            traced = self.attempt(partial(self._deeper, node, partial(self.branches, node, env, self.outcome)))
+        elif node.uses & env.pools or (node not in self.facts.linear and self._worth_tracing(node, env)):
+            traced = self.attempt(partial(self._ending, node, env))
+            if isinstance(traced, Untraceable) and type(node) is nodes.Invoke and self._may_enter(node, env):
+                traced = self.attempt(partial(self._deeper, node, partial(self._entered, node, env)))
         else:
             traced = Untraceable(node)
         if not isinstance(traced, Untraceable):
             return cast("Symbol", traced)
-        place = Place(node, None, frame.blanks, self.chosen, False)
-        return self._or_else(place, [node], frame, traced, partial(self._ending, node, frame))
+        place = Continuation(node, None, env.blanks, self.chosen, False)
+        return self._or_else(place, [node], env, traced, partial(self._ending, node, env))
 
-    def _worth_tracing(self, node: Node, frame: Frame) -> bool:
-        return bool(node.uses & frame.open) or node in self.facts.plain
+    def _worth_tracing(self, node: Node, env: TraceEnv) -> bool:
+        return bool(node.uses & env.open) or node in self.facts.plain
 
     def _deeper(self, node: Node, trace: Callable[[], Traced]) -> Traced:
         self.enter(node, 2)
@@ -98,74 +107,74 @@ class Finisher(Tracer):
         self.depth -= 2
         return traced
 
-    def _may_enter(self, call: nodes.Invoke, frame: Frame) -> bool:
-        if call.uses & frame.blank:
+    def _may_enter(self, call: nodes.Invoke, env: TraceEnv) -> bool:
+        if call.uses & env.blank:
             return False
         return call.routine not in self.facts.groups or (
             call in self.facts.tails and self._tail_calls < _MOST_TAIL_CALLS
         )
 
-    def _entered(self, call: nodes.Invoke, frame: Frame) -> Symbol:
+    def _entered(self, call: nodes.Invoke, env: TraceEnv) -> Symbol:
         self._tail_calls += call.routine in self.facts.groups
         try:
-            return self.outcome(call.routine.body, frame.arguments(call.depth))
+            return self.outcome(call.routine.body, env.arguments(call.depth))
         finally:
             self._tail_calls -= call.routine in self.facts.groups
 
-    def _ending(self, node: Node, frame: Frame) -> Symbol:
-        traced = self.kept_as(self.whole, node, frame)
+    def _ending(self, node: Node, env: TraceEnv) -> Symbol:
+        traced = self.kept_as(self.whole, node, env)
         if type(traced) is OpenPool:
             self.listed_for = self.listed_for or node
             closed = self._listed(traced)
             return self.algebra.lift(lambda members: Later(None, closed.slots(members)), closed.symbol)
         return cast("Symbol", Later(None, (traced,)) if type(traced) is Pool else traced)
 
-    def rest(self, let: nodes.Let, start: int, frame: Frame, own: bool, tested: bool = True) -> Symbol:
+    def rest(self, let: nodes.Let, start: int, env: TraceEnv, own: bool, tested: bool = True) -> Symbol:
         """The let from one of its bindings on. Where its condition fails, the outcome is REJECTED."""
         for index in range(start, len(let.bindings) + 1):
             testing = not tested and index == let.conditioned
             if not testing and index == len(let.bindings):
                 break
-            step = partial(self._tested, let, frame) if testing else partial(self.binding, let.bindings[index], frame)
+            step = partial(self._tested, let, env) if testing else partial(self.binding, let.bindings[index], env)
             done = self.attempt(step)
             if isinstance(done, Untraceable):
-                place = Place(let, index, frame.blanks, self.chosen, own and not tested)
+                place = Continuation(let, index, env.blanks, self.chosen, own and not tested)
                 parts = reading.parts_from(let, index, tested)
-                done = self._or_else(place, parts, frame, done, step)
-            if type(done) is not Frame:
+                done = self._or_else(place, parts, env, done, step)
+            if type(done) is not TraceEnv:
                 return done
-            frame = done
-        return self.outcome(let.body, frame)
+            env = done
+        return self.outcome(let.body, env)
 
-    def _tested(self, let: nodes.Let, frame: Frame) -> Symbol:
-        holds, costly = self.holds(cast("Node", let.given), frame, '"given"'), self.costly
+    def _tested(self, let: nodes.Let, env: TraceEnv) -> Symbol:
+        holds, costly = self.holds(cast("Node", let.given), env, '"given"'), self.costly
         outcome: Symbol = REJECTED
         if holds != 0:
             self.costly = False
             with self.algebra.where(holds):
-                outcome = self.rest(let, let.conditioned, frame, True)
+                outcome = self.rest(let, let.conditioned, env, True)
             self.costly = costly
         return self.algebra.either(holds, outcome, REJECTED)
 
     def _or_else(
-        self, place: Place, parts: Sequence[Node], frame: Frame, reason: Untraceable, trace: Callable[[], _T]
+        self, place: Continuation, parts: Sequence[Node], env: TraceEnv, reason: Untraceable, trace: Callable[[], _T]
     ) -> _T | Symbol:
         """For what can't simply be traced: leave it for later, else trace it at a cost, else list its pools."""
-        closed = self.attempt(partial(self._answered, parts, frame))
+        closed = self.attempt(partial(self._answered, parts, env))
         if isinstance(closed, Untraceable):
-            if frame.blank:
+            if env.blank:
                 raise MustList(reason.node)
             traced = self.attempt(partial(self._at_any_cost, trace))
             if not isinstance(traced, Untraceable):
                 return traced
-            if not self.listable([held for slot, held in enumerate(frame.values) if reading.uses(parts) >> slot & 1]):
+            if not self.listable([held for slot, held in enumerate(env.values) if reading.uses(parts) >> slot & 1]):
                 raise MustList(traced.node)
             self.listed_for = traced.node
-            closed = self._closed(frame, reading.uses(parts), self._listed)
-        elif frame.blank and len(terms_in(closed.symbol)) > _FEW_ANSWERS:
+            closed = self._closed(env, reading.uses(parts), self._listed)
+        elif env.blank and len(terms_in(closed.symbol)) > _FEW_ANSWERS:
             raise MustList(reason.node)
         slots = closed.slots
-        return self.algebra.lift(lambda value: Later(place, slots(value), frame.rolled), closed.symbol)
+        return self.algebra.lift(lambda value: Later(place, slots(value), env.rolled), closed.symbol)
 
     def _at_any_cost(self, trace: Callable[[], _T]) -> _T:
         self.costly = True
@@ -173,24 +182,24 @@ class Finisher(Tracer):
         self.costly = False
         return traced
 
-    def at_a_cost(self, node: Node, frame: Frame, reason: Untraceable) -> Traced:
+    def at_a_cost(self, node: Node, env: TraceEnv, reason: Untraceable) -> Traced:
         """The evaluator is called from within the sweep, once for each different thing that the node reads."""
         if node in self.facts.linear or not reading.has_result(node):
             raise reason
-        closed = self.attempt(partial(self._answered, node.parts or [node], frame))
-        if isinstance(closed, Untraceable) or (type(node) is nodes.Invoke and node.uses & frame.pools):
+        closed = self.attempt(partial(self._answered, node.parts or [node], env))
+        if isinstance(closed, Untraceable) or (type(node) is nodes.Invoke and node.uses & env.pools):
             raise reason
         machine, slots, chosen = self.machine, closed.slots, self.chosen
         if node in self.facts.pooled:
             return self.by_cases(
                 node,
                 closed.symbol,
-                lambda value: self.open_if_pool(self.taken(self.run(node, Env(slots(value), frame.rolled)), node)),
+                lambda value: self.open_if_pool(self.taken(self.run(node, Env(slots(value), env.rolled)), node)),
             )
         rolls: set[int | None] = set()
 
         def evaluated(value: Value) -> object:
-            total = lifted.forced(machine.total(self.run(node, Env(slots(value), frame.rolled))), machine.budget)
+            total = lifted.forced(machine.total(self.run(node, Env(slots(value), env.rolled))), machine.budget)
             rolls.add(1 if type(total) is not Weights else None if chosen else total.rolls)
             return total
 
@@ -201,10 +210,10 @@ class Finisher(Tracer):
         self.lifted_rolls.append(rolls)
         return self.algebra.lift_roll(evaluated, closed.symbol)
 
-    def _closed(self, frame: Frame, uses: int, close: Callable[[OpenPool | OpenWay], _Closed]) -> _Closed:
-        known: list[Holdable] = list(frame.env(uses & ~frame.open).values)
-        opened = [(slot, value) for slot, value in enumerate(frame.values) if (uses & frame.open) >> slot & 1]
-        parts = [close(value) if isinstance(value, OpenPool | OpenWay) else None for _, value in opened]
+    def _closed(self, env: TraceEnv, uses: int, close: Callable[[OpenPool | OpenThunk], _Closed]) -> _Closed:
+        known: list[Holdable] = list(env.concrete(uses & ~env.open).values)
+        opened = [(slot, value) for slot, value in enumerate(env.values) if (uses & env.open) >> slot & 1]
+        parts = [close(value) if isinstance(value, OpenPool | OpenThunk) else None for _, value in opened]
 
         def slots(values: tuple[Value, ...]) -> Slots:
             filled = known.copy()
@@ -217,12 +226,12 @@ class Finisher(Tracer):
         ]
         return _Closed(tuple(symbols), cast("Callable[[Value], Slots]", slots))
 
-    def _listed(self, value: OpenPool | OpenWay) -> _Closed:
-        if isinstance(value, OpenWay):
+    def _listed(self, value: OpenPool | OpenThunk) -> _Closed:
+        if isinstance(value, OpenThunk):
             inner, node, rolled = (
-                self._closed(value.frame, value.node.uses, self._listed),
+                self._closed(value.env, value.node.uses, self._listed),
                 value.node,
-                value.frame.rolled,
+                value.env.rolled,
             )
             return _Closed(inner.symbol, lambda found: (self.machine.way(node, Env(inner.slots(found), rolled)),))
         face = value.face
@@ -232,47 +241,47 @@ class Finisher(Tracer):
 
         return _Closed(self.algebra.members(value.sketch), cast("Callable[[Value], Slots]", pool))
 
-    def _answered(self, parts: Sequence[Node], frame: Frame) -> _Closed:
+    def _answered(self, parts: Sequence[Node], env: TraceEnv) -> _Closed:
         """With each open pool replaced by the values of the largest nodes that read it and roll nothing."""
         found: dict[Node, Symbol] = {}
         pending = [(part, part) for part in parts]
         while pending:
             node, above = pending.pop()
-            if not node.uses & frame.pools:
+            if not node.uses & env.pools:
                 continue
-            whole = not node.uses >> len(frame.values) and reading.has_result(node)
+            whole = not node.uses >> len(env.values) and reading.has_result(node)
             if whole and node not in self.facts.reading.rolling:
-                symbol = self.attempt(partial(self._answer, node, frame))
+                symbol = self.attempt(partial(self._answer, node, env))
                 if not isinstance(symbol, Untraceable):
                     found[node] = symbol
                     continue
             if not node.parts:
                 raise Untraceable(above)
             pending += [(part, node) for part in node.parts]
-        asked, uses = tuple(found), reading.uses(parts, found) & below(len(frame.values))
-        firsts = {node: (node.uses & frame.pools).bit_length() - 1 for node in asked}
+        asked, uses = tuple(found), reading.uses(parts, found) & below(len(env.values))
+        firsts = {node: (node.uses & env.pools).bit_length() - 1 for node in asked}
         self.facts.reading.answered.update(asked)
         cast("set[Node]", self.facts.shortcuts).update(asked)  # a program with a let has a set of its own
         for slot in firsts.values():
             uses |= 1 << slot
 
-        def answers(pool: OpenPool | OpenWay) -> _Closed:
-            own = tuple([node for node in asked if frame.values[firsts[node]] is pool])
+        def answers(pool: OpenPool | OpenThunk) -> _Closed:
+            own = tuple([node for node in asked if env.values[firsts[node]] is pool])
             return _Closed(
                 tuple([found[node] for node in own]), lambda values: (Answers(own, cast("tuple[Value, ...]", values)),)
             )
 
-        return self._closed(frame, uses, answers)
+        return self._closed(env, uses, answers)
 
-    def _answer(self, node: Node, frame: Frame) -> Symbol:
+    def _answer(self, node: Node, env: TraceEnv) -> Symbol:
         """It is worked out whether or not it is reached, so one that may fail is better taken apart."""
         throws, failures = self.throws, self.algebra.failures
-        blanks = (0,) * (reading.depth_at(node) - len(frame.values))  # for the names between here and there
+        blanks = (0,) * (reading.depth_at(node) - len(env.values))  # for the names between here and there
         try:
-            traced = self.kept_as(node, node, frame._replace(values=frame.values + blanks))
+            traced = self.kept_as(node, node, env._replace(values=env.values + blanks))
         except EvaluationError:
             raise Untraceable(node) from None
-        reads = any(type(part) is nodes.Held and part.uses & frame.pools for part in node.parts or [node])
+        reads = any(type(part) is nodes.Held and part.uses & env.pools for part in node.parts or [node])
         if (
             isinstance(traced, Pool | OpenPool)
             or throws != self.throws

@@ -19,7 +19,7 @@ from diceql.pools.symbolic import Symbol, as_number, is_known, stand_in
 from diceql.pools.trees import Batch, Pool, known_pool
 from diceql.runtime.environment import EMPTY, Closure
 from diceql.runtime.holding.calls import called
-from diceql.runtime.holding.frames import Frame, OpenPool, Traced, Untraceable
+from diceql.runtime.holding.environment import OpenPool, Traced, TraceEnv, Untraceable
 from diceql.runtime.holding.tracer import Tracer, placed, traces
 from diceql.runtime.machine import finished
 from diceql.runtime.pooling.blame import MANY_STATES, REREADS, Suspect
@@ -35,27 +35,27 @@ _FEW_PLACES = 16
 _SHORT_RANGE = 200
 
 
-class Call:
+class TracedCall:
     """One call of a built-in, whose arguments are traced as they are asked for."""
 
-    def __init__(self, tracer: Tracer, node: nodes.BuiltinCall, frame: Frame) -> None:
-        self.tracer, self.algebra, self.node, self.frame = tracer, tracer.algebra, node, frame
+    def __init__(self, tracer: Tracer, node: nodes.BuiltinCall, env: TraceEnv) -> None:
+        self.tracer, self.algebra, self.node, self.env = tracer, tracer.algebra, node, env
 
     def argument(self, place: int) -> Node:
         return cast("Node", self.node.arguments[place][1])
 
     def pool(self, place: int = 0) -> OpenPool:
-        pool = self.tracer.pool(self.argument(place), self.frame)
+        pool = self.tracer.pool(self.argument(place), self.env)
         self.algebra.span = self.node.span
         return pool
 
     def totals(self) -> list[Symbol]:
-        totals = [self.tracer.total(part, self.frame) for part in self.node.parts]
+        totals = [self.tracer.total(part, self.env) for part in self.node.parts]
         self.algebra.span = self.node.span
         return totals
 
     def fixed(self, node: Node) -> Symbol:
-        throws, symbol = self.tracer.throws, self.tracer.total(node, self.frame)
+        throws, symbol = self.tracer.throws, self.tracer.total(node, self.env)
         if throws != self.tracer.throws:
             raise Untraceable(node)
         return symbol
@@ -95,10 +95,10 @@ class Call:
         return Counted(self.algebra.groups(pool.sketch, strictly=False) or (), pool.sketch.size, pool.sketch.most)
 
 
-_FUNCTIONS: dict[str, Callable[[Call], Traced]] = {}
+_FUNCTIONS: dict[str, Callable[[TracedCall], Traced]] = {}
 
 
-def _function(*names: str) -> Callable[[Callable[[Call], Traced]], None]:
+def _function(*names: str) -> Callable[[Callable[[TracedCall], Traced]], None]:
     return lambda body: _FUNCTIONS.update(dict.fromkeys(names, body))
 
 
@@ -106,14 +106,14 @@ traces(nodes.Invoke)(called)
 
 
 @traces(nodes.BuiltinCall)
-def _builtin_call(tracer: Tracer, node: nodes.BuiltinCall, frame: Frame) -> Traced:
-    trace = partial(_FUNCTIONS.get(node.signature.name, _of_totals), Call(tracer, node, frame))
-    if node.calls or not node.uses & frame.pools:
+def _builtin_call(tracer: Tracer, node: nodes.BuiltinCall, env: TraceEnv) -> Traced:
+    trace = partial(_FUNCTIONS.get(node.signature.name, _of_totals), TracedCall(tracer, node, env))
+    if node.calls or not node.uses & env.pools:
         return trace()
-    return tracer.once(node, [value for slot, value in enumerate(frame.values) if node.uses >> slot & 1], trace)
+    return tracer.once(node, [value for slot, value in enumerate(env.values) if node.uses >> slot & 1], trace)
 
 
-def _of_totals(call: Call, totals: Sequence[Symbol] | None = None) -> Symbol:
+def _of_totals(call: TracedCall, totals: Sequence[Symbol] | None = None) -> Symbol:
     """Any function that rolls nothing, by its own body."""
     node = call.node
     if not node.signature.plain or any(part and each.kind is not Kind.TOTAL for each, part in node.arguments):
@@ -126,7 +126,7 @@ def _of_totals(call: Call, totals: Sequence[Symbol] | None = None) -> Symbol:
 
 
 @_function("min", "max")
-def _extreme(call: Call) -> Traced:
+def _extreme(call: TracedCall) -> Traced:
     totals = call.totals()
     kinds = set(map(type, totals))
     if kinds <= {int, Term} or (len(kinds) == 1 and isinstance(totals[0], tuple)):
@@ -135,7 +135,7 @@ def _extreme(call: Call) -> Traced:
 
 
 @_function("abs", "clamp")
-def _bounded(call: Call) -> Traced:
+def _bounded(call: TracedCall) -> Traced:
     totals = call.totals()
     if not set(map(type, totals)) <= {int, Term}:
         return _of_totals(call, totals)
@@ -149,11 +149,11 @@ def _bounded(call: Call) -> Traced:
 
 
 @_function("floor", "ceil")
-def _rounded(call: Call) -> Traced:
+def _rounded(call: TracedCall) -> Traced:
     inner, algebra = call.argument(0), call.algebra
     if type(inner) is not nodes.Product or tuple(inner.symbols) != ("/",) or not inner.parts[1].literal:
         return _of_totals(call)
-    top, bottom = call.tracer.total(inner.parts[0], call.frame), inner.parts[1].literal
+    top, bottom = call.tracer.total(inner.parts[0], call.env), inner.parts[1].literal
     if (number := as_number(top)) is None:
         return _of_totals(call, [algebra.product("/", top, bottom)])
     sign = 1 if call.node.signature.name == "floor" else -1
@@ -167,7 +167,7 @@ _function("largest_set", "longest_run", "set_sizes")(lambda call: call.read(call
 
 
 @_function("sorted")
-def _sorted(call: Call) -> Traced:
+def _sorted(call: TracedCall) -> Traced:
     pool, algebra = call.pool(), call.algebra
     sketch = pool.sketch
     numbers = type(sketch) is Counted and all(type(symbol) is int for symbol, _ in sketch.entries)
@@ -180,10 +180,10 @@ def _sorted(call: Call) -> Traced:
 
 
 @_function("pool")
-def _pool(call: Call) -> Traced:
+def _pool(call: TracedCall) -> Traced:
     pools = []
     for part in call.node.parts:
-        traced = call.tracer.value(part, call.frame)
+        traced = call.tracer.value(part, call.env)
         if isinstance(traced, Pool | OpenPool):
             pools.append(call.tracer.opened(traced))
         else:
@@ -192,12 +192,12 @@ def _pool(call: Call) -> Traced:
     return OpenPool(call.algebra.union([pool.sketch for pool in pools]), face)
 
 
-def _one_member(call: Call, symbol: Symbol) -> OpenPool:
+def _one_member(call: TracedCall, symbol: Symbol) -> OpenPool:
     return OpenPool(Counted([(symbol, 1)], 1, 1), stand_in(symbol))
 
 
 @_function("highest", "lowest", "drop_highest", "drop_lowest")
-def _keep(call: Call) -> Traced:
+def _keep(call: TracedCall) -> Traced:
     name, pool = call.node.signature.name, call.pool()
     from_bottom, drops = name.endswith("lowest"), name.startswith("drop")
 
@@ -208,7 +208,7 @@ def _keep(call: Call) -> Traced:
 
 
 @_function("nth")
-def _nth(call: Call) -> Traced:
+def _nth(call: TracedCall) -> Traced:
     pool, algebra = call.pool(), call.algebra
     if call.tracer.facts.reading.reads_later_places:  # then the first is read like them, and adds up with them
         algebra.rising = bool(algebra.rising)
@@ -216,7 +216,7 @@ def _nth(call: Call) -> Traced:
 
 
 @_function("unique", "distinct", "sets")
-def _unique(call: Call) -> Traced:
+def _unique(call: TracedCall) -> Traced:
     name, pool = call.node.signature.name, call.pool()
 
     def repeated(least: int) -> Traced:
@@ -227,43 +227,43 @@ def _unique(call: Call) -> Traced:
 
 
 @_function("without", "common", "wins")
-def _pair(call: Call) -> Traced:
+def _pair(call: TracedCall) -> Traced:
     name, left, right = call.node.signature.name, call.pool(0), call.pool(1)
     paired = OpenPool(call.algebra.pair(name, left.sketch, right.sketch), left.face)
     return call.read(paired, "size") if name == "wins" else paired
 
 
 @_function("count", "filter")
-def _filter(call: Call) -> Traced:
+def _filter(call: TracedCall) -> Traced:
     pool, test = call.pool(), call.node.arguments[1][1]
     passing = pool if test is None else _passing(call, pool, test)
     return call.read(passing, "size") if call.node.signature.name == "count" else passing
 
 
-def _passing(call: Call, pool: OpenPool, test: Node) -> OpenPool:
-    tracer, algebra, frame = call.tracer, call.algebra, call.frame
+def _passing(call: TracedCall, pool: OpenPool, test: Node) -> OpenPool:
+    tracer, algebra, env = call.tracer, call.algebra, call.env
     if type(test) is nodes.Arrow:
         arrow = test
         _mind(call, arrow)
 
         def passes(member: Symbol) -> Number:
             throws = tracer.throws
-            holds = tracer.holds(arrow.body, tracer.bound(frame, member, arrow.pattern, True), "a test")
+            holds = tracer.holds(arrow.body, tracer.bound(env, member, arrow.pattern, True), "a test")
             if tracer.throws != throws:
                 raise Untraceable(arrow)
             return holds
 
         return OpenPool(algebra.filtered(call.counted(pool), passes), pool.face)
     if type(test) is nodes.SetTest:
-        if not test.uses & (frame.open | frame.blank) and test in tracer.facts.plain:
-            among = tracer.machine.run(test_of(tracer.machine, test, frame.env(test.uses)), test)
+        if not test.uses & (env.open | env.blank) and test in tracer.facts.plain:
+            among = tracer.machine.run(test_of(tracer.machine, test, env.concrete(test.uses)), test)
             return OpenPool(algebra.select(pool.sketch, cast("Among", among)), pool.face)
         items = [_item(call, part) for part in test.parts]
         return OpenPool(
             algebra.filtered(call.counted(pool), lambda member: terms.greatest([0, *(hit(member) for hit in items)])),
             pool.face,
         )
-    traced = tracer.value(test.parts[0], frame)
+    traced = tracer.value(test.parts[0], env)
     if type(test) is nodes.ValueTest and isinstance(traced, Pool | OpenPool):
         traced = tracer.opened(traced)
         if type(traced.sketch) is not Counted or traced.sketch.most > 1:
@@ -274,15 +274,15 @@ def _passing(call: Call, pool: OpenPool, test: Node) -> OpenPool:
     return OpenPool(algebra.select(pool.sketch, comparison), pool.face)
 
 
-def _mind(call: Call, arrow: nodes.Arrow) -> None:
-    if arrow.uses & call.frame.open:
+def _mind(call: TracedCall, arrow: nodes.Arrow) -> None:
+    if arrow.uses & call.env.open:
         call.tracer.suspect = Suspect(arrow.span, REREADS)
 
 
-def _item(call: Call, item: Node) -> Callable[[Symbol], Number]:
+def _item(call: TracedCall, item: Node) -> Callable[[Symbol], Number]:
     """One value or range of a test, as whether a member is that or in that."""
     if type(item) is not nodes.Interval:
-        return partial(call.algebra.compared, "==", call.tracer.total(item, call.frame))
+        return partial(call.algebra.compared, "==", call.tracer.total(item, call.env))
     if not item.uses and item in call.tracer.facts.plain:
         bounds = call.tracer.machine.run(bounds_of(call.tracer.machine, item, EMPTY), item)
         return lambda member: call.algebra.passes(member, Among(frozenset(), (bounds,)))
@@ -297,7 +297,7 @@ def _item(call: Call, item: Node) -> Callable[[Symbol], Number]:
 
 
 @_function("map")
-def _map(call: Call) -> Traced:
+def _map(call: TracedCall) -> Traced:
     tracer, algebra, arrow = call.tracer, call.algebra, cast("nodes.Arrow", call.argument(1))
     source = call.pool()
     pool = call.counted(source)
@@ -308,8 +308,8 @@ def _map(call: Call) -> Traced:
     try:
         for member, count in pool.entries:
             with algebra.where(count):
-                throws, frame = tracer.throws, tracer.bound(call.frame, member, arrow.pattern, True)
-                for holds, image in _images(tracer, arrow.body, frame):
+                throws, env = tracer.throws, tracer.bound(call.env, member, arrow.pattern, True)
+                for holds, image in _images(tracer, arrow.body, env):
                     share = terms.times(holds, count)
                     if type(image) is Weights:
                         thrown.setdefault(frozenset([image.total, *image.table.items()]), (image, []))[1].append(share)
@@ -332,46 +332,46 @@ def _map(call: Call) -> Traced:
     return OpenPool(Counted(entries, pool.size, pool.most), stand_in(images[0]))
 
 
-def _images(tracer: Tracer, node: Node, frame: Frame) -> list[tuple[Number, Symbol | Weights]]:
+def _images(tracer: Tracer, node: Node, env: TraceEnv) -> list[tuple[Number, Symbol | Weights]]:
     """What an arrow makes of a member, each with when it does. Weights are a die thrown for each such member."""
     if node not in tracer.facts.reading.rolling:
-        return [(1, tracer.total(node, frame))]
-    if not node.uses & (frame.open | frame.blank) and node not in tracer.facts.reading.recursive:
+        return [(1, tracer.total(node, env))]
+    if not node.uses & (env.open | env.blank) and node not in tracer.facts.reading.recursive:
         machine = tracer.machine
-        total = lifted.forced(machine.total(tracer.run(node, frame.env(node.uses))), machine.budget)
+        total = lifted.forced(machine.total(tracer.run(node, env.concrete(node.uses))), machine.budget)
         return [(1, cast("Symbol | Weights", total))]
     if type(node) is nodes.If:
         images: list[tuple[Number, Symbol | Weights]] = []
         untaken: Number = 1
         for test, branch in (*node.branches, (None, node.otherwise)):
-            holds, untaken = tracer.split(untaken, test, frame)
+            holds, untaken = tracer.split(untaken, test, env)
             if holds != 0:
                 with tracer.algebra.where(holds):
-                    images += [(terms.least((holds, on)), x) for on, x in _images(tracer, branch, frame)]
+                    images += [(terms.least((holds, on)), x) for on, x in _images(tracer, branch, env)]
         return images
     if type(node) is nodes.Let and not node.given:
         for binding in node.bindings:
-            frame = tracer.binding(binding, frame)
-        return _images(tracer, node.body, frame)
+            env = tracer.binding(binding, env)
+        return _images(tracer, node.body, env)
     if type(node) is nodes.Invoke and node.routine not in tracer.facts.groups:
-        return _images(tracer, node.routine.body, frame.arguments(node.depth))
-    return [(1, tracer.total(node, frame))]
+        return _images(tracer, node.routine.body, env.arguments(node.depth))
+    return [(1, tracer.total(node, env))]
 
 
 @_function("fold")
-def _fold(call: Call) -> Traced:
+def _fold(call: TracedCall) -> Traced:
     tracer, arguments = call.tracer, call.node.arguments
     pools = [call.pool(place) for place, (parameter, _) in enumerate(arguments) if parameter.kind is Kind.POOL]
     start, arrow, rising = (node for _, node in arguments[len(pools) :])
-    state = tracer.total(cast("Node", start), call.frame)
+    state = tracer.total(cast("Node", start), call.env)
     direction = FALSE if rising is None else call.fixed(rising)
     if direction not in (TRUE, FALSE) or type(arrow) is not nodes.Arrow:
         raise Untraceable(call.node)
-    return folded(tracer, pools, state, arrow, call.frame, direction is TRUE)
+    return folded(tracer, pools, state, arrow, call.env, direction is TRUE)
 
 
 def folded(
-    tracer: Tracer, pools: Sequence[OpenPool], state: Symbol, step: nodes.Arrow | Closure, frame: Frame, rising: bool
+    tracer: Tracer, pools: Sequence[OpenPool], state: Symbol, step: nodes.Arrow | Closure, env: TraceEnv, rising: bool
 ) -> Symbol:
     algebra = tracer.algebra
     rows = algebra.side_by_side([pool.sketch for pool in pools])
@@ -386,7 +386,7 @@ def folded(
             following = state
             with algebra.where(shown):
                 algebra.span = step.span
-                following = tracer.total(step.body, tracer.bound(frame, (state, value, *counts), step.pattern, True))
+                following = tracer.total(step.body, tracer.bound(env, (state, value, *counts), step.pattern, True))
             state = algebra.either(shown, following, state)
     finally:
         tracer.chosen = chosen
@@ -394,36 +394,36 @@ def folded(
 
 
 @_function("draw")
-def _draw(call: Call) -> Traced:
+def _draw(call: TracedCall) -> Traced:
     tracer, (count, deck, weight) = call.tracer, (node for _, node in call.node.arguments)
     assert count and type(deck) is nodes.Deferred
-    cards = tracer.total(count, call.frame)
-    if weight or not isinstance(cards, int | Term) or not deck.inner.uses & call.frame.pools:
+    cards = tracer.total(count, call.env)
+    if weight or not isinstance(cards, int | Term) or not deck.inner.uses & call.env.pools:
         raise Untraceable(call.node)
-    pool = tracer.pool(deck.inner, call.frame)
+    pool = tracer.pool(deck.inner, call.env)
     groups, size = call.algebra.groups(pool.sketch, strictly=False), call.counted(pool).size
     if groups is None or size is None or terms.lowest(cards) < 0 or terms.highest(cards) > size:
         raise Untraceable(call.node)
     if cards:
-        decided = isinstance(cards, Term) or count.uses & call.frame.rolled
+        decided = isinstance(cards, Term) or count.uses & call.env.rolled
         with call.algebra.where(cards):
             tracer.count_rolls(None if decided else math.perm(size, terms.highest(cards)))
     return OpenPool(call.algebra.draw(groups, size, cards), pool.face)
 
 
 @traces(nodes.Dice)
-def _dice(tracer: Tracer, node: nodes.Dice, frame: Frame) -> Traced:
+def _dice(tracer: Tracer, node: nodes.Dice, env: TraceEnv) -> Traced:
     """Dice whose number is open."""
     machine = tracer.machine
-    if node not in tracer.facts.pooled or not node.count or any(part.uses & frame.open for part in node.parts[1:]):
+    if node not in tracer.facts.pooled or not node.count or any(part.uses & env.open for part in node.parts[1:]):
         raise Untraceable(node)
-    count = as_number(tracer.total(node.count, frame))
+    count = as_number(tracer.total(node.count, env))
     if count is None or node.modifiers:
         raise Untraceable(node)
     if terms.lowest(count) < 0:
         tracer.algebra.span = node.count.span
         tracer.algebra.lift(lambda below: whole(below, "a number of dice", 0), terms.least((count, 0)))
-    die = machine.run(die_of(machine, node.die, frame.env(node.die.uses)), node)
+    die = machine.run(die_of(machine, node.die, env.concrete(node.die.uses)), node)
     one = machine.run(finished(machine.dice(die, 1, node.span, node.die.span)), node)
     tracer.count_rolls(None)
     pool = tracer.algebra.so_many(cast("Batch", one.tree).die, terms.greatest((count, 0)), terms.highest(count))
@@ -432,8 +432,8 @@ def _dice(tracer: Tracer, node: nodes.Dice, frame: Frame) -> Traced:
 
 
 @traces(nodes.RangePool)
-def _range(tracer: Tracer, node: nodes.RangePool, frame: Frame) -> Traced:
-    throws, ends = tracer.throws, [tracer.total(end, frame) for end in node.parts[0].parts]
+def _range(tracer: Tracer, node: nodes.RangePool, env: TraceEnv) -> Traced:
+    throws, ends = tracer.throws, [tracer.total(end, env) for end in node.parts[0].parts]
     if throws != tracer.throws or len(ends) < 2 or not set(map(type, ends)) <= {int, Term}:
         raise Untraceable(node)
     low, high = cast("list[Number]", ends)
@@ -447,8 +447,8 @@ def _range(tracer: Tracer, node: nodes.RangePool, frame: Frame) -> Traced:
 
 
 @traces(nodes.Braces)
-def _braces(tracer: Tracer, node: nodes.Braces, frame: Frame) -> Traced:
-    members = [tracer.total(item, frame) for item in node.items]
+def _braces(tracer: Tracer, node: nodes.Braces, env: TraceEnv) -> Traced:
+    members = [tracer.total(item, env) for item in node.items]
     pool: Sketch = Counted([(member, 1) for member in members], len(members), 0)
     for _, name, _, number in node.modifiers:
         amount = 1 if number is None else number.literal

@@ -17,7 +17,7 @@ from diceql.pools.circuit import terms
 from diceql.pools.circuit.terms import Number, Term
 from diceql.pools.counted import Counted, Entry, one_by_one
 from diceql.runtime.holding.branches import arguments_of, branches_of, knowing, one_of, own_calls
-from diceql.runtime.holding.frames import Frame, OpenPool, Traced, Untraceable
+from diceql.runtime.holding.environment import OpenPool, Traced, TraceEnv, Untraceable
 from diceql.runtime.holding.tracer import Tracer
 
 _FEW_LAYOUTS = 20_000  # pools that can lie in no more ways are as quick to take apart member by member
@@ -40,18 +40,18 @@ _Exit = tuple[Node, ...]  # the branches, one of which ends the recursion
 class _Probe:
     """Traces one call on stand-ins for whatever is not known of its arguments."""
 
-    def __init__(self, tracer: Tracer, routine: Routine, frame: Frame, pools: list[int], tallies: list[int]) -> None:
+    def __init__(self, tracer: Tracer, routine: Routine, env: TraceEnv, pools: list[int], tallies: list[int]) -> None:
         self.tracer, self.routine, self.pools, self.tallies = tracer, routine, pools, tallies
         self.returned = self.any(-_ANY, _ANY)
-        self.frame = frame.replacing({slot: self.any(-_ANY, _ANY) for slot in tallies})
+        self.env = env.replacing({slot: self.any(-_ANY, _ANY) for slot in tallies})
 
     def any(self, low: int, high: int) -> Number:
         return low if low == high else Term(self.tracer.algebra.circuit, "any", (), low, high)
 
     def move(self, pools: Sequence[OpenPool]) -> _Move | _Exit:
         tracer, routine = self.tracer, self.routine
-        frame = self.frame.replacing(dict(zip(self.pools, pools, strict=True)))
-        branches = list(branches_of(tracer, routine, 1, routine.body, frame))
+        env = self.env.replacing(dict(zip(self.pools, pools, strict=True)))
+        branches = list(branches_of(tracer, routine, 1, routine.body, env))
         if not any(routine in branch.node.calls for branch in branches):
             return tuple([branch.node for branch in branches])
         _, node, inner, call = branches[0]
@@ -61,7 +61,7 @@ class _Probe:
         dropped = [n for n, slot in enumerate(self.pools) if self._loses_one(pools[n], given[slot])]
         if not dropped:
             raise Untraceable(routine.body)
-        gains = [self._gain(frame.values[slot], given[slot]) for slot in self.tallies]
+        gains = [self._gain(env.values[slot], given[slot]) for slot in self.tallies]
         with knowing(tracer, {call: self.returned}):
             return _Move(dropped, [*gains, self._gain(self.returned, tracer.total(node, inner))], node is call)
 
@@ -111,11 +111,11 @@ def _moves(
 
 
 def peeled_in_runs(
-    tracer: Tracer, routine: Routine, slots: list[int], tallies: list[int], rising: bool, frame: Frame
+    tracer: Tracer, routine: Routine, slots: list[int], tallies: list[int], rising: bool, env: TraceEnv
 ) -> Traced:
     """`slots` hold the pools that change from call to call, and `tallies` the other arguments that do."""
     algebra, body = tracer.algebra, routine.body
-    given = [each for slot in slots if type(each := tracer.open_if_pool(frame.values[slot])) is OpenPool]
+    given = [each for slot in slots if type(each := tracer.open_if_pool(env.values[slot])) is OpenPool]
     rows = algebra.side_by_side([pool.sketch for pool in given]) if len(slots) == len(given) <= _MOST_POOLS else None
     if not rows or {type(value) for value, _ in rows} | {type(pool.face) for pool in given} != {int}:
         raise Untraceable(body)
@@ -124,7 +124,7 @@ def peeled_in_runs(
     if max(mosts) > _MOST_MEMBERS or math.prod(math.comb(n + len(rows) - 1, n) for n in mosts) <= _FEW_LAYOUTS:
         raise Untraceable(body)
     faces = cast("list[tuple[int, list[Number]]]", rows[::-1] if rising else rows)
-    moves = _moves(_Probe(tracer, routine, frame, slots, tallies), [face for face, _ in faces], mosts, rising)
+    moves = _moves(_Probe(tracer, routine, env, slots, tallies), [face for face, _ in faces], mosts, rising)
     algebra.rising = rising if algebra.rising is None else algebra.rising
 
     sizes = [algebra.foreseen(algebra.size(pool)) for pool in pools]
@@ -153,11 +153,11 @@ def peeled_in_runs(
 
     *gains, gain = [terms.linear([(length, move.gains[n]) for length, move in runs]) for n in range(len(tallies) + 1)]
     last: dict[int, Traced] = {
-        slot: _raised(body, frame.values[slot], each) for slot, each in zip(tallies, gains, strict=True)
+        slot: _raised(body, env.values[slot], each) for slot, each in zip(tallies, gains, strict=True)
     }
     for slot, entries, most in zip(slots, left, mosts, strict=True):
         last[slot] = OpenPool(Counted(entries, None, most), 0)
-    result = _ending(tracer, routine, frame.replacing(last), exits)
+    result = _ending(tracer, routine, env.replacing(last), exits)
     return result if all(move.tail for _, move in runs) else _raised(body, result, gain)
 
 
@@ -182,9 +182,9 @@ def _raised(body: Node, number: Traced, gain: Number) -> Number:
     raise Untraceable(body)
 
 
-def _ending(tracer: Tracer, routine: Routine, frame: Frame, exits: dict[_Exit, list[Number]]) -> Traced:
+def _ending(tracer: Tracer, routine: Routine, env: TraceEnv, exits: dict[_Exit, list[Number]]) -> Traced:
     """The result of the last call."""
-    branches, results = list(branches_of(tracer, routine, 1, routine.body, frame)), []
+    branches, results = list(branches_of(tracer, routine, 1, routine.body, env)), []
     for nodes, times in exits.items():
         for taken, node, inner, _ in branches:
             if node in nodes and (ends := terms.least((terms.greatest(times), taken if nodes[1:] else 1))) != 0:

@@ -20,7 +20,7 @@ from diceql.pools.counted import Counting
 from diceql.pools.symbolic import Coded, Symbol, as_number, flag, is_known
 from diceql.pools.trees import Members, Pool
 from diceql.runtime.environment import Answers, Env, taken_apart
-from diceql.runtime.holding.frames import Frame, OpenPool, OpenWay, Traced, Untraceable
+from diceql.runtime.holding.environment import OpenPool, OpenThunk, Traced, TraceEnv, Untraceable
 from diceql.runtime.machine import Result, request
 from diceql.runtime.pooling.blame import Suspect
 from diceql.runtime.rules.control import no_row
@@ -33,7 +33,7 @@ from diceql.values.record import like, named
 _T = TypeVar("_T")
 _V = TypeVar("_V", bound=Value)
 _N = TypeVar("_N", bound=Node)
-Follow = Callable[[Node, Frame], Traced]
+Follow = Callable[[Node, TraceEnv], Traced]
 
 _DEEPEST = 120  # nodes within each other, calls included: each takes a few frames of Python's stack
 _MOST_NODES = 200_000
@@ -41,7 +41,7 @@ _SMALL_ROLL = 200  # outcomes. A larger roll is better left to the evaluator, wh
 _FEW_CASES = 64
 MOST_SOURCES = 24
 
-_Trace: TypeAlias = Callable[["Tracer", _N, Frame], Traced]
+_Trace: TypeAlias = Callable[["Tracer", _N, TraceEnv], Traced]
 TRACES: dict[type[Node], _Trace[Node]] = {}  # each takes a node of its key's type
 _QUICK: set[type[Node]] = {nodes.Sum, nodes.Product, nodes.Compare, nodes.Logic, nodes.Not, nodes.Field, nodes.Joint}
 
@@ -67,7 +67,7 @@ class Tracer:
         self.suspect: Suspect | None = None  # and failing that, the likeliest cause
         self._traced: dict[Hashable, Traced] = {}
         self.returned: dict[Node, Traced] = {}  # of the calls that were made ahead
-        self.unrolling: dict[Routine, Callable[[Frame], Traced]] = {}  # how each routine's calls of itself are traced
+        self.unrolling: dict[Routine, Callable[[TraceEnv], Traced]] = {}  # how each one's calls of itself are traced
 
     def attempt(self, trace: Callable[[], _T]) -> _T | Untraceable:
         """What was traced; or the reason why it can't be, and then the attempt leaves nothing behind."""
@@ -92,26 +92,26 @@ class Tracer:
             self._traced[key] = traced
         return traced
 
-    def value(self, node: Node, frame: Frame) -> Traced:
+    def value(self, node: Node, env: TraceEnv) -> Traced:
         if node.literal is not None:
             return node.literal
         kind = type(node)
-        if node.uses & frame.blank:
+        if node.uses & env.blank:
             raise Untraceable(node)
         if kind is nodes.Held:
-            return frame.values[cast("nodes.Held", node).slot]
+            return env.values[cast("nodes.Held", node).slot]
         if node in self.returned:
             return self.returned[node]
-        known = not node.uses & frame.open and node not in self.facts.linear
+        known = not node.uses & env.open and node not in self.facts.linear
         if known and not (kind in _QUICK and node in self.facts.plain and node not in self.facts.reading.answered):
-            return self.evaluated(node, frame)
+            return self.evaluated(node, env)
         self.enter(node, 1)
         try:
             trace = TRACES.get(kind, _unknown)
             if not self.costly:
-                return trace(self, node, frame)
-            traced = self.attempt(partial(trace, self, node, frame))
-            return self.at_a_cost(node, frame, traced) if isinstance(traced, Untraceable) else traced
+                return trace(self, node, env)
+            traced = self.attempt(partial(trace, self, node, env))
+            return self.at_a_cost(node, env, traced) if isinstance(traced, Untraceable) else traced
         except DiceError as error:
             raise error.at(node.span) from None
         finally:
@@ -125,12 +125,12 @@ class Tracer:
             self.machine.budget.tick()
         self.depth += levels
 
-    def at_a_cost(self, node: Node, frame: Frame, reason: Untraceable) -> Traced:
+    def at_a_cost(self, node: Node, env: TraceEnv, reason: Untraceable) -> Traced:
         """A slower way through a node that the tracer can't follow."""
         raise reason
 
-    def total(self, node: Node, frame: Frame) -> Symbol:
-        traced = self.value(node, frame)
+    def total(self, node: Node, env: TraceEnv) -> Symbol:
+        traced = self.value(node, env)
         return traced if type(traced) is int or type(traced) is Term else self.summed(traced, node)
 
     def summed(self, traced: Traced, node: Node) -> Symbol:
@@ -144,39 +144,39 @@ class Tracer:
         except DiceError as error:
             raise error.at(node.span) from None
 
-    def kept_as(self, whole: Node, node: Node, frame: Frame) -> Traced:
+    def kept_as(self, whole: Node, node: Node, env: TraceEnv) -> Traced:
         """The value of a part that is the whole's result."""
         if whole not in self.facts.pooled:
-            return self.total(node, frame)
-        traced = self.value(node, frame)
+            return self.total(node, env)
+        traced = self.value(node, env)
         return self.opened(traced) if type(traced) is Pool and type(traced.tree) is not Members else traced
 
-    def holds(self, node: Node, frame: Frame, user: str) -> Number:
-        symbol = self.total(node, frame)
+    def holds(self, node: Node, env: TraceEnv, user: str) -> Number:
+        symbol = self.total(node, env)
         self.algebra.span = node.span
         try:
             return self.algebra.holds(symbol, user)
         except DiceError as error:
             raise error.at(node.span) from None
 
-    def split(self, reached: Number, test: Node | None, frame: Frame) -> tuple[Number, Number]:
+    def split(self, reached: Number, test: Node | None, env: TraceEnv) -> tuple[Number, Number]:
         """Of the rolls that reach a branch of an `if`: those that take it, and those that go on."""
         holds: Number = 1
         if test and reached != 0:
             with self.algebra.where(reached):
-                holds = self.holds(test, frame, '"if"')
+                holds = self.holds(test, env, '"if"')
         return terms.least((reached, holds)), terms.least((reached, terms.negation(holds)))
 
     def run(self, node: Node, env: Env) -> Result:
         return self.machine.run(request(node, env), node)
 
-    def evaluated(self, node: Node, frame: Frame) -> Traced:
+    def evaluated(self, node: Node, env: TraceEnv) -> Traced:
         if node in self.facts.reading.recursive and self.algebra.guard != 1:
             # No roll may ever get here, and then the call must not be made.
             if not self.costly:
                 raise Untraceable(node)
-            return self.at_a_cost(node, frame, Untraceable(node))
-        return self.taken(self.run(node, frame.env(node.uses)), node)
+            return self.at_a_cost(node, env, Untraceable(node))
+        return self.taken(self.run(node, env.concrete(node.uses)), node)
 
     def taken(self, result: Result, node: Node) -> Traced:
         """The evaluator's result, with any chance in it made a part of the circuit."""
@@ -223,15 +223,15 @@ class Tracer:
             self.count_rolls(trees.rolls(pool.tree, self.machine.budget))
         return OpenPool(self.algebra.of(pool.tree), pool.face)
 
-    def pool(self, node: Node, frame: Frame) -> OpenPool:
-        traced = self.value(node, frame)
+    def pool(self, node: Node, env: TraceEnv) -> OpenPool:
+        traced = self.value(node, env)
         if not isinstance(traced, Pool | OpenPool):
             raise Untraceable(node)
         return self.opened(traced)
 
-    def bound(self, frame: Frame, traced: Traced, pattern: Pattern, rolled: bool) -> Frame:
+    def bound(self, env: TraceEnv, traced: Traced, pattern: Pattern, rolled: bool) -> TraceEnv:
         if pattern is None:
-            return frame.holding(traced, rolled)
+            return env.holding(traced, rolled)
         symbol = cast("Symbol", traced)
         if type(symbol) is Coded:
             self.algebra.lift(lambda value: len(taken_apart(value, pattern)), symbol)
@@ -240,20 +240,20 @@ class Tracer:
             self.algebra.lift(partial(taken_apart, pattern=pattern), symbol)  # it fails wherever it is reached
             symbol = (0,) * len(pattern)
         for place, inner in zip(symbol, pattern, strict=True):
-            frame = self.bound(frame, place, inner, rolled)
-        return frame
+            env = self.bound(env, place, inner, rolled)
+        return env
 
-    def binding(self, binding: nodes.Binding, frame: Frame) -> Frame:
+    def binding(self, binding: nodes.Binding, env: TraceEnv) -> TraceEnv:
         pattern, node, name = binding
         throws = self.throws
-        traced = self.value(node, frame)
+        traced = self.value(node, env)
         if type(traced) is Pool and name in self.facts.pooled:
             traced = traced.as_held() if type(traced.tree) is Members else self.opened(traced)
         elif name not in self.facts.pooled:
             traced = self.summed(traced, node)
         self.algebra.span = node.span
         try:
-            return self.bound(frame, traced, pattern, throws != self.throws or bool(node.uses & frame.rolled))
+            return self.bound(env, traced, pattern, throws != self.throws or bool(node.uses & env.rolled))
         except DiceError as error:
             raise error.at(node.span) from None
 
@@ -309,33 +309,33 @@ class Tracer:
             raise Untraceable(node)
         return traced
 
-    def noting_rolls(self, node: Node, frame: Frame, holds: Callable[[], Number]) -> Number:
+    def noting_rolls(self, node: Node, env: TraceEnv, holds: Callable[[], Number]) -> Number:
         throws, found = self.throws, holds()
-        self.chosen = self.chosen or throws != self.throws or bool(node.uses & frame.rolled)
+        self.chosen = self.chosen or throws != self.throws or bool(node.uses & env.rolled)
         return found
 
-    def branches(self, node: nodes.If | nodes.Table, frame: Frame, follow: Follow) -> Traced:
+    def branches(self, node: nodes.If | nodes.Table, env: TraceEnv, follow: Follow) -> Traced:
         options: list[tuple[Callable[[], Number], Callable[[], Traced | None]]] = []
         if isinstance(node, nodes.If):
             for test, branch in node.branches:
-                holds = partial(self.holds, test, frame, '"if"')
-                options.append((partial(self.noting_rolls, test, frame, holds), partial(follow, branch, frame)))
-            return self.first_of(node, [*options, (lambda: 1, partial(follow, node.otherwise, frame))])
+                holds = partial(self.holds, test, env, '"if"')
+                options.append((partial(self.noting_rolls, test, env, holds), partial(follow, branch, env)))
+            return self.first_of(node, [*options, (lambda: 1, partial(follow, node.otherwise, env))])
         self.machine.text_order.update(self.facts.texts[node])
-        throws, subject = self.throws, self.total(node.subject, frame)
+        throws, subject = self.throws, self.total(node.subject, env)
         keys = [key for row in node.rows for key in row.keys]
-        if any(key.uses & (frame.open | frame.blank) for key in keys):
+        if any(key.uses & (env.open | env.blank) for key in keys):
             raise Untraceable(node)
         for row in node.rows:
-            among = self.machine.run(row_test(self.machine, row.keys, frame.env(node.uses & ~frame.open)), node)
-            options.append((partial(self.algebra.passes, subject, among), partial(follow, row.value, frame)))
+            among = self.machine.run(row_test(self.machine, row.keys, env.concrete(node.uses & ~env.open)), node)
+            options.append((partial(self.algebra.passes, subject, among), partial(follow, row.value, env)))
 
         def missing() -> None:
             self.algebra.span = node.span
             self.algebra.lift(no_row, subject)
 
         chosen = self.chosen
-        self.chosen = chosen or throws != self.throws or any(part.uses & frame.rolled for part in (node.subject, *keys))
+        self.chosen = chosen or throws != self.throws or any(part.uses & env.rolled for part in (node.subject, *keys))
         try:
             return self.first_of(node, [*options, (lambda: 1, missing)])
         finally:
@@ -350,51 +350,51 @@ def _outcomes(roll: Result) -> float:
     return math.inf if low is None or high is None else magnitude(int(high - low))
 
 
-def _unknown(tracer: Tracer, node: Node, frame: Frame) -> Traced:
+def _unknown(tracer: Tracer, node: Node, env: TraceEnv) -> Traced:
     raise Untraceable(node)
 
 
-traces(nodes.If)(lambda tracer, node, frame: tracer.branches(node, frame, partial(tracer.kept_as, node)))
-traces(nodes.Table)(lambda tracer, node, frame: tracer.branches(node, frame, partial(tracer.kept_as, node)))
-traces(nodes.Tagged)(lambda tracer, node, frame: tracer.value(node.inner, frame))
-traces(nodes.Not)(lambda tracer, node, frame: flag(terms.negation(tracer.holds(node.parts[0], frame, '"not"'))))
+traces(nodes.If)(lambda tracer, node, env: tracer.branches(node, env, partial(tracer.kept_as, node)))
+traces(nodes.Table)(lambda tracer, node, env: tracer.branches(node, env, partial(tracer.kept_as, node)))
+traces(nodes.Tagged)(lambda tracer, node, env: tracer.value(node.inner, env))
+traces(nodes.Not)(lambda tracer, node, env: flag(terms.negation(tracer.holds(node.parts[0], env, '"not"'))))
 
 
 @traces(nodes.Noted)
-def _noted(tracer: Tracer, node: nodes.Noted, frame: Frame) -> Traced:
+def _noted(tracer: Tracer, node: nodes.Noted, env: TraceEnv) -> Traced:
     tracer.machine.note(node.text)
-    return tracer.value(node.inner, frame)
+    return tracer.value(node.inner, env)
 
 
 @traces(nodes.Deferred)
-def _deferred(tracer: Tracer, node: nodes.Deferred, frame: Frame) -> Traced:
-    return frame.values[node.inner.slot] if type(node.inner) is nodes.DieParameter else OpenWay(node.inner, frame)
+def _deferred(tracer: Tracer, node: nodes.Deferred, env: TraceEnv) -> Traced:
+    return env.values[node.inner.slot] if type(node.inner) is nodes.DieParameter else OpenThunk(node.inner, env)
 
 
 @traces(nodes.DieParameter)
-def _die_parameter(tracer: Tracer, node: nodes.DieParameter, frame: Frame) -> Traced:
-    way = cast("OpenWay", frame.values[node.slot])
-    return tracer.value(way.node, way.frame)
+def _die_parameter(tracer: Tracer, node: nodes.DieParameter, env: TraceEnv) -> Traced:
+    way = cast("OpenThunk", env.values[node.slot])
+    return tracer.value(way.node, way.env)
 
 
 @traces(nodes.Let)
-def _let(tracer: Tracer, node: nodes.Let, frame: Frame) -> Traced:
+def _let(tracer: Tracer, node: nodes.Let, env: TraceEnv) -> Traced:
     if node.given:
         raise Untraceable(node)
     for binding in node.bindings:
-        frame = tracer.binding(binding, frame)
-    return tracer.kept_as(node, node.body, frame)
+        env = tracer.binding(binding, env)
+    return tracer.kept_as(node, node.body, env)
 
 
-def _operands(tracer: Tracer, node: Node, frame: Frame) -> list[Symbol]:
-    operands = [tracer.total(part, frame) for part in node.parts]
+def _operands(tracer: Tracer, node: Node, env: TraceEnv) -> list[Symbol]:
+    operands = [tracer.total(part, env) for part in node.parts]
     tracer.algebra.span = node.span
     return operands
 
 
 @traces(nodes.Joint)
-def _joint(tracer: Tracer, node: nodes.Joint, frame: Frame) -> Traced:
-    return make_tuple(named(tuple(node.symbols), cast("list[Value]", _operands(tracer, node, frame))))
+def _joint(tracer: Tracer, node: nodes.Joint, env: TraceEnv) -> Traced:
+    return make_tuple(named(tuple(node.symbols), cast("list[Value]", _operands(tracer, node, env))))
 
 
 def placed(tracer: Tracer, function: Callable[..., Value], whole: Symbol, place: Symbol, *new: Symbol) -> Symbol:
@@ -409,20 +409,20 @@ def placed(tracer: Tracer, function: Callable[..., Value], whole: Symbol, place:
     return tracer.algebra.lift(function, whole, place, *new)
 
 
-traces(nodes.Field)(lambda tracer, node, frame: placed(tracer, places.at, *_operands(tracer, node, frame), node.place))
+traces(nodes.Field)(lambda tracer, node, env: placed(tracer, places.at, *_operands(tracer, node, env), node.place))
 
 
 @traces(nodes.Put)
-def _put(tracer: Tracer, node: nodes.Put, frame: Frame) -> Traced:
-    record, *new = _operands(tracer, node, frame)
+def _put(tracer: Tracer, node: nodes.Put, env: TraceEnv) -> Traced:
+    record, *new = _operands(tracer, node, env)
     for field, symbol in zip(node.symbols, new, strict=True):
         record = placed(tracer, places.put, record, field, symbol)
     return record
 
 
 @traces(nodes.Sum)
-def _sum(tracer: Tracer, node: nodes.Sum, frame: Frame) -> Traced:
-    algebra, operands = tracer.algebra, _operands(tracer, node, frame)
+def _sum(tracer: Tracer, node: nodes.Sum, env: TraceEnv) -> Traced:
+    algebra, operands = tracer.algebra, _operands(tracer, node, env)
     numbers = list(map(as_number, operands))
     if None not in numbers:
         signs = [1 if symbol == "+" else -1 for symbol in node.symbols]
@@ -434,8 +434,8 @@ def _sum(tracer: Tracer, node: nodes.Sum, frame: Frame) -> Traced:
 
 
 @traces(nodes.Product)
-def _product(tracer: Tracer, node: nodes.Product, frame: Frame) -> Traced:
-    result, *others = _operands(tracer, node, frame)
+def _product(tracer: Tracer, node: nodes.Product, env: TraceEnv) -> Traced:
+    result, *others = _operands(tracer, node, env)
     for symbol, operand, part in zip(node.symbols, others, node.parts[1:], strict=True):
         if len(others) > 1:
             tracer.algebra.span = node.span.through(part.span)
@@ -444,16 +444,16 @@ def _product(tracer: Tracer, node: nodes.Product, frame: Frame) -> Traced:
 
 
 @traces(nodes.Power)
-def _power(tracer: Tracer, node: nodes.Power, frame: Frame) -> Traced:
-    *bases, result = _operands(tracer, node, frame)
+def _power(tracer: Tracer, node: nodes.Power, env: TraceEnv) -> Traced:
+    *bases, result = _operands(tracer, node, env)
     for base in reversed(bases):
         result = tracer.algebra.product("^", base, result)
     return result
 
 
 @traces(nodes.Compare)
-def _compare(tracer: Tracer, node: nodes.Compare, frame: Frame) -> Traced:
-    algebra, operands = tracer.algebra, _operands(tracer, node, frame)
+def _compare(tracer: Tracer, node: nodes.Compare, env: TraceEnv) -> Traced:
+    algebra, operands = tracer.algebra, _operands(tracer, node, env)
     holds: Number = 1
     for symbol, left, right in zip(node.symbols, operands, operands[1:], strict=False):
         if holds != 0:
@@ -463,14 +463,14 @@ def _compare(tracer: Tracer, node: nodes.Compare, frame: Frame) -> Traced:
 
 
 @traces(nodes.Logic)
-def _logic(tracer: Tracer, node: nodes.Logic, frame: Frame) -> Traced:
+def _logic(tracer: Tracer, node: nodes.Logic, env: TraceEnv) -> Traced:
     user, either = f'"{node.symbols[0]}"', node.symbols[0] == "or"
     going: list[Number] = [1]  # for each operand, whether it leaves the answer open
     chosen = tracer.chosen
     try:
         for part in node.parts:
             with tracer.algebra.where(terms.least(going)):
-                holds = tracer.noting_rolls(part, frame, partial(tracer.holds, part, frame, user))
+                holds = tracer.noting_rolls(part, env, partial(tracer.holds, part, env, user))
                 going.append(terms.negation(holds) if either else holds)
             if going[-1] == 0:
                 break

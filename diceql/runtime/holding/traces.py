@@ -22,8 +22,8 @@ from diceql.pools.trees import Batch, Pool, Recipe
 from diceql.runtime.environment import Closure, Env
 from diceql.runtime.holding import functions
 from diceql.runtime.holding.branches import changing
+from diceql.runtime.holding.environment import OpenPool, Traced, TraceEnv, Untraceable
 from diceql.runtime.holding.finishing import Finisher, MustList
-from diceql.runtime.holding.frames import Frame, OpenPool, Traced, Untraceable
 from diceql.runtime.holding.tracer import Tracer
 from diceql.runtime.pooling.blame import blamed, suspected
 from diceql.runtime.weighing import Weighing
@@ -42,7 +42,7 @@ _ROWS_PER_LAYOUT = 10_000  # a sweep that needs more is slower than going throug
 _MOST_NESTED = 4  # traces, each of which takes room on Python's stack
 
 
-class Held(NamedTuple):
+class PartialLet(NamedTuple):
     """A let with so many of its bindings made. The `slots` have pools whose dice are not rolled yet."""
 
     let: Let
@@ -70,7 +70,7 @@ class Traces:
         self._latest: Recipe | None = None
         self._nested = 0
 
-    def outcomes(self, held: Held) -> Weights | Pool | Node:
+    def outcomes(self, held: PartialLet) -> Weights | Pool | Node:
         """Weights over values, Laters and REJECTED, or an unrolled pool; or else the node that needs them listed."""
         place = held.let, held.bindings
         self._met[place] += 1
@@ -102,8 +102,8 @@ class Traces:
 
         def trace(costly: bool) -> Weights:
             tracer = Finisher(self._machine, step.body, math.inf)
-            tracer.costly, frame = costly, Frame(step.env.values, step.env.rolled)
-            state = functions.folded(tracer, list(map(tracer.opened, pools)), start, step, frame, rising)
+            tracer.costly, env = costly, TraceEnv(step.env.values, step.env.rolled)
+            state = functions.folded(tracer, list(map(tracer.opened, pools)), start, step, env, rising)
             try:
                 weights = tracer.weights(state)
             except LimitError as error:
@@ -127,7 +127,7 @@ class Traces:
         finally:
             self._nested -= 1
 
-    def _traced(self, held: Held, blank: int, layouts: float) -> Weights:
+    def _traced(self, held: PartialLet, blank: int, layouts: float) -> Weights:
         tracer, outcome = by_face = self._trace(held, blank, layouts, None)
         peeled = tracer.algebra.peeled
         in_order = partial(self._trace, held, blank, layouts, 2 * sum(peeled) > len(peeled))
@@ -146,7 +146,7 @@ class Traces:
         except LimitError as error:
             raise _explained(error, tracer) from None
 
-    def _trace(self, held: Held, blank: int, layouts: float, rising: bool | None) -> _Trace:
+    def _trace(self, held: PartialLet, blank: int, layouts: float, rising: bool | None) -> _Trace:
         """With a direction, plain dice are rolled in that order, and not counted face by face."""
         tracer = Finisher(self._machine, held.let, layouts)
 
@@ -159,9 +159,9 @@ class Traces:
         pools = list(map(opened, held.pools))
         if layouts > _LISTABLE:  # the evaluator is quicker at listing just these
             tracer.listable = lambda read: not all(any(each is pool for each in read) for pool in pools)
-        return tracer, tracer.rest(held.let, held.bindings, _frame(held, pools, blank), True, held.tested)
+        return tracer, tracer.rest(held.let, held.bindings, _with_open_pools(held, pools, blank), True, held.tested)
 
-    def _shared(self, held: Held, layouts: float) -> Weights:
+    def _shared(self, held: PartialLet, layouts: float) -> Weights:
         """What the pools alone settle, which is the same whatever the other names hold."""
         machine, pools = self._machine, held.pools
         others = reading.uses(reading.parts_from(held.let, held.bindings, held.tested)) & below(len(held.env.values))
@@ -178,7 +178,7 @@ class Traces:
                 raise MustList(held.let) from None
         return cast("Weights", machine.remembered[key])
 
-    def _for_all_sizes(self, held: Held, blank: int, shape: Hashable) -> None:
+    def _for_all_sizes(self, held: PartialLet, blank: int, shape: Hashable) -> None:
         """A let that is met with the same dice in other numbers is swept once for every number up to the largest."""
         machine, batches = self._machine, [pool.tree for pool in held.pools if type(pool.tree) is Batch]
         if len(batches) < len(held.slots) or not all(type(die) is sums.Uniform or die.exact for die, _, _ in batches):
@@ -193,7 +193,7 @@ class Traces:
         dealt = [tracer.algebra.any_number_of(batch.die, size) for batch, size in zip(batches, most, strict=True)]
         pools = [OpenPool(sketch, pool.face) for (sketch, _), pool in zip(dealt, held.pools, strict=True)]
         try:
-            outcome = tracer.rest(held.let, held.bindings, _frame(held, pools, blank), True, held.tested)
+            outcome = tracer.rest(held.let, held.bindings, _with_open_pools(held, pools, blank), True, held.tested)
             if tracer.throws:
                 raise MustList(held.let)
             whole = tracer.weights((tuple([size for _, size in dealt]), outcome))
@@ -214,15 +214,15 @@ class Traces:
             rolls = None if None in counts else math.prod(cast("list[int]", counts))
             machine.remember((shape, *sized), Weights(table, sum(table.values()), rolls))
 
-    def _recipe(self, held: Held) -> Pool | None:
+    def _recipe(self, held: PartialLet) -> Pool | None:
         """A let whose result is a pool is traced again by whatever reads that, as a part of its circuit."""
 
         def trace(algebra: Counting) -> tuple[Tracer, object]:
             tracer = Tracer(self._machine, algebra, math.inf)
-            frame = _frame(held, [tracer.opened(pool) for pool in held.pools], 0)
+            env = _with_open_pools(held, [tracer.opened(pool) for pool in held.pools], 0)
             for binding in held.let.bindings[held.bindings :]:
-                frame = tracer.binding(binding, frame)
-            return tracer, tracer.kept_as(held.let, held.let.body, frame)
+                env = tracer.binding(binding, env)
+            return tracer, tracer.kept_as(held.let, held.let.body, env)
 
         if not held.tested or held.let in self._machine.facts.linear or trees.depth(held.pools) > _MOST_NESTED:
             return None
@@ -247,7 +247,7 @@ class Traces:
         return Pool(recipe, pool.face, set(map(type, faces)) <= {int}).as_held()
 
 
-def _sized_by_recursion(held: Held) -> bool:
+def _sized_by_recursion(held: PartialLet) -> bool:
     """Whether the pools are made from arguments that the let's own calls change."""
     changed = sum({1 << slot for routine in held.let.calls for slot in changing(routine)})
     return bool(held.let.bindings[held.bindings - 1].node.uses & changed)
@@ -277,9 +277,9 @@ def _quicker(first: _Trace, second: Callable[[], _Trace], most_rows: float) -> W
     raise needs[first]
 
 
-def _frame(held: Held, pools: Sequence[OpenPool], blank: int) -> Frame:
+def _with_open_pools(held: PartialLet, pools: Sequence[OpenPool], blank: int) -> TraceEnv:
     values: list[Traced] = [0 if blank >> slot & 1 else value for slot, value in enumerate(held.env.values)]
     bits = 0
     for slot, pool in zip(held.slots, pools, strict=True):
         values[slot], bits = pool, bits | 1 << slot
-    return Frame(tuple(values), held.env.rolled, bits, bits, blank)
+    return TraceEnv(tuple(values), held.env.rolled, bits, bits, blank)

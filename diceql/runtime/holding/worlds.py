@@ -16,8 +16,8 @@ from diceql.pools.trees import Members, Pool
 from diceql.runtime.bounding.shortening import shortened
 from diceql.runtime.compiling import Compiled
 from diceql.runtime.environment import Env, Holdable, taken_apart
-from diceql.runtime.holding.frames import REJECTED, Later, Place
-from diceql.runtime.holding.traces import Held, Traces
+from diceql.runtime.holding.environment import REJECTED, Continuation, Later
+from diceql.runtime.holding.traces import PartialLet, Traces
 from diceql.runtime.machine import Result, Steps
 from diceql.runtime.pooling import operations
 from diceql.runtime.pooling.blame import MANY_LAYOUTS, blamed
@@ -148,9 +148,9 @@ class Holding:
         env, evaluator = _with(env, self.let.bindings[index - 1], value, True), self.evaluator
         if not _unrolled(value) or (evaluator.planning and evaluator.facts.reading.is_read_once(self.let, index - 1)):
             return self._from(index, stage, env)
-        return self._with_pools(Held(self.let, index, env, (len(env.values) - 1,)), stage)
+        return self._with_pools(PartialLet(self.let, index, env, (len(env.values) - 1,)), stage)
 
-    def _with_pools(self, held: Held, stage: Stage | None) -> Steps[Result]:
+    def _with_pools(self, held: PartialLet, stage: Stage | None) -> Steps[Result]:
         """The pools that follow, and don't depend on these, are held together with them."""
         evaluator, let = self.evaluator, self.let
         for binding in let.bindings[held.bindings : let.conditioned if not held.tested else None]:
@@ -171,10 +171,10 @@ class Holding:
             return found if found.rolls else reduced(found, evaluator.budget)
         return (yield from evaluator.each(found, partial(self._resumed, stage, held.env, len(found.table))))
 
-    def _with_another(self, held: Held, stage: Stage | None, value: Result) -> Steps[Result]:
+    def _with_another(self, held: PartialLet, stage: Stage | None, value: Result) -> Steps[Result]:
         return self._with_pools(_one_more(held, value, True), stage)
 
-    def _listing(self, held: Held, stage: Stage | None, cause: Node) -> Steps[Result]:
+    def _listing(self, held: PartialLet, stage: Stage | None, cause: Node) -> Steps[Result]:
         def listed(slots: Sequence[int], values: tuple[Holdable, ...]) -> object:
             if not slots:
                 return self._from(held.bindings, stage, Env(values, held.env.rolled))
@@ -209,7 +209,7 @@ class Holding:
     def _finished(self, later: Later) -> object:
         return self._finish(later.place, later.values, later.rolled, 1)
 
-    def _finish(self, place: Place | None, values: tuple[Holdable, ...], rolled: int, many: int) -> object:
+    def _finish(self, place: Continuation | None, values: tuple[Holdable, ...], rolled: int, many: int) -> object:
         if place is None:
             return values[0]
         evaluator = self.evaluator
@@ -219,7 +219,7 @@ class Holding:
                 return evaluator.total(result)
         return self._evaluated(place, Env(values, rolled))
 
-    def _evaluated(self, place: Place, env: Env) -> Steps[Result]:
+    def _evaluated(self, place: Continuation, env: Env) -> Steps[Result]:
         evaluator = self.evaluator
         if place.binding is None:
             result = yield place.node, env
@@ -238,10 +238,10 @@ def _with(env: Env, binding: Binding, value: Result, rolled: bool) -> Env:
         raise error.at(binding.node.span) from None
 
 
-def _one_more(held: Held, value: Result, rolled: bool) -> Held:
+def _one_more(held: PartialLet, value: Result, rolled: bool) -> PartialLet:
     let, bindings, env, slots = held
     slots = (*slots, len(env.values)) if _unrolled(value) else slots
-    return Held(let, bindings + 1, _with(env, let.bindings[bindings], value, rolled or _unrolled(value)), slots)
+    return PartialLet(let, bindings + 1, _with(env, let.bindings[bindings], value, rolled or _unrolled(value)), slots)
 
 
 def _unrolled(value: object) -> bool:

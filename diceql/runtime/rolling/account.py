@@ -22,7 +22,7 @@ _SHORT = 10**18
 _V = TypeVar("_V")
 
 
-class Form(NamedTuple):
+class Notation(NamedTuple):
     """What the text shows of a part of a roll."""
 
     kind: Kind
@@ -33,7 +33,7 @@ class Form(NamedTuple):
 
 
 # With its value, its children and its dice. A bare tuple, since one is made for every part of every roll.
-Part: TypeAlias = tuple[Form, _V, Sequence["Part[_V]"], Handful | None]
+Part: TypeAlias = tuple[Notation, _V, Sequence["Part[_V]"], Handful | None]
 
 
 class Account:

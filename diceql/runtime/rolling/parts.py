@@ -13,7 +13,7 @@ from diceql.pools.trees import Pool
 from diceql.runtime.environment import Env, Thunk
 from diceql.runtime.forms import Call
 from diceql.runtime.machine import Result, Steps, Work
-from diceql.runtime.rolling.account import Form, Part
+from diceql.runtime.rolling.account import Notation, Part
 from diceql.runtime.rolling.cup import Cup
 from diceql.runtime.rolling.trace import Handful
 from diceql.values import lifted
@@ -83,7 +83,7 @@ class Recorder:
             parts.append((place, first, last, made))
         top = self._children(parts, 0, 0, len(self._handfuls))
         only = len(top) == 1 and top[0][0].span == whole
-        return (top[0][0], value, *top[0][2:]) if only else (Form("group", whole), value, top, None)
+        return (top[0][0], value, *top[0][2:]) if only else (Notation("group", whole), value, top, None)
 
     def _children(
         self, parts: list[tuple[int, int, int, list[Part[Value]]]], start: int, first: int, last: int
@@ -100,40 +100,40 @@ class Recorder:
 
 def _part(node: Node, env: Env, result: Result, dropped: Container[Node], children: list[Part[Value]]) -> Part[Value]:
     value, handful = _total(result), None
-    form = Form(_kind(node, value), node.span)
+    notation = Notation(_kind(node, value), node.span)
     if type(node) is nodes.Dice and children and children[-1][0].span == node.span:
         handful = children.pop()[3]
     elif type(node) is nodes.Tagged:
-        form = form._replace(tag=node.text)
+        notation = notation._replace(tag=node.text)
     elif type(node) is nodes.Braces and len(children) == len(node.items):
         children = [
             (child[0]._replace(dropped=item in dropped), *child[1:])
             for item, child in zip(node.items, children, strict=True)
         ]
-    elif form.kind == "operation" and isinstance(node, nodes.Operation):
-        form, children = _operation(node, env, children)
-    return form, value, children, handful
+    elif notation.kind == "operation" and isinstance(node, nodes.Operation):
+        notation, children = _operation(node, env, children)
+    return notation, value, children, handful
 
 
 def _kind(node: Node, value: Value) -> Kind:
     return "number" if type(node) is nodes.Constant and is_number(value) else _KINDS.get(type(node), "other")
 
 
-def _operation(node: nodes.Operation, env: Env, evaluated: list[Part[Value]]) -> tuple[Form, list[Part[Value]]]:
+def _operation(node: nodes.Operation, env: Env, evaluated: list[Part[Value]]) -> tuple[Notation, list[Part[Value]]]:
     """Written numbers and held values are read without being evaluated, so they are filled in here."""
     if len(evaluated) != sum(part.literal is None and type(part) is not nodes.Held for part in node.parts):
-        return Form("other", node.span), evaluated
+        return Notation("other", node.span), evaluated
     children, following = list[Part[Value]](), iter(evaluated)
     for part in node.parts:
         if part.literal is not None:
-            children.append((Form("number", part.span), part.literal, (), None))
+            children.append((Notation("number", part.span), part.literal, (), None))
         elif type(part) is nodes.Held:
-            children.append((Form("other", part.span), _total(env.values[part.slot]), (), None))
+            children.append((Notation("other", part.span), _total(env.values[part.slot]), (), None))
         else:
             children.append(next(following))
     between = len(children) - 1
     symbols = tuple(node.symbols[-max(1, between) :]) if node.symbols else ("^",) * between
-    return Form("operation", node.span, symbols), children
+    return Notation("operation", node.span, symbols), children
 
 
 def _total(result: Result) -> Value:
@@ -151,7 +151,7 @@ def _shows(handful: Handful) -> bool:
 
 def _alone(handful: Handful) -> Part[Value]:
     if handful.decided:
-        return Form("decision", handful.span), handful.decided.labels[handful.decided.taken], (), None
+        return Notation("decision", handful.span), handful.decided.labels[handful.decided.taken], (), None
     values = tuple([throw.value for throw in handful.throws() if not (throw.dropped or throw.rerolled)])
     wholes = [value for value in values if type(value) is int]
-    return Form("dice", handful.span), sum(wholes) if len(wholes) == len(values) else values, (), handful
+    return Notation("dice", handful.span), sum(wholes) if len(wholes) == len(values) else values, (), handful

@@ -14,7 +14,7 @@ from diceql.errors import DiceError, Span
 from diceql.limits import Budget
 from diceql.results import Program, Roll
 from diceql.runtime.rolling import steps
-from diceql.runtime.rolling.account import Account, Form, Part
+from diceql.runtime.rolling.account import Account, Notation, Part
 from diceql.runtime.rolling.cup import Cup
 from diceql.runtime.rolling.steps import VALUE, Die, Step
 from diceql.runtime.rolling.trace import Handful, Throw
@@ -67,34 +67,34 @@ class Recipe(NamedTuple):
 
 
 def number(span: Span, value: Number) -> Rolling:
-    part: Part[Number] = (_new(Form, ("number", span, (), "", False)), value, (), None)
+    part: Part[Number] = (_new(Notation, ("number", span, (), "", False)), value, (), None)
     return lambda _cup: part
 
 
 def enclosing(span: Span, inner: Rolling, tag: str | None = None) -> Rolling:
     """Brackets, or a tag."""
-    form = _new(Form, ("group" if tag is None else "tag", span, (), tag or "", False))
+    notation = _new(Notation, ("group" if tag is None else "tag", span, (), tag or "", False))
 
     def rolling(cup: Cup) -> Part[Number]:
         child = inner(cup)
-        return form, child[1], (child,), None
+        return notation, child[1], (child,), None
 
     return rolling
 
 
 def signed(span: Span, sign: str, operand: Rolling) -> Rolling:
-    form = Form("operation", span, (sign,))
+    notation = Notation("operation", span, (sign,))
 
     def rolling(cup: Cup) -> Part[Number]:
         child = operand(cup)
-        return form, -child[1] if sign == "-" else child[1], (child,), None
+        return notation, -child[1] if sign == "-" else child[1], (child,), None
 
     return rolling
 
 
 def chain(span: Span, operands: list[Rolling], symbols: tuple[str, ...]) -> Rolling:
     """Worked out from left to right. A comparison gives 1 or 0."""
-    form = _new(Form, ("operation", span, symbols, "", False))
+    notation = _new(Notation, ("operation", span, symbols, "", False))
     first, rest = operands[0], list(zip(symbols, operands[1:]))  # noqa: B905 (a keyword doubles the time)
 
     def rolling(cup: Cup) -> Part[Number]:
@@ -111,13 +111,13 @@ def chain(span: Span, operands: list[Rolling], symbols: tuple[str, ...]) -> Roll
                 value = _OPERATORS[symbol](value, right, cup.budget)
             except DiceError as error:
                 raise error.at(span.through(child[0].span)) from None
-        return form, value, children, None
+        return notation, value, children, None
 
     return rolling
 
 
 def dice(span: Span, count: int, die: Die, written: Span, modifiers: Sequence[Step], tag: str) -> Rolling:
-    form = _new(Form, ("dice", span, (), "", False))
+    notation = _new(Notation, ("dice", span, (), "", False))
     faces, sides = die
 
     def rolling(cup: Cup) -> Part[Number]:
@@ -133,14 +133,14 @@ def dice(span: Span, count: int, die: Die, written: Span, modifiers: Sequence[St
         value: Number = 0
         for member in members:
             value += member.value
-        return form, value, (), handful
+        return notation, value, (), handful
 
     return rolling
 
 
 def set_of(span: Span, items: Sequence[Rolling], modifiers: Sequence[Step]) -> Rolling:
     """One member for each item's total."""
-    form = Form("set", span)
+    notation = Notation("set", span)
 
     def rolling(cup: Cup) -> Part[Number]:
         children, members = [], []
@@ -160,7 +160,7 @@ def set_of(span: Span, items: Sequence[Rolling], modifiers: Sequence[Step]) -> R
             if member.dropped:
                 cup.dropped.append(children[place][0].span)
                 children[place] = (children[place][0]._replace(dropped=True), *children[place][1:])
-        return form, value, children, None
+        return notation, value, children, None
 
     return rolling
 

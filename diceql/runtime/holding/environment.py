@@ -33,19 +33,19 @@ class OpenPool:
 
 
 @final
-class OpenWay:
-    __slots__ = ("frame", "node")
+class OpenThunk:
+    __slots__ = ("env", "node")
 
-    def __init__(self, node: Node, frame: Frame) -> None:
-        self.node, self.frame = node, frame
+    def __init__(self, node: Node, env: TraceEnv) -> None:
+        self.node, self.env = node, env
 
 
-Traced: TypeAlias = "Symbol | OpenPool | OpenWay | Pool | Thunk | Answers"
+Traced: TypeAlias = "Symbol | OpenPool | OpenThunk | Pool | Thunk | Answers"
 
 
 @final
-class Frame(NamedTuple):
-    """An Env for the tracer. The other fields have a bit for each slot."""
+class TraceEnv(NamedTuple):
+    """The Env of a trace. The other fields have a bit for each slot."""
 
     values: tuple[Traced, ...] = ()
     rolled: int = 0
@@ -53,14 +53,14 @@ class Frame(NamedTuple):
     pools: int = 0  # it is open, and no single value
     blank: int = 0  # it is filled in afterwards, so that one trace serves many of its values
 
-    def holding(self, value: Traced, rolled: bool) -> Frame:
+    def holding(self, value: Traced, rolled: bool) -> TraceEnv:
         bit = 1 << len(self.values)
         if type(value) is int:
-            return Frame((*self.values, value), self.rolled | bit * rolled, *self[2:])
-        pool = type(value) is OpenPool or type(value) is OpenWay
+            return TraceEnv((*self.values, value), self.rolled | bit * rolled, *self[2:])
+        pool = type(value) is OpenPool or type(value) is OpenThunk
         unknown = pool or not is_known(value)  # type: ignore[arg-type]
         rolled = rolled or unknown
-        return Frame(
+        return TraceEnv(
             (*self.values, value),
             self.rolled | bit * rolled,
             self.open | bit * unknown,
@@ -68,20 +68,20 @@ class Frame(NamedTuple):
             self.blank,
         )
 
-    def replacing(self, values: Mapping[int, Traced]) -> Frame:
-        frame = Frame()
+    def replacing(self, values: Mapping[int, Traced]) -> TraceEnv:
+        env = TraceEnv()
         for slot, value in enumerate(self.values):
-            frame = frame.holding(values.get(slot, value), bool(self.rolled >> slot & 1))
-        return frame
+            env = env.holding(values.get(slot, value), bool(self.rolled >> slot & 1))
+        return env
 
-    def arguments(self, depth: int) -> Frame:
-        return Frame(self.values[depth:], self.rolled >> depth, self.open >> depth, self.pools >> depth)
+    def arguments(self, depth: int) -> TraceEnv:
+        return TraceEnv(self.values[depth:], self.rolled >> depth, self.open >> depth, self.pools >> depth)
 
     @property
     def blanks(self) -> list[int]:
         return [slot for slot in range(self.blank.bit_length()) if self.blank >> slot & 1]
 
-    def env(self, uses: int) -> Env:
+    def concrete(self, uses: int) -> Env:
         """For a node that reads no open slot."""
         return Env(self.values, self.rolled).only(uses)  # type: ignore[arg-type]
 
@@ -95,7 +95,7 @@ class Later:
 
     __slots__ = ("place", "rolled", "values")
 
-    def __init__(self, place: Place | None, values: Slots, rolled: int = 0) -> None:
+    def __init__(self, place: Continuation | None, values: Slots, rolled: int = 0) -> None:
         self.place, self.values, self.rolled = place, values, rolled
 
     def __eq__(self, other: object) -> bool:
@@ -109,7 +109,7 @@ class Later:
         return hash(self.values)
 
 
-class Place(NamedTuple):
+class Continuation(NamedTuple):
     node: Node
     binding: int | None  # for a let that is begun: how many of its bindings are made
     blank: Sequence[int]  # the slots that are still to be filled in
