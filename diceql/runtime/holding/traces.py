@@ -38,6 +38,7 @@ _LISTABLE = 3000  # these are listed if anything goes wrong, so that an error is
 _MOST_SIZES = 1500  # of the pools, for one sweep to serve them all
 _MOST_SORTED = 40  # dice that are rolled in order
 _FIRST_ROWS = 20_000
+_ROWS_ON_A_GUESS = 100_000  # for a sweep of all sizes, before a second size has been met
 _ROWS_PER_LAYOUT = 10_000  # a sweep that needs more is slower than going through the layouts
 _MOST_NESTED = 4  # traces, each of which takes room on Python's stack
 
@@ -190,6 +191,7 @@ class Traces:
         if not foreseen or math.prod(size + 1 for size in most) > _MOST_SIZES or max(most) > 40:
             return
         tracer = Finisher(machine, held.let, math.inf)
+        tracer.algebra.most_rows = math.inf if before else _ROWS_ON_A_GUESS
         dealt = [tracer.algebra.any_number_of(batch.die, size) for batch, size in zip(batches, most, strict=True)]
         pools = [OpenPool(sketch, pool.face) for (sketch, _), pool in zip(dealt, held.pools, strict=True)]
         try:
@@ -200,6 +202,10 @@ class Traces:
         except (MustList, EvaluationError):  # it may be of a size that is never met
             self._largest[kind] = (_MOST_SIZES,) * len(most)
             return
+        except (TooManyRows, LimitError):
+            if before:
+                raise
+            return  # one size may yet fit, or be listed
         if not whole.exact:
             return
         tables: dict[tuple[int, ...], dict[Value, int]] = {}
