@@ -28,7 +28,7 @@ from diceql.values.record import fields_of, named
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-_FLOAT_ROUNDING = 1e-13  # what the rounding of ordinary float sums and products may add to an error
+PLAIN_ROUNDING = 1e-13  # what the rounding of ordinary float sums and products may add to an error
 _LEAST_DIGITS = 7  # the mean of a rougher estimate is not handed out as a plain number
 _LEAST_TIED_SHARE = 1e-6
 _UNLIMITED = Limits(math.inf, math.inf)
@@ -87,7 +87,7 @@ class Answer:
         if self._estimate:
             return None
         if weights.floats:
-            return min(1.0, float(weights.lost) + _FLOAT_ROUNDING)
+            return min(1.0, float(weights.lost) + PLAIN_ROUNDING)
         return math.nextafter(weights.lost_chance, 1) if weights.gaps else 0
 
     @property
@@ -255,7 +255,7 @@ class Answer:
     def modes(self) -> list[Any]:
         """The likeliest outcomes, ascending. With an error bound, all that it can't tell from the likeliest."""
         listed, weights = self._some("mode"), self._weights
-        least = max(weights.table.values()) - weights.lost - (_FLOAT_ROUNDING if weights.floats else 0)
+        least = max(weights.table.values()) - weights.lost - (PLAIN_ROUNDING if weights.floats else 0)
         return [outcome for outcome in listed if weights.table[outcome] >= least]
 
     def mode(self) -> Any:

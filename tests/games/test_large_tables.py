@@ -142,6 +142,7 @@ def test_endless_states_are_followed_where_play_goes(call, precision):
 def test_the_highest_point_of_a_walk():
     walk = "def f(x, top) = if x == 0 then top else let y = x + d{-1: 3, 1: 2} in f(y, max(top, y)); f(5, 5)"
     found = diceql.evaluate(walk)
+    assert sum(weight for _, weight in found.items()) == found.total
     for top in (5, 6, 20, 40):
         reaches = [(1.5**5 - 1) / (1.5**height - 1) for height in (top, top + 1)]
         assert abs(found.probability(top) - (reaches[0] - reaches[1])) <= found.error_bound < 1e-11

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from diceql.pools.circuit.arrays import Arrays, Tables
 
 _FEW_ROWS = 48  # lists are quicker than arrays up to this many rows
-_WORTH_LOADING = 300_000  # cells, if all stages were like this one: in lists, they take as long as importing numpy
+_WORTH_LOADING = 300_000  # cells, if all stages were like this one; later stages tend to be far larger
 _KEPT_DEALERS = 4
 _WAYS = "this many ways for the dice to lie"
 

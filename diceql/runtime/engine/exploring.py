@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import cast
 
 import numpy as np
@@ -156,9 +156,12 @@ class Exploration:
                     numbers, location.waiting = numbers[-most:], [numbers[:-most]]
                 if location.extent and len(numbers) < 20 * _NARROW:
                     location.extent.include(location.keys(numbers))
-                for first in range(0, len(numbers), _CHUNK_ROWS):
-                    for rows in self.stepper.steps(location, numbers[first : first + _CHUNK_ROWS]):
-                        self._keep(rows)
+                for rows in self._steps(location, numbers):
+                    self._keep(rows)
+
+    def _steps(self, location: Location, numbers: Numbers) -> Iterator[Rows]:
+        for first in range(0, len(numbers), _CHUNK_ROWS):
+            yield from self.stepper.steps(location, numbers[first : first + _CHUNK_ROWS])
 
     def _guess(self, most: int) -> None:
         """Step a box of states around the frontier, and keep those that the frontier turns out to lead to."""
@@ -187,7 +190,7 @@ class Exploration:
             wanted &= ~location.reached.all
             wanted[frontier.get(location, slice(0))] = True
             if 0 < len(numbers := wanted.nonzero()[0]) <= 4 * _MOST_GUESSES:
-                for rows in stepper.steps(location, numbers):
+                for rows in self._steps(location, numbers):
                     found.append(rows)
                     if not self.budget.affords(memory=4 * float_bytes(0, sum(len(each.targets) for each in found))):
                         break

@@ -8,7 +8,7 @@ from diceql.base.estimate import Estimate
 from diceql.core.nodes import Constant, Node
 from diceql.distribution import Distribution, finish, weights_of
 from diceql.errors import EvaluationError, Span
-from diceql.kernels.weights import Weights, certain
+from diceql.kernels.weights import CUT, Weights, certain
 from diceql.limits import Budget
 from diceql.runtime.bounding.measuring import Measured
 from diceql.runtime.environment import Env
@@ -16,6 +16,7 @@ from diceql.runtime.evaluator import Evaluator
 from diceql.runtime.machine import Steps
 from diceql.runtime.rules.expressions import total_of
 from diceql.syntax.lexer import control_character
+from diceql.values.answer import PLAIN_ROUNDING
 from diceql.values.envelope import log_size
 from diceql.values.exchange import exported, imported
 from diceql.values.plain import Value, from_python
@@ -30,7 +31,12 @@ def to_distribution(evaluator: Evaluator, node: Node, env: Env, floats: bool) ->
         require_one_kind(roll.table.table)
         if roll.table.exact:
             return roll.table, 0
-        return roll.table.with_source(roll.known()), _lacking_bits(roll)
+        table = roll.table
+        if table.floats and evaluator.precision == "exact":  # a large game that was cut
+            table = Weights(
+                table.table, 1.0, None, table.lost + PLAIN_ROUNDING, table.gaps | CUT, table.extent
+            ).to_ints()
+        return table.with_source(roll.known()), _lacking_bits(roll)
 
     budget, before = evaluator.budget, evaluator.budget.kept
     weights, estimate = exported(evaluator.run(evaluator.refined(attempt, node), node), budget)

@@ -25,7 +25,7 @@ _SWEEPS = 4  # between the first solves; together they cost less than one
 _FAR_SWEEPS = 24
 _STALLED = 0.8  # a policy with this share of its last changes again depends on what lies many steps ahead
 _FEW_OPTIONS = 5
-_MOST_POLICIES = 200
+_FEW_STALLS, _FEW_POLICIES, _MOST_POLICIES = 3, 14, 200
 _MOST_WIDENINGS = 30
 
 
@@ -205,16 +205,16 @@ class Equations:
         if self._steps(self.matrix, policy).has_trap:
             policy = layout.ending(policy, np.ones(len(layout.options), bool))
         values, changes, stalls = self.values(policy), len(layout.choosers), 0
-        for _ in range(_MOST_POLICIES):
+        for tries in range(_MOST_POLICIES):
             if np.array_equal(nearest := improved(policy, values, 0), policy):
                 break
             earlier, changes = changes, int(np.count_nonzero(nearest != policy))
-            stalls += changes > _STALLED * earlier
-            if stalls < 2:
+            stalls = stalls + 1 if changes > _STALLED * earlier else 0
+            if stalls < _FEW_STALLS and tries < _FEW_POLICIES:
                 wished = improved(policy, values, _SWEEPS)
             else:
                 ahead = self._from_the_ends(self.matrix, self.constants, layout.signs, values)
-                wished = improved(policy, ahead, _FAR_SWEEPS * (stalls // 4))
+                wished = improved(policy, ahead, _FAR_SWEEPS * (tries // 8))
             wished = nearest if np.array_equal(wished, policy) else wished
             following = self._ending(self.matrix, wished, policy)
             if np.array_equal(following, policy):
