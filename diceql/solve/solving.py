@@ -12,7 +12,7 @@ from diceql.errors import LimitError
 from diceql.limits import Budget, magnitude
 from diceql.solve.answers import Chances, Figure, Solver
 from diceql.solve.exact.flow import flow
-from diceql.solve.exact.solver import EDGE_SECONDS, STATE_SECONDS, ExactSolver, exact_seconds
+from diceql.solve.exact.solver import EDGE_SECONDS, LONGEST_SECONDS, STATE_SECONDS, ExactSolver, Outline, exact_seconds
 from diceql.solve.faults import NeverEnds, Unsettled
 from diceql.solve.graph import Graph, Kind
 
@@ -23,7 +23,6 @@ if TYPE_CHECKING:
 _T = TypeVar("_T")
 
 _EXACT_SECONDS = {"exact": math.inf, "auto": 2.0, "approx": 0.005}  # the largest estimate that is worked exactly
-_RESCUE_SECONDS = 20.0  # and where floats can't settle a question
 _ROW_EDGE_BYTES = 130
 
 
@@ -50,7 +49,16 @@ class _Either:
 
     @cached_property
     def _seconds(self) -> float:
-        return exact_seconds(self._rows, self._budget)
+        if isinstance(graph := self._graph, Graph):
+            return exact_seconds(Outline.of(graph), self._budget)
+        from diceql.solve.floats.arrays import row_totals
+        from diceql.solve.floats.sparse import Matrix
+
+        edges = Matrix(graph.starts, graph.targets, graph.weights, len(graph))
+        totals = row_totals(graph).tolist()
+        return exact_seconds(
+            Outline(graph.kinds.tolist(), edges.onward().__getitem__, totals, edges.by_parts()), self._budget
+        )
 
     @property
     def _least_seconds(self) -> float:
@@ -91,7 +99,7 @@ class _Either:
         try:
             return question(self._floats)
         except (Unsettled, NeverEnds):
-            if not self._exact_within(_RESCUE_SECONDS):
+            if not self._exact_within(LONGEST_SECONDS):
                 raise
         return question(self._exact)
 

@@ -91,7 +91,7 @@ def least_totals(
         if amount < 0 and target is not None:
             return None
         sources.setdefault(target, []).append((amount, source))
-    found: dict[_State, Rational] = {}
+    found, offered = dict[_State, Rational](), dict[_State, Rational]()
     order = count()
     queue = sorted((amount, next(order), state) for amount, state in sources.get(None, ()))
     while queue:
@@ -100,5 +100,7 @@ def least_totals(
         if state not in found:
             found[state] = total
             for amount, source in sources.get(state, ()):
-                heapq.heappush(queue, (total + amount, next(order), source))
+                if source not in offered or total + amount < offered[source]:
+                    offered[source] = total + amount
+                    heapq.heappush(queue, (total + amount, next(order), source))
     return found

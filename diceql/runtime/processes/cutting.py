@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable
-from typing import NamedTuple, final
+from typing import Generic, NamedTuple, TypeVar, final
 
 from diceql.errors import LimitError
-from diceql.kernels.weights import CUT, Weights, require_table
+from diceql.kernels.weights import CUT, TINY, Weights, require_table
 from diceql.limits import Budget
 from diceql.runtime.forms import UNCHANGED, Call, Change, Combination
 from diceql.runtime.machine import Interrupt, Result, Steps
 from diceql.runtime.processes.exploring import ADD_AN_END, CALL_BYTES, Explorer
+from diceql.runtime.weighing import Weighing
 from diceql.solve.structure import ways_out
 from diceql.values import lifted
 from diceql.values.plain import Value
+
+_State = TypeVar("_State", Call, int)
 
 _GUARD_BITS = 44  # rounding down in fixed point loses this much less than the cut does
 _FIRST_FUEL = 32
@@ -26,12 +28,12 @@ _FUEL_BYTES = 4000
 
 
 @final
-class Step(NamedTuple):
-    call: Call
+class Step(NamedTuple, Generic[_State]):
+    call: _State
     change: Change
 
 
-def steps_of(outcome: Result, budget: Budget) -> Result | Step:
+def steps_of(outcome: Result, budget: Budget) -> Result | Step[Call]:
     """An outcome that waits for one call, as one step or Weights over steps."""
     if type(outcome) is Call:
         return Step(outcome, UNCHANGED)
@@ -41,22 +43,59 @@ def steps_of(outcome: Result, budget: Budget) -> Result | Step:
     return lifted.apply(lambda added: Step(call, Change(added, scale, logical, logical)), shift, budget)
 
 
+class Flow(Generic[_State]):
+    """The chance of being at each state with each change still to be made. It is rounded down, so never overstated."""
+
+    def __init__(self, start: _State, machine: Weighing) -> None:
+        self._budget, self._bits = machine.budget, machine.cut_bits + _GUARD_BITS
+        self.going: dict[_State, dict[Change, int]] = {start: {UNCHANGED: 1 << self._bits}}
+        self._ended, self._left = dict[Value, int](), 1 << self._bits
+        self.moved = 0  # shares, along an edge
+
+    @property
+    def is_going(self) -> bool:
+        return bool(self._left >> _GUARD_BITS)
+
+    @property
+    def left(self) -> float:
+        return self._left / (1 << self._bits) or TINY
+
+    def advance(self, row_of: Callable[[_State], Weights]) -> None:
+        before, self.going = self.going, {}
+        for state, changes in before.items():
+            self._step(changes, row_of(state))
+        self._left = sum(sum(changes.values()) for changes in self.going.values())
+        require_table(len(self._ended) + 2 * sum(map(len, self.going.values())), self._bits, self._budget)
+
+    def _step(self, changes: dict[Change, int], row: Weights) -> None:
+        total, budget, ended = row.total, self._budget, self._ended
+        self.moved += len(changes) * len(row.table)
+        for outcome, weight in row.table.items():
+            budget.tick(1 + len(changes) / 4)
+            shares = [(change, share) for change, waiting in changes.items() if (share := waiting * weight // total)]
+            if type(outcome) is not Step:
+                for change, share in shares:
+                    value = change.applied(outcome, budget)
+                    ended[value] = ended.get(value, 0) + share
+            elif shares:
+                into, inner = self.going.setdefault(outcome.call, {}), outcome.change
+                for change, share in shares:
+                    both = change if inner is UNCHANGED else change.after(inner, budget)
+                    into[both] = into.get(both, 0) + share
+
+    def table(self) -> Weights:
+        return Weights(self._ended, 1 << self._bits, None, (1 << self._bits) - sum(self._ended.values()), CUT)
+
+
 class Laborious(Interrupt):
-    """A cut has taken more work than it was given."""
+    """Tables of worlds would be quicker, and are likely to finish."""
 
 
 class Cutter:
     """`row_of` gives a call's Weights over steps and final outcomes. Calls that it waits for come back to `call`."""
 
-    def __init__(
-        self,
-        explorer: Explorer,
-        row_of: Callable[[Call], Steps[Weights]],
-        work: float = math.inf,
-        hands_over: bool = False,
-    ) -> None:
-        self._hands_over = hands_over  # it stops once tables of worlds would be quicker, and are likely to finish
-        self._work = work  # how many more shares may be moved along an edge
+    def __init__(self, explorer: Explorer, row_of: Callable[[Call], Steps[Weights]], hands_over: bool) -> None:
+        self._hands_over = hands_over  # it may raise Laborious
         self._explorer, self._row_of, self._machine = explorer, row_of, explorer.machine
         self._fuel = 0  # how many more calls may wait for each other
         self._fuel_used = 0
@@ -97,40 +136,29 @@ class Cutter:
             return Weights({}, 1, None, 1, CUT)
         if (start, fuel) in self._cut:
             return self._cut[start, fuel]
-        budget, bits = self._machine.budget, self._machine.cut_bits + _GUARD_BITS
         rows: dict[Call, Weights] = {}
         scouted = [start]
         for call in scouted:  # look a little way round first, for traps too unlikely to be met before the cut
             if call not in rows and len(rows) < (_SCOUTED_CALLS if self._explorer.steering(call) is call else 20):
                 rows[call] = yield from self._row(call, fuel)
                 scouted += onward(rows[call])
-        ended: dict[Value, int] = {}
-        going = {start: {UNCHANGED: 1 << bits}}
-        steps, left_halfway, shrunk, moved = 0, 1.0, 1.0, 0
-        while (left := sum(sum(changes.values()) for changes in going.values())) >> _GUARD_BITS:
+        flow, steps, left_halfway, shrunk = Flow(start, self._machine), 0, 1.0, 1.0
+        while flow.is_going:
             steps += 1
             if steps.bit_count() == 1:
                 self._refuse_traps(rows)
-                if self._explorer.growing and self._drifts(steps, left / (1 << bits), left_halfway):
+                if self._explorer.growing and self._drifts(steps, flow.left, left_halfway):
                     raise self._explorer.too_many()
-                earlier, shrunk = shrunk, left / (1 << bits) / left_halfway
+                earlier, shrunk, left_halfway = shrunk, flow.left / left_halfway, flow.left
                 steady = shrunk < min(0.999, earlier**_STEADY)
-                if self._hands_over and steady and moved > _WORK_BEFORE_TABLES and not self._fuel_used:
+                if self._hands_over and steady and flow.moved > _WORK_BEFORE_TABLES and not self._fuel_used:
                     raise Laborious
-                left_halfway = left / (1 << bits)
-            following: dict[Call, dict[Change, int]] = {}
-            for call, changes in going.items():
+            for call in flow.going:
                 if call not in rows:
                     rows[call] = yield from self._row(call, fuel)
-                moved += len(changes) * len(rows[call].table)
-                self._work -= len(changes) * len(rows[call].table)
-                if self._work < 0:
-                    raise Laborious
-                _advance(changes, rows[call], following, ended, budget)
-            going = following
-            require_table(len(ended) + 2 * sum(map(len, going.values())), bits, budget)
-        result = self._cut[start, fuel] = Weights(ended, 1 << bits, None, (1 << bits) - sum(ended.values()), CUT)
-        budget.keep("remembering these calls", CALL_BYTES + result.memory)
+            flow.advance(rows.__getitem__)
+        result = self._cut[start, fuel] = flow.table()
+        self._machine.budget.keep("remembering these calls", CALL_BYTES + result.memory)
         return result
 
     def _row(self, call: Call, fuel: int) -> Steps[Weights]:
@@ -164,26 +192,3 @@ class Cutter:
 
 def onward(row: Weights) -> list[Call]:
     return [outcome.call for outcome in row.table if type(outcome) is Step]
-
-
-def _advance(
-    changes: dict[Change, int],
-    row: Weights,
-    going: dict[Call, dict[Change, int]],
-    ended: dict[Value, int],
-    budget: Budget,
-) -> None:
-    """One step for everything that waits on one call. Weights are rounded down, so that none is overstated."""
-    total = row.total
-    for outcome, weight in row.table.items():
-        budget.tick(1 + len(changes) / 4)
-        shares = [(change, share) for change, waiting in changes.items() if (share := waiting * weight // total)]
-        if type(outcome) is not Step:
-            for change, share in shares:
-                value = change.applied(outcome, budget)
-                ended[value] = ended.get(value, 0) + share
-        elif shares:
-            into, inner = going.setdefault(outcome.call, {}), outcome.change
-            for change, share in shares:
-                both = change if inner is UNCHANGED else change.after(inner, budget)
-                into[both] = into.get(both, 0) + share

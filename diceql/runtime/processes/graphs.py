@@ -112,7 +112,9 @@ class Expectations:
             return Missing.UNKNOWN
 
     def taken(self, decision: Call) -> int:
-        solution, state = self._deciding(decision)
+        return self.taken_at(*self._deciding(decision))
+
+    def taken_at(self, solution: Solution, state: int) -> int:
         with self._explained(solution):
             return solution.solver.choice(state)
 

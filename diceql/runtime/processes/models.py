@@ -28,8 +28,9 @@ from diceql.runtime.options import Place, number_at
 from diceql.runtime.outgrown import put_down_to_states
 from diceql.runtime.processes.exploring import Endless, Explorer
 from diceql.runtime.processes.graphs import LOST_OUTCOME, Expectations, Solution, as_weights, lost_payoff
-from diceql.runtime.processes.numbered import Numbered
+from diceql.runtime.processes.playing import play_from
 from diceql.runtime.processes.traits import Traits
+from diceql.runtime.processes.views import Play
 from diceql.solve import faults
 from diceql.solve.answers import Solver
 from diceql.solve.floats.arrays import ArrayGraph
@@ -88,7 +89,6 @@ class Model:
         rolling = int(((graph.kinds == Kind.CHANCE) & (np.diff(graph.starts) > 1)).sum())
         if found.is_cut and (found.program.borrows or (not traits.cut and rolling <= _MOST_SHORTENED[precision])):
             raise Unsuited  # call by call, the endless rolls have been made finite
-        self._numbered = Numbered(found, starts[0].node.span)
         own = Traits()
         for outcome in found.outcomes.values():
             own.end_in(outcome)
@@ -151,8 +151,6 @@ class Model:
         )
 
     def state_of(self, call: Call) -> int | None:
-        if call.node is self._numbered:
-            return self._numbered.state_of(call)
         if call not in self._states:
             self._states[call] = self._looked_up(*call)
         return self._states[call]
@@ -163,14 +161,12 @@ class Model:
             return self._found.state_deciding(node, values[:-1]) if known else None
         return self._found.state_of(node, values)
 
-    def as_written(self, call: Call) -> Call:
-        return (call.node is self._numbered and self._call_at(self._numbered.state_of(call))) or call
-
-    def steps(self, call: Call, judged: Expectations) -> Weights | None:
-        """As `Game.steps` gives them, for a call that is one of the states."""
-        state = self.state_of(call)
+    def play(self, call: Call, judged: Expectations) -> Play | None:
+        """From a call that is one of the states."""
+        state, budget = self.state_of(call), self._explorer.machine.budget
         assert state is not None
-        return self._numbered.steps(state, judged.taken, self._explorer.machine.budget)
+        taken = partial(judged.taken_at, self._solution)
+        return play_from(self._found, state, taken, lambda each: self._call_at(each) or call, budget)
 
     def _call_at(self, state: int) -> Call | None:
         if state in self._found.starts:

@@ -31,7 +31,7 @@ from diceql.runtime.processes.cutting import Cutter, Laborious, Step, steps_of
 from diceql.runtime.processes.exploring import CALL_BYTES, ROW_WORK, Endless, Explorer
 from diceql.runtime.processes.graphs import Expectations, endings
 from diceql.runtime.processes.rolls import GameRoll
-from diceql.runtime.processes.views import View
+from diceql.runtime.processes.views import Play, View
 from diceql.runtime.weighing import Large, Weighing, memory_of
 from diceql.solve.structure import components
 from diceql.values import lifted
@@ -56,7 +56,7 @@ class Process:
         self._tables: dict[Call, Result] = {}
         self._answers: dict[Call, Result] = {}  # as callers outside the group get them
         self._steps: dict[Call, Weights | None] = {}
-        self._view: View | None = None  # the latest
+        self._latest_view: dict[Call, View | None] = {}
         self._endless: set[Call] = set()
         self._models: list[Model] = []
         self._suits_tables = self._steps_turns = True
@@ -112,18 +112,20 @@ class Process:
                 calls = [start if explorer.routine_of(start) or endless.call is None else endless.call]
                 if not (leads and endless.explorer is explorer and self._unwinds(calls[0])):
                     raise
-            from diceql.runtime.processes import models
-
-            found, enters = models.explore(explorer, [start]) if enters else None, False
+            found, enters = enters and self._explore_on_tables([start]), False
             if not (found or calls):  # the start's own row comes first
                 work = 2 * work + ROW_WORK
                 continue
-            found = found or models.explore(explorer, calls)
-            if found:
-                self._models.append(found)
-                for place, worths in self._worths.items():
-                    worths.solutions += found.solutions(place)
-            self._suits_tables = found is not None
+            self._suits_tables = found or self._explore_on_tables(calls)
+
+    def _explore_on_tables(self, calls: list[Call]) -> bool:
+        from diceql.runtime.processes import models
+
+        if found := models.explore(self.explorer, calls):
+            self._models.append(found)
+            for place, worths in self._worths.items():
+                worths.solutions += found.solutions(place)
+        return found is not None
 
     def _unwinds(self, start: Call) -> bool:
         """Whether calls that need their own results are only jumps, once the program is flat."""
@@ -207,14 +209,22 @@ class Process:
         row = self._tables[call] if call in self._tables else self.explorer.rows[call]
         return row.rolls[self._judged.taken(call)] if type(row) is Options else row
 
-    def steps(self, call: Call) -> Weights | None:
+    def view(self, call: Call) -> View | None:
+        if call not in self._latest_view:
+            play = self._play(call)
+            self._latest_view = {call: play and View.of(self.explorer, play)}
+        return self._latest_view[call]
+
+    def _play(self, call: Call) -> Play | None:
+        if self._models and not self._model_of(call):  # it only leads to the calls that were found on tables
+            self._explore_on_tables([call])
+        if (model := self._model_of(call)) and model.has_steps and (play := model.play(call, self._judged)):
+            return play
+        return None if any(model.borrows for model in self._models) else Play.of(call, self._steps_of)
+
+    def _steps_of(self, call: Call) -> Weights | None:
         if call not in self._steps:
-            model = None if call in self._tables else self._model_of(call)
-            if model and model.has_steps:
-                steps = model.steps(call, self._judged)
-            else:
-                steps = None if model and model.borrows else self._played_steps(call)
-            self._steps[call] = steps
+            self._steps[call] = steps = self._played_steps(call)
             self.machine.budget.keep("following these calls", steps.memory if steps else 0)
         return self._steps[call]
 
@@ -225,15 +235,6 @@ class Process:
         if forms.onward(row):
             row = mixed(lifted.as_weights(row, budget), partial(steps_of, budget=budget), budget)
         return lifted.as_weights(machine.total(row), budget)
-
-    def view(self, call: Call) -> View | None:
-        if self._view is None or self._view.start != call:
-            self._view = View.of(self, call)
-        return self._view
-
-    def as_written(self, call: Call) -> Call:
-        model = self._model_of(call)
-        return model.as_written(call) if model else call
 
     def _onward(self, call: Call) -> list[Call]:
         self.machine.budget.tick()
@@ -382,7 +383,7 @@ class Process:
             return lifted.as_weights(row, budget)
         return lifted.as_weights((yield from self.machine.each(row, self._step)), budget)
 
-    def _step(self, outcome: Result) -> Result | Step | Steps[Result]:
+    def _step(self, outcome: Result) -> Result | Step[Call] | Steps[Result]:
         if type(outcome) is Combination and len(outcome.terms) > 1:
             return self._several(outcome)
         return steps_of(outcome, self.machine.budget)

@@ -60,7 +60,7 @@ class GameRoll(LazyRoll):
     def ends(self) -> Ends:
         view = self._circling
         if view and any(change.shift or change.scale != 1 for change in view.circling):
-            return view.least[self._call] if view.least else None, None
+            return view.least[view.start] if view.least else None, None
         table = self._table
         known = not table.gaps or not (table.gaps & CUT or table.source)
         return table.ends() if known and lifted.all_numbers(table) else (None, None)
@@ -116,7 +116,7 @@ def partly(game: Game, call: Call, reads: Reads, large: bool) -> Weights | Value
                 lifted.truths_around(mean), lambda won: places.put(blanked((), model), index + 1, won), budget
             )
     whole = game.view(call)
-    if not whole or (not whole.circling and len(whole.rows) <= _FEW_STATES):
+    if not whole or (not whole.circling and whole.size <= _FEW_STATES):
         return None
     if any(change.scale != 1 for change in whole.changes):
         return None
@@ -235,7 +235,7 @@ class _Given(LazyRoll):
             return (0, change) if shift is None else (self._amount(shift), change._replace(shift=self._without(shift)))
 
         for call, change in found:
-            steps, edges = view.rows[call], []
+            steps, edges = view.steps(call), []
             if not steps.exact:
                 return None
             budget.keep("following these calls", steps.memory)

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from fractions import Fraction
+from typing import NamedTuple
 
 from diceql.limits import Budget, magnitude
 from diceql.solve.answers import Chances, Figure
@@ -16,6 +17,7 @@ from diceql.solve.graph import Graph, Kind
 from diceql.solve.structure import components
 
 EDGE_SECONDS, STATE_SECONDS = 1.5e-6, 5e-6  # no exact solve takes less
+LONGEST_SECONDS = 20.0  # an estimate is followed no further
 
 
 class ExactSolver:
@@ -144,19 +146,38 @@ class ExactSolver:
         return Chances(weights, sum(weights.values()), {})
 
 
-def exact_seconds(graph: Graph, budget: Budget) -> float:
+class Outline(NamedTuple):
+    """What the cost of solving a graph depends on."""
+
+    kinds: Sequence[int]
+    targets: Callable[[int], Sequence[int]]
+    totals: Sequence[float]  # of each state's weights
+    parts: Iterable[Sequence[int]]  # strongly connected, each after those that it leads to
+
+    @classmethod
+    def of(cls, graph: Graph) -> Outline:
+        totals = [sum([edge[1] for edge in row]) for row in graph.rows]
+        return cls(graph.kinds, graph.targets, totals, components(range(len(graph)), graph.targets))
+
+
+def exact_seconds(outline: Outline, budget: Budget) -> float:
     """About how long the exact means take, judged by the graph's size and shape alone."""
-    bits: dict[int, float] = {}  # of each state's denominator
-    seconds = 0.0
-    for part in components(range(len(graph)), graph.targets):
+    kinds, targets, totals, parts = outline
+    bits, seconds = [0.0] * len(kinds), 0.0  # of each state's denominator
+    for part in parts:
         budget.tick()
-        edges = [edge for state in part for edge in graph.rows[state]]
-        own = sum(math.log2(sum(edge[1] for edge in graph.rows[state]) or 1) for state in part)
-        size = own + max((bits.get(edge[0], 0) for edge in edges), default=0)
-        bits.update(dict.fromkeys(part, size))
-        once = len(edges) * (EDGE_SECONDS + size * 1e-10) + len(part) * (STATE_SECONDS + size**1.4 * 3e-10)
+        own, later, edges = 0.0, 0.0, 0
+        for state in part:
+            if onward := targets(state):
+                own, edges = own + math.log2(totals[state]), edges + len(onward)
+                later = max(later, *map(bits.__getitem__, onward))
+        for state in part:
+            bits[state] = size = own + later
+        once = edges * (EDGE_SECONDS + size * 1e-10) + len(part) * (STATE_SECONDS + size**1.4 * 3e-10)
         if len(part) > 1:
-            tries = 4 if any(graph.kinds[state] >= Kind.MAX for state in part) else 1
+            tries = 4 if any(kinds[state] >= Kind.MAX for state in part) else 1
             once *= tries * (3 + math.sqrt(len(part)) / 4)
         seconds += once
+        if seconds > LONGEST_SECONDS:
+            return math.inf
     return seconds

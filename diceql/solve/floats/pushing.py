@@ -3,70 +3,86 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from operator import itemgetter
+from itertools import chain
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from diceql.limits import Budget
-from diceql.solve.floats.arrays import Floats, Indices
+from diceql.solve.floats.arrays import Floats, Indices, offsets
+from diceql.solve.floats.sparse import Matrix
 from diceql.solve.graph import ROUNDING
 
 _Amount = TypeVar("_Amount", bound=Hashable)
-Edges = Sequence[tuple[int, int, float]]  # each with its source, its target and its chance
+Row = tuple[Sequence[int], Sequence[float], Sequence[int]]  # targets, weights, and the places of their amounts
+
 _FAINT = 2.0**-24  # of what may be left: a total that is less likely than this is let go
 _BATCH = 2**18  # chances that are moved at once
 
 
 class _Run(NamedTuple):
-    """The edges that add one amount, in the order of their targets."""
+    """The edges that add one amount."""
 
     sources: Indices
     targets: Indices
-    chances: Floats
-    firsts: Indices  # of the edges to each target
-    leaving: Indices  # the different sources
+    arriving: Matrix  # a row for each of the targets, and a column for each of the sources
 
     @classmethod
-    def of(cls, edges: Edges) -> _Run:
-        sources, targets, chances = map(np.array, zip(*sorted(edges, key=itemgetter(1)), strict=True))
-        return cls(sources, targets, chances, np.unique(targets, return_index=True)[1], np.unique(sources))
+    def of(cls, sources: Indices, targets: Indices, chances: Floats) -> _Run:
+        own = [np.bincount(each).nonzero()[0] for each in (sources, targets)]
+        order, counts = np.argsort(targets, kind="stable"), np.bincount(targets)[own[1]]
+        return cls(
+            own[0], own[1], Matrix(offsets(counts), own[0].searchsorted(sources)[order], chances[order], len(own[0]))
+        )
 
 
 def push(
-    edges: Mapping[_Amount, Edges],
-    nothing: _Amount,
+    rows: Mapping[int, Row],
+    amounts: Sequence[_Amount],
+    start: int,
     add: Callable[[_Amount, _Amount], _Amount],
+    noise: float,
     left: float,
     budget: Budget,
 ) -> Iterator[tuple[int, _Amount, float]]:
-    """From state 0. It gives an end, a total and a chance, perhaps several times; no chance is ever overstated."""
-    runs = {amount: _Run.of(own) for amount, own in edges.items()}
-    sources = np.concatenate([run.sources for run in runs.values()])
-    targets = np.concatenate([run.targets for run in runs.values()])
-    arriving = np.bincount(targets, minlength=sources.max() + 1)
-    size, ends = len(arriving), np.setdiff1d(targets, sources)
-    for run in runs.values():  # by more than rounding can add, since nothing is subtracted
-        run.chances[:] *= 1 - (2 * arriving[run.targets] + 4) * ROUNDING
-    totals, going = [nothing], np.eye(1, size)  # a row for each total, and a column for each state
+    """It gives an end, a total and a chance, perhaps several times; no chance is ever overstated.
+
+    The first amount is that of adding nothing. Weights may be off by `noise`, as a share of themselves.
+    """
+    lengths = np.array([len(row[0]) for row in rows.values()])
+    targets, codes = (
+        np.fromiter(chain.from_iterable(row[place] for row in rows.values()), np.int64) for place in (0, 2)
+    )
+    sums = ((row[1], sum(row[1])) for row in rows.values())
+    chances = np.array([weight / total for weights, total in sums for weight in weights])
+    states, numbers = np.unique(np.concatenate((list(rows), targets)), return_inverse=True)
+    sources, targets, size = numbers[: len(rows)].repeat(lengths), numbers[len(rows) :], len(states)
+    # By more than rounding can add, since nothing is subtracted.
+    chances *= 1 - (2 * np.bincount(targets)[targets] + 4) * ROUNDING - noise
+    order, ends = np.argsort(codes, kind="stable"), (np.bincount(sources, minlength=size) == 0).nonzero()[0]
+    runs = [
+        (amount, _Run.of(sources[own], targets[own], chances[own]))
+        for amount, own in zip(amounts, np.split(order, np.bincount(codes).cumsum()[:-1]), strict=False)
+        if len(own)
+    ]
+    totals, going = [amounts[0]], (states == start)[:, None] * 1.0  # a row for each state, and a column for each total
     while going.sum() > left:
-        rows: dict[_Amount, int] = {}
-        moves = []
-        for amount, run in runs.items():
-            live = np.flatnonzero(going[:, run.leaving].any(axis=1))
-            moves.append((run, live, [rows.setdefault(add(totals[row], amount), len(rows)) for row in live.tolist()]))
-        budget.require("following this game", memory=8 * (size * (len(totals) + 2 * len(rows)) + 3 * _BATCH))
-        following = np.zeros((len(rows), size))
+        columns, moves = dict[_Amount, int](), []
+        for amount, run in runs:
+            live = going[run.sources].any(axis=0).nonzero()[0]
+            later = [columns.setdefault(add(totals[column], amount), len(columns)) for column in live.tolist()]
+            moves.append((run, live, later))
+        budget.require("following this game", memory=8 * (size * (2 * len(totals) + 3 * len(columns)) + 3 * _BATCH))
+        following = np.zeros((size, len(columns)))
         for run, live, later in moves:
-            step = max(1, _BATCH // len(run.sources)) if len(set(later)) == len(later) else 1
-            for start in range(0, len(live), step):
+            step = max(1, _BATCH // len(run.arriving.values)) if len(set(later)) == len(later) else 1
+            for first in range(0, len(live), step):
                 budget.tick()
-                moved = going[np.ix_(live[start : start + step], run.sources)] * run.chances
-                arrived = np.add.reduceat(moved, run.firsts, axis=1)
-                following[np.ix_(np.array(later[start : start + step]), run.targets[run.firsts])] += arrived
-        totals, ended = list(rows), following[:, ends]
-        for row, end, chance in zip(*(each.tolist() for each in (*ended.nonzero(), ended[ended > 0])), strict=True):
-            yield int(ends[end]), totals[row], chance
-        following[:, ends] = 0
-        kept = np.flatnonzero(following.sum(axis=1) > left * _FAINT)
-        totals, going = [totals[row] for row in kept.tolist()], following[kept]
+                arrived = run.arriving @ going[run.sources[:, None], live[first : first + step]]
+                following[run.targets[:, None], later[first : first + step]] += arrived
+        totals, ended = list(columns), following[ends]
+        for end, column, chance in zip(*(each.tolist() for each in (*ended.nonzero(), ended[ended > 0])), strict=True):
+            yield int(states[ends[end]]), totals[column], chance
+        following[ends] = 0
+        kept = (following.sum(axis=0) > left * _FAINT).nonzero()[0]
+        totals, going = [totals[column] for column in kept.tolist()], following[:, kept]

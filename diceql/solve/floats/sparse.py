@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache, cached_property, partial
 from importlib.util import find_spec
 from itertools import pairwise
@@ -66,12 +66,13 @@ class Matrix:
         return Matrix(self.starts, self.columns, values, self.width)
 
     def __matmul__(self, vector: Floats) -> Floats:
+        """Or with several, as columns."""
         if self.is_large:
             return np.asarray(self.for_scipy @ vector)
-        return self.row_sums(self.values * vector[self.columns])
+        return self.row_sums((self.values * vector[self.columns].T).T)
 
     def row_sums(self, entries: Floats) -> Floats:
-        sums, filled = np.zeros(self.height), self.lengths > 0
+        sums, filled = np.zeros((self.height, *entries.shape[1:])), self.lengths > 0
         if len(entries):
             sums[filled] = np.add.reduceat(entries, self.starts[:-1][filled])
         return sums
@@ -96,7 +97,7 @@ class Matrix:
         starts = offsets(np.bincount(self.columns, minlength=self.width))
         return Matrix(starts, self.rows[order], self.values[order], self.height)
 
-    def _onward(self) -> list[list[int]]:
+    def onward(self) -> list[list[int]]:
         columns = self.columns.tolist()
         return [columns[start:stop] for start, stop in pairwise(self.starts.tolist())]
 
@@ -108,9 +109,14 @@ class Matrix:
 
             return ordered_parts(self.for_scipy)
         parts = np.zeros(self.height, np.int32)
-        for number, part in enumerate(components(range(self.height), self._onward().__getitem__)):
+        for number, part in enumerate(components(range(self.height), self.onward().__getitem__)):
             parts[part] = number
         return parts
+
+    def by_parts(self) -> Iterator[list[int]]:
+        """The rows of each part."""
+        order = np.argsort(self.parts).tolist()
+        return (order[first:stop] for first, stop in pairwise(offsets(np.bincount(self.parts)).tolist()))
 
     def reached_from(self, roots: Indices) -> Indices:
         """For each row that the roots lead to, the row before it on a shortest way; else a number below 0."""
@@ -122,7 +128,7 @@ class Matrix:
             starts = np.concatenate((self.starts, [len(columns)]))
             rooted = Matrix(starts, columns, np.zeros(len(columns)), size + 1)
             return breadth_first_order(rooted.for_scipy, size)[1][:size]
-        onward, before, found = self._onward(), [-1] * size, roots.tolist()
+        onward, before, found = self.onward(), [-1] * size, roots.tolist()
         for root in found:
             before[root] = size
         for row in found:
@@ -183,10 +189,9 @@ class Matrix:
     def _solve_plainly(self, constants: Floats, budget: Budget) -> Floats:
         starts, columns, values = self.starts.tolist(), self.columns.tolist(), self.values.tolist()
         answer: list[float] = constants.tolist()
-        order = np.argsort(self.parts).tolist()
-        for first, last in pairwise(offsets(np.bincount(self.parts)).tolist()):
+        for part in self.by_parts():
             budget.tick()
-            rows: dict[int, dict[int, float]] = {row: {} for row in order[first:last]}
+            rows: dict[int, dict[int, float]] = {row: {} for row in part}
             for row, shares in rows.items():
                 for entry in range(starts[row], starts[row + 1]):
                     if (column := columns[entry]) in rows:
