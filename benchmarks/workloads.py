@@ -223,6 +223,7 @@ SECTIONS = {
     "Whole games": race("games", "plain Python"),
     "Decisions": race("decisions", "plain Python"),
     "Board games": race("boards", "plain Python"),
+    "Tables of games": race("tables", "plain Python"),
     "Beside Storm": storm.WORKLOADS,
     "Sums and ways": SUMS,
     "Pools": POOLS,

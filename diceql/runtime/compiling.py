@@ -29,7 +29,7 @@ _SMALL = 2**32
 _BUILTINS = {"min": "min({})", "max": "max({})", "abs": "abs({})", "clamp": "clamp({})"}  # of whole numbers
 
 
-class _Unsuited(Exception):
+class _Uncompiled(Exception):
     pass
 
 
@@ -57,31 +57,31 @@ class Compiler:
                 return None
             try:
                 self._functions[key] = _Writer(self._machine, self._waiting).function(node, rolled, first_binding)
-            except _Unsuited:
+            except _Uncompiled:
                 self._functions[key] = None
         return self._functions[key]
 
 
 def _clamp(value: int, low: int, high: int) -> int:
     if low > high:
-        raise _Unsuited
+        raise _Uncompiled
     return low if value < low else high if value > high else value
 
 
 def _answer(node: Node, slots: Slots) -> Value:
     answer = answer_to(node, slots)
-    return _unsuited() if answer is None else answer
+    return _give_up() if answer is None else answer
 
 
-def _unsuited() -> Value:
-    raise _Unsuited
+def _give_up() -> Value:
+    raise _Uncompiled
 
 
 class _Writer:
     def __init__(self, machine: Machine, waiting: _WAITS) -> None:
         self._machine, self._waiting = machine, waiting
         self._size = self._nesting = self._variables = 0
-        self._globals: dict[str, object] = {"TRUE": TRUE, "FALSE": FALSE, "clamp": _clamp, "unsuited": _unsuited}
+        self._globals: dict[str, object] = {"TRUE": TRUE, "FALSE": FALSE, "clamp": _clamp, "give_up": _give_up}
 
     def function(self, node: Node, rolled: int, first_binding: int) -> Compiled:
         depth = node.uses.bit_length()
@@ -89,7 +89,7 @@ class _Writer:
             depth = node.depth + sum(width(binding.pattern) for binding in node.bindings[:first_binding])
         slots = [_Code(f"slots[{slot}]", None, bool(rolled >> slot & 1)) for slot in range(depth)]
         code = self._let(node, slots, first_binding) if type(node) is nodes.Let else self._code(node, slots)
-        limit, wrong = self._constant(LimitError), self._constant((_Unsuited, DiceError))
+        limit, wrong = self._constant(LimitError), self._constant((_Uncompiled, DiceError))
         source = (
             f"def function(slots):\n try: return {self._boxed(code)}\n"
             f" except {limit}: raise\n except {wrong}: return None"
@@ -124,7 +124,7 @@ class _Writer:
 
     def _total(self, result: Result) -> Value:
         total = self._machine.total(result)
-        return total if total is not None and lifted.is_plain(total) else _unsuited()
+        return total if total is not None and lifted.is_plain(total) else _give_up()
 
     def _result(self, part: Node, whole: Node, slots: Sequence[_Code]) -> _Code:
         return self._code(part, slots) if whole in self._machine.facts.pooled else self._value(part, slots)
@@ -136,7 +136,7 @@ class _Writer:
     def _int(self, code: _Code) -> str:
         name = self._variable()
         return (
-            code.text if code.kind is int else f"({name} if type({name} := {self._boxed(code)}) is int else unsuited())"
+            code.text if code.kind is int else f"({name} if type({name} := {self._boxed(code)}) is int else give_up())"
         )
 
     def _binary(self, a: _Code, inline: str, b: _Code, general: Callable[[Value, Value], object], kind: type) -> _Code:
@@ -156,7 +156,7 @@ class _Writer:
         self._size += 1
         self._nesting += levels
         if self._size > _MOST_NODES or self._nesting > _MOST_NESTING:
-            raise _Unsuited
+            raise _Uncompiled
 
     def _code(self, node: Node, slots: Sequence[_Code]) -> _Code:
         nesting = self._nesting
@@ -194,7 +194,7 @@ class _Writer:
             return self._builtin(node, slots)
         if isinstance(node, nodes.Operation):
             return self._operation(node, slots)
-        raise _Unsuited
+        raise _Uncompiled
 
     def _arguments(self, parts: Iterable[Node], slots: Sequence[_Code]) -> str:
         return "".join(f"{self._boxed(self._value(part, slots))}, " for part in parts)
@@ -204,7 +204,7 @@ class _Writer:
         if name in ("at", "put"):
             return _Code(f"{self._constant(getattr(places, name))}({self._arguments(node.parts, slots)})")
         if name not in _BUILTINS:
-            raise _Unsuited
+            raise _Uncompiled
         return _Code(_BUILTINS[name].format(", ".join(self._int(self._value(part, slots)) for part in node.parts)), int)
 
     def _operation(self, node: nodes.Operation, slots: Sequence[_Code]) -> _Code:
@@ -222,7 +222,7 @@ class _Writer:
             text = f"{self._constant(partial(named, tuple(node.symbols)))}({text})" if node.symbols else text
             return _Code(f"{self._constant(make_tuple)}({text})")
         if type(node) not in (nodes.Sum, nodes.Product, nodes.Compare):
-            raise _Unsuited
+            raise _Uncompiled
         operands = [self._value(part, slots) for part in node.parts]
         if type(node) is nodes.Compare:
             return self._comparisons(node.symbols, operands)
@@ -230,7 +230,7 @@ class _Writer:
         if type(node) is nodes.Sum:
             code = _Code(f"({'-' if symbols[0] == '-' else '+'}{self._int(code)})", int) if len(operands) == 1 else code
             if symbols[0] == "-" and len(operands) > 1:
-                raise _Unsuited
+                raise _Uncompiled
             symbols = symbols[1:]
         for symbol, operand in zip(symbols, operands[1:], strict=True):
             code = self._arithmetic(code, symbol, operand)
@@ -264,10 +264,10 @@ class _Writer:
     def _branches(self, tests: Sequence[str], values: Sequence[Node], whole: Node, slots: Sequence[_Code]) -> _Code:
         """With as many tests as values, it gives up where none holds."""
         if len(tests) > 4 * _MOST_NESTING:
-            raise _Unsuited
+            raise _Uncompiled
         codes = [self._result(value, whole, slots) for value in values]
         kind = codes[0].kind if len({code.kind for code in codes}) == 1 else None
-        texts = [*(code.text if kind else self._boxed(code) for code in codes), "unsuited()"]
+        texts = [*(code.text if kind else self._boxed(code) for code in codes), "give_up()"]
         chain = "".join(f"{text} if {test} else " for text, test in zip(texts, tests, strict=False))
         return _Code(f"({chain}{texts[len(tests)]})", kind)
 
@@ -286,18 +286,18 @@ class _Writer:
         if type(key) is nodes.Constant and lifted.is_plain(key.value):
             return f"{subject} == {self._constant(comparable(key.value))}"
         if type(key) is not nodes.Interval or any(end.literal is None for end in key.parts):
-            raise _Unsuited
+            raise _Uncompiled
         low = f"{self._constant(key.low.literal)} <= " if key.low else ""
         return f"{low}{subject}" + (f" <= {self._constant(key.high.literal)}" if key.high else "")
 
     def _let(self, let: nodes.Let, outer: Sequence[_Code], first_binding: int) -> _Code:
         if let.given and first_binding < let.conditioned:
-            raise _Unsuited
+            raise _Uncompiled
         slots = [*outer] if first_binding else [*outer[: let.depth], *[_Code("0")] * (let.depth - len(outer))]
         assignments = []
         for pattern, node, name in let.bindings[first_binding:]:
             if name in self._machine.facts.pooled and type(node) is not nodes.Held and self._may_be_pool(node):
-                raise _Unsuited
+                raise _Uncompiled
             code = self._code(node, slots) if name in self._machine.facts.pooled else self._value(node, slots)
             variable, rolled = (
                 self._variable(),
@@ -320,7 +320,7 @@ class _Writer:
         if node.routine not in self._machine.facts.groups:
             return self._result(node.routine.body, node, arguments)
         if node not in self._machine.facts.tails:
-            raise _Unsuited
+            raise _Uncompiled
         values = "".join(f"{self._boxed(argument)}, " for argument in arguments)
         rolled = sum(argument.rolled << slot for slot, argument in enumerate(arguments)) & below(len(arguments))
         return _Code(f"{self._constant(self._waiting)}({self._constant(node)}, ({values}), {rolled})")

@@ -149,7 +149,7 @@ class Evaluator(Weighing):
         self._processes: dict[Group, Process] = {}
         self._unsuited: set[nodes.Let] = set()  # to the engine
         self._on_tables = False
-        self._ways: dict[Hashable, Thunk] = {}
+        self._thunks: dict[Hashable, Thunk] = {}
 
     @cached_property
     def traces(self) -> Traces:
@@ -331,9 +331,9 @@ class Evaluator(Weighing):
         labels = {face: clamped(face) for batch in self.budget.paced(shown) for face in batch}
         return operations.relabel(pool, labels, self.budget)
 
-    def steps(self, way: Thunk, user: str, target: Exact) -> Steps[Weights]:
+    def steps(self, thunk: Thunk, user: str, target: Exact) -> Steps[Weights]:
         """The weights of a roll that is added to a running total, on its way to the target."""
-        total = self.total((yield way.node, way.env))
+        total = self.total((yield thunk.node, thunk.env))
         if type(total) is Linear and total.is_whole() and target < _NEAR_TARGET:
             total = lifted.pulled_in(total, None, max(0, target), self.budget)
         roll = self.checked(total)
@@ -344,11 +344,11 @@ class Evaluator(Weighing):
                     "this roll is always 0, so the total never moves", hint="use a roll that can be 1 or more"
                 )
         except EvaluationError as error:
-            raise error.at(way.node.span) from None
+            raise error.at(thunk.node.span) from None
         return roll
 
-    def count_throws(self, target: int, way: Thunk) -> Steps[Result]:
-        return renewal.throws((yield from self.steps(way, "throws", target)), target, self.cut_bits, self.budget)
+    def count_throws(self, target: int, thunk: Thunk) -> Steps[Result]:
+        return renewal.throws((yield from self.steps(thunk, "throws", target)), target, self.cut_bits, self.budget)
 
     def hold(self, let: nodes.Let, env: Env) -> Steps[Result]:
         group = self.facts.entries.get(let)
@@ -537,19 +537,19 @@ class Evaluator(Weighing):
             return self._interned(value.node, Env(tuple(map(self.settled, value.env.values)), value.env.rolled))
         return value
 
-    def way(self, node: Node, env: Env) -> Thunk:
+    def thunk(self, node: Node, env: Env) -> Thunk:
         env = env.only(node.uses)
         if any(map(is_unsettled, env.values)) or self.facts.is_recursive(node):
             return Thunk(node, env, unsettled=True)
         return self._interned(node, env)
 
     def _interned(self, node: Node, env: Env) -> Thunk:
-        """One object for each different way, which keeps them cheap to hash however deeply they nest."""
+        """One object for each different thunk, which keeps them cheap to hash however deeply they nest."""
         key = (node, env.values, env.rolled)
-        if key not in self._ways:
+        if key not in self._thunks:
             self.budget.keep("this many different rolls", REMEMBERED_BYTES)
-            self._ways[key] = Thunk(node, env)
-        return self._ways[key]
+            self._thunks[key] = Thunk(node, env)
+        return self._thunks[key]
 
     def exactly(self) -> Evaluator:
         """An evaluator that uses no floats."""

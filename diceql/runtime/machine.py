@@ -151,7 +151,7 @@ class Machine(ABC):
         """The result of dice that another roll chose: it has no count of equally likely rolls."""
         return result
 
-    def way(self, node: Node, env: Env) -> Thunk:
+    def thunk(self, node: Node, env: Env) -> Thunk:
         return Thunk(node, env)
 
     def partly(self, node: Node, env: Env, reads: Reads) -> Steps[Result]:
@@ -214,7 +214,7 @@ class Machine(ABC):
         """Each die counts as another value, and stays the same die."""
 
     @abstractmethod
-    def count_throws(self, target: int, way: Thunk) -> Steps[Result]: ...
+    def count_throws(self, target: int, thunk: Thunk) -> Steps[Result]: ...
 
     @abstractmethod
     def hold(self, let: nodes.Let, env: Env) -> Steps[Result]: ...

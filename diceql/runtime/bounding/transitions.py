@@ -360,8 +360,8 @@ class Transitions:
             return then(Linked(slots[inner.slot] if type(inner) is nodes.DieParameter else Rollable(inner, seen)))
         if (table := self._table(node, scope)) is not None:
             return self._rolled(table, node, scope, then)
-        if type(node) is nodes.DieParameter and isinstance(way := slots[node.slot], Rollable):
-            return self._term(way.node, _Scope(way.env, (None,) * len(way.env.slots)), then)
+        if type(node) is nodes.DieParameter and isinstance(thunk := slots[node.slot], Rollable):
+            return self._term(thunk.node, _Scope(thunk.env, (None,) * len(thunk.env.slots)), then)
         if type(node) is nodes.Invoke and node.routine not in self._machine.facts.groups:
             return self._term(node.routine.body, _Scope(ShapeEnv(slots[node.depth :]), scope.links[node.depth :]), then)
         if _branches(node):

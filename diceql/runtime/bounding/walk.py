@@ -67,7 +67,7 @@ class ShapeEnv(NamedTuple):
 class Rollable(NamedTuple):
     node: Node
     env: ShapeEnv
-    way: Thunk | None = None
+    thunk: Thunk | None = None
 
 
 class Walk:
@@ -230,7 +230,7 @@ class Walk:
 
     def _value(self, shape: Shape | Rollable) -> object:
         if isinstance(shape, Rollable):
-            return shape.way
+            return shape.thunk
         if id(shape) in self._held:
             return self._held[id(shape)][1]
         if isinstance(shape, Places):

@@ -45,13 +45,13 @@ def _has_a_roll(total: object) -> bool:
     return any(map(_has_a_roll, total)) if isinstance(total, tuple) else lifted.is_random(total)
 
 
-def total_asked(evaluator: Evaluator, way: Thunk, by_place: bool = False) -> Steps[Total]:
-    """The way's total, with what is held outside it as given facts."""
-    env = Env(way.env.values)
-    total = evaluator.total((yield evaluator.place_by_place(way.node, env) if by_place else (way.node, env)))
-    if way.node.uses & way.env.rolled and not _has_a_roll(total):
+def total_asked(evaluator: Evaluator, thunk: Thunk, by_place: bool = False) -> Steps[Total]:
+    """The thunk's total, with what is held outside it as given facts."""
+    env = Env(thunk.env.values)
+    total = evaluator.total((yield evaluator.place_by_place(thunk.node, env) if by_place else (thunk.node, env)))
+    if thunk.node.uses & thunk.env.rolled and not _has_a_roll(total):
         evaluator.note(
-            f"{brief(way.node.span.text)} is already rolled, so this asks about one known value; "
+            f"{brief(thunk.node.span.text)} is already rolled, so this asks about one known value; "
             "to ask about the roll, put the whole let inside the brackets"
         )
     return total
@@ -63,15 +63,15 @@ def _question(name: str, summary: str, example: str, *parameters: Parameter) -> 
     def declare(answer: _Answer) -> _Answer:
         @builtin(name, "ask", parameters, summary, example)
         def body(site: Site, *arguments: Thunk | Value) -> Work:
-            ways = [argument for argument in arguments if isinstance(argument, Thunk)]
+            thunks = [argument for argument in arguments if isinstance(argument, Thunk)]
 
             def attempt(evaluator: Evaluator) -> Steps[tuple[tuple[Value | Unsettled, list[str]], int]]:
                 rolls = []
-                for way in ways:
-                    total = yield from total_asked(evaluator, way, name in _BY_PLACE)
-                    rolls.append(Measured.of(evaluator, total, way.node, way.env))
+                for thunk in thunks:
+                    total = yield from total_asked(evaluator, thunk, name in _BY_PLACE)
+                    rolls.append(Measured.of(evaluator, total, thunk.node, thunk.env))
                 try:
-                    found: Value | Unsettled = answer(*rolls, *arguments[len(ways) :])
+                    found: Value | Unsettled = answer(*rolls, *arguments[len(thunks) :])
                 except Unsettled as error:
                     found = error.at(site.span)
                 except DiceError as error:
@@ -79,13 +79,13 @@ def _question(name: str, summary: str, example: str, *parameters: Parameter) -> 
                 return (found, _causes(name, found, rolls)), _wanted(found, rolls, evaluator)
 
             def question(evaluator: Evaluator) -> Steps[Value]:
-                found, causes = yield from evaluator.refined(attempt, ways[0].node)
+                found, causes = yield from evaluator.refined(attempt, thunks[0].node)
                 if isinstance(found, Unsettled):
                     raise found
                 evaluator.causes.update(dict.fromkeys(causes))
                 return found
 
-            return ask(site.machine, ways[0].node, question)
+            return ask(site.machine, thunks[0].node, question)
 
         return answer
 

@@ -76,13 +76,12 @@ def _uncountable() -> EvaluationError:
     )
 
 
-def _in_one_roll(evaluator: Evaluator, total: Value, way: Thunk, roll: Total) -> int:
-    node, env = as_dice(way)
+def _in_one_roll(evaluator: Evaluator, total: Value, thunk: Thunk, roll: Total) -> int:
+    node, env = as_dice(thunk)
     given_as_table = isinstance(node, Constant) and lifted.is_random(node.value)
     if given_as_table or (isinstance(node, Operation) and any(countless_die(Thunk(each, env)) for each in node.parts)):
-        evaluator.note(
-            f"{brief(way.node.span.text)} is rolled once; only a die on its own, such as d6, is thrown again and again"
-        )
+        written = brief(thunk.node.span.text)
+        evaluator.note(f"{written} is rolled once; only a die on its own, such as d6, is thrown again and again")
     wanted, budget = comparable(total), evaluator.budget
     if type(roll) is Linear and (equal := roll.as_equal_dice()):
         count, sides, least = equal

@@ -233,7 +233,7 @@ class Finisher(Tracer):
                 value.node,
                 value.env.rolled,
             )
-            return _Closed(inner.symbol, lambda found: (self.machine.way(node, Env(inner.slots(found), rolled)),))
+            return _Closed(inner.symbol, lambda found: (self.machine.thunk(node, Env(inner.slots(found), rolled)),))
         face = value.face
 
         def pool(members: tuple[Value, ...]) -> Slots:

@@ -373,8 +373,8 @@ def _deferred(tracer: Tracer, node: nodes.Deferred, env: TraceEnv) -> Traced:
 
 @traces(nodes.DieParameter)
 def _die_parameter(tracer: Tracer, node: nodes.DieParameter, env: TraceEnv) -> Traced:
-    way = cast("OpenThunk", env.values[node.slot])
-    return tracer.value(way.node, way.env)
+    thunk = cast("OpenThunk", env.values[node.slot])
+    return tracer.value(thunk.node, thunk.env)
 
 
 @traces(nodes.Let)

@@ -41,7 +41,7 @@ _SPARE_BITS = 42  # a game's rolls are cut where what they leave out is worth le
 _LARGEST_FLOAT = 1e100  # whose square, with room to spare, is still one
 
 
-class _Unsettled(Exception):
+class _UnknownMean(Exception):
     """A payoff's mean isn't known."""
 
 
@@ -108,7 +108,7 @@ class Expectations:
                     return Missing.NONE if solution.variances_known or not variance else Missing.UNKNOWN
                 except faults.Unsettled:
                     return Missing.UNKNOWN
-        except _Unsettled:
+        except _UnknownMean:
             return Missing.UNKNOWN
 
     def taken(self, decision: Call) -> int:
@@ -126,7 +126,7 @@ class Expectations:
     def _deciding(self, decision: Call) -> tuple[Solution, int]:
         try:
             return self._solved(decision)
-        except _Unsettled:
+        except _UnknownMean:
             raise no_worth(Missing.UNKNOWN, decision.node.span) from None
 
     @contextmanager
@@ -205,7 +205,7 @@ class _Builder:
         if LOST_OUTCOME in self._ends:
             payoff = lost_payoff(self._explorer, [start], self._explorer.traits.arithmetic)
             if payoff is None:
-                raise _Unsettled
+                raise _UnknownMean
             graph.end(self._ends[LOST_OUTCOME], *payoff)
 
     def _state(self, call: Call) -> int:
@@ -287,7 +287,7 @@ class _Builder:
 
     def _end(self, key: Hashable, moments: Moments) -> int:
         if moments.mean is Missing.UNKNOWN:
-            raise _Unsettled
+            raise _UnknownMean
         self.variances_known = self.variances_known and moments.variance is not Missing.UNKNOWN
         (mean, error), (variance, variance_error) = map(_with_error, moments)
         self._ends[key] = self.graph.end(self.graph.add(), mean, variance, error, variance_error)

@@ -28,9 +28,9 @@ from diceql.runtime.options import Place, number_at
 from diceql.runtime.outgrown import put_down_to_states
 from diceql.runtime.processes.exploring import Endless, Explorer
 from diceql.runtime.processes.graphs import LOST_OUTCOME, Expectations, Solution, as_weights, lost_payoff
-from diceql.runtime.processes.playing import play_from
+from diceql.runtime.processes.playing import induced_chain
 from diceql.runtime.processes.traits import Traits
-from diceql.runtime.processes.views import Play
+from diceql.runtime.processes.views import InducedChain
 from diceql.solve import faults
 from diceql.solve.answers import Solver
 from diceql.solve.floats.arrays import ArrayGraph
@@ -161,12 +161,12 @@ class Model:
             return self._found.state_deciding(node, values[:-1]) if known else None
         return self._found.state_of(node, values)
 
-    def play(self, call: Call, judged: Expectations) -> Play | None:
+    def induced_chain(self, call: Call, judged: Expectations) -> InducedChain | None:
         """From a call that is one of the states."""
         state, budget = self.state_of(call), self._explorer.machine.budget
         assert state is not None
         taken = partial(judged.taken_at, self._solution)
-        return play_from(self._found, state, taken, lambda each: self._call_at(each) or call, budget)
+        return induced_chain(self._found, state, taken, lambda each: self._call_at(each) or call, budget)
 
     def _call_at(self, state: int) -> Call | None:
         if state in self._found.starts:

@@ -13,15 +13,15 @@ from diceql.kernels.weights import CUT
 from diceql.limits import Budget
 from diceql.runtime.engine.explored import Explored
 from diceql.runtime.forms import UNCHANGED, Call, Change
-from diceql.runtime.processes.views import Play, Row
+from diceql.runtime.processes.views import InducedChain, Successors
 from diceql.solve.graph import Kind
 
 _EDGE_BYTES, _STATE_BYTES = 120, 400
 
 
-def play_from(
+def induced_chain(
     found: Explored, start: int, taken: Callable[[int], int], call_at: Callable[[int], Call], budget: Budget
-) -> Play | None:
+) -> InducedChain | None:
     """None if some state waits for several others."""
     graph, logical, outcomes = found.graph, found.rewards.logical, found.outcomes
     budget.keep("following these calls", _EDGE_BYTES * graph.edge_count + _STATE_BYTES * len(graph))
@@ -50,16 +50,16 @@ def play_from(
     own[changing] = list(map(by_pair.__getitem__, pairs))
     codes: list[int] = own.tolist()
 
-    def added(first: int, stop: int) -> Row | None:
+    def added(first: int, stop: int) -> Successors | None:
         """The terms that end at once become a change to the last of the others."""
         ended = [edge for edge in range(first, stop) if targets[edge] in outcomes]
         last, *others = [edge for edge in range(first, stop) if edge not in ended] or [ended.pop()]
         change = changes[codes[last]]
         for edge in ended:
             change = Change(changes[codes[edge]].applied(outcomes[targets[edge]], budget)).after(change, budget)
-        return None if others else Row([targets[last]], [1], [code_of(change)])
+        return None if others else Successors([targets[last]], [1], [code_of(change)])
 
-    rows, met, waiting = dict[int, Row](), {start}, [start]
+    rows, met, waiting = dict[int, Successors](), {start}, [start]
     for state in waiting:
         budget.tick()
         (first, stop), kind = edges[state], kinds[state]
@@ -70,7 +70,7 @@ def play_from(
             row = (
                 added(first, stop)
                 if kind == Kind.SUM
-                else Row(targets[first:stop], weights[first:stop], codes[first:stop])
+                else Successors(targets[first:stop], weights[first:stop], codes[first:stop])
             )
             if row is None:
                 return None
@@ -78,4 +78,4 @@ def play_from(
             met.update(new)
             waiting += new
     reached = {end: outcome for end, outcome in outcomes.items() if end in met}
-    return Play(start, rows, reached, changes, call_at, CUT * found.is_cut, bool(graph.noise))
+    return InducedChain(start, rows, reached, changes, call_at, CUT * found.is_cut, bool(graph.noise))

@@ -31,7 +31,7 @@ from diceql.runtime.processes.cutting import Cutter, Laborious, Step, steps_of
 from diceql.runtime.processes.exploring import CALL_BYTES, ROW_WORK, Endless, Explorer
 from diceql.runtime.processes.graphs import Expectations, endings
 from diceql.runtime.processes.rolls import GameRoll
-from diceql.runtime.processes.views import Play, View
+from diceql.runtime.processes.views import InducedChain, View
 from diceql.runtime.weighing import Large, Weighing, memory_of
 from diceql.solve.structure import components
 from diceql.values import lifted
@@ -211,16 +211,16 @@ class Process:
 
     def view(self, call: Call) -> View | None:
         if call not in self._latest_view:
-            play = self._play(call)
-            self._latest_view = {call: play and View.of(self.explorer, play)}
+            chain = self._induced_chain(call)
+            self._latest_view = {call: chain and View.of(self.explorer, chain)}
         return self._latest_view[call]
 
-    def _play(self, call: Call) -> Play | None:
+    def _induced_chain(self, call: Call) -> InducedChain | None:
         if self._models and not self._model_of(call):  # it only leads to the calls that were found on tables
             self._explore_on_tables([call])
-        if (model := self._model_of(call)) and model.has_steps and (play := model.play(call, self._judged)):
-            return play
-        return None if any(model.borrows for model in self._models) else Play.of(call, self._steps_of)
+        if (model := self._model_of(call)) and model.has_steps and (chain := model.induced_chain(call, self._judged)):
+            return chain
+        return None if any(model.borrows for model in self._models) else InducedChain.of(call, self._steps_of)
 
     def _steps_of(self, call: Call) -> Weights | None:
         if call not in self._steps:

@@ -33,7 +33,7 @@ _FIRST_CHECK = 2048
 _FAR = 2**20
 
 
-class _Walk:
+class _Reached:
     """The states that a start leads to, found a step at a time."""
 
     def __init__(self, machine: Weighing, start: Result, step: Closure) -> None:
@@ -125,7 +125,7 @@ class _Walk:
 
 def after(machine: Weighing, steps: int, start: Result, step: Closure) -> Steps[Result]:
     start = yield from as_state(machine, start, step)
-    walk = _Walk(machine, start, step)
+    walk = _Reached(machine, start, step)
     found, rows = (yield from walk.follow(steps)), walk.rows
     if not found and not lifted.is_random(start) and all(row.rolls == 1 for row in rows.values()):
         return _certainly(rows, steps)
@@ -149,7 +149,7 @@ def _certainly(rows: dict[object, Weights], steps: int) -> Value:
 
 
 def long_run(machine: Weighing, start: Result, step: Closure) -> Steps[Weights]:
-    walk = _Walk(machine, (yield from as_state(machine, start, step)), step)
+    walk = _Reached(machine, (yield from as_state(machine, start, step)), step)
     found = yield from walk.follow(math.inf)
     with put_down_to_states(walk.census, solving=True):
         chain = found or Chain.of(walk.rows, _START, machine)

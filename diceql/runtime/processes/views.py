@@ -47,7 +47,7 @@ class Game(Protocol):
     def worths(self, place: Place = ()) -> Expectations: ...
 
 
-class Row(NamedTuple):
+class Successors(NamedTuple):
     """The transitions of one state."""
 
     targets: Sequence[int]
@@ -55,11 +55,11 @@ class Row(NamedTuple):
     codes: Sequence[int]  # of their changes
 
 
-class Play(NamedTuple):
+class InducedChain(NamedTuple):
     """The states that best play reaches, by number. Each waits for one other at most."""
 
     start: int
-    rows: Mapping[int, Row]
+    rows: Mapping[int, Successors]
     outcomes: Mapping[int, Value]  # of the ends; any other state with no row is what cut rolls have lost
     changes: Sequence[Change]  # the first is UNCHANGED
     call_at: Callable[[int], Call]
@@ -67,9 +67,9 @@ class Play(NamedTuple):
     floats: bool
 
     @classmethod
-    def of(cls, start: Call, steps: Callable[[Call], Weights | None]) -> Play | None:
+    def of(cls, start: Call, steps: Callable[[Call], Weights | None]) -> InducedChain | None:
         """`steps` gives a call's weights over steps and final outcomes, or None if it waits for several others."""
-        states, codes, rows = dict[Call | Value, int]({start: 0}), dict[Change, int](), dict[int, Row]()
+        states, codes, rows = dict[Call | Value, int]({start: 0}), dict[Change, int](), dict[int, Successors]()
         calls, gaps, floats = [start], 0, False
         for call in calls:
             if (row := steps(call)) is None:
@@ -79,7 +79,9 @@ class Play(NamedTuple):
             targets = [states.setdefault(target, len(states)) for target, _ in moves]
             own = [0 if change is UNCHANGED else codes.setdefault(change, len(codes) + 1) for _, change in moves]
             lost = [row.lost] * bool(row.lost)
-            rows[states[call]] = Row(targets + [-1] * len(lost), [*row.table.values(), *lost], own + [0] * len(lost))
+            rows[states[call]] = Successors(
+                targets + [-1] * len(lost), [*row.table.values(), *lost], own + [0] * len(lost)
+            )
             gaps, floats = gaps | row.gaps, floats or row.floats
         found = list(states)
         outcomes = {state: each for state, each in enumerate(found) if not isinstance(each, Call)}
@@ -94,26 +96,26 @@ def blanked(places: Collection[int], value: Value) -> Value:
 
 
 class View:
-    def __init__(self, explorer: Explorer, play: Play, circles: list[list[int]]) -> None:
-        self._explorer, self._play, self._circles = explorer, play, circles
-        self.start, self.size = play.start, len(play.rows)
+    def __init__(self, explorer: Explorer, chain: InducedChain, circles: list[list[int]]) -> None:
+        self._explorer, self._chain, self._circles = explorer, chain, circles
+        self.start, self.size = chain.start, len(chain.rows)
         self.after = cache(partial(Change.after, budget=self._machine.budget))
         self.steps = cache(self._steps)
 
     @classmethod
-    def of(cls, explorer: Explorer, play: Play) -> View:
-        rows, circles = play.rows, []
+    def of(cls, explorer: Explorer, chain: InducedChain) -> View:
+        rows, circles = chain.rows, []
 
         def onward(state: int) -> Sequence[int]:
             explorer.machine.budget.tick()
             return rows[state].targets if state in rows else ()
 
-        for part in components([play.start], onward):
+        for part in components([chain.start], onward):
             if len(part) > 1 or part[0] in onward(part[0]):
                 if all(map(set(part).issuperset, map(onward, part))):
-                    raise explorer.trapped(play.call_at(part[0]))
+                    raise explorer.trapped(chain.call_at(part[0]))
                 circles.append(part)
-        return cls(explorer, play, circles)
+        return cls(explorer, chain, circles)
 
     @property
     def _machine(self) -> Weighing:
@@ -121,7 +123,7 @@ class View:
 
     def _steps(self, state: int) -> Weights:
         """Over steps and final outcomes."""
-        (_, rows, outcomes, changes, _, gaps, floats), budget = self._play, self._machine.budget
+        (_, rows, outcomes, changes, _, gaps, floats), budget = self._chain, self._machine.budget
         table, lost, total = dict[Step[int] | Value, float](), 0 * rows[state].weights[0], sum(rows[state].weights)
         for target, weight, code in zip(*rows[state], strict=True):
             if target in rows or target in outcomes:
@@ -137,22 +139,24 @@ class View:
 
     def seeing(self, seen: Callable[[Value], Value]) -> View:
         """With only this much kept of each result, and of each thing that is added to one."""
-        changes = [each if each.shift is None else each._replace(shift=seen(each.shift)) for each in self._play.changes]
-        outcomes = {end: seen(outcome) for end, outcome in self._play.outcomes.items()}
-        return View(self._explorer, self._play._replace(outcomes=outcomes, changes=changes), self._circles)
+        changes = [
+            each if each.shift is None else each._replace(shift=seen(each.shift)) for each in self._chain.changes
+        ]
+        outcomes = {end: seen(outcome) for end, outcome in self._chain.outcomes.items()}
+        return View(self._explorer, self._chain._replace(outcomes=outcomes, changes=changes), self._circles)
 
     def _changes(self, groups: Iterable[Collection[int]]) -> set[Change]:
         """Those on the transitions within any of these groups of states."""
-        codes, rows = set[int](), self._play.rows
+        codes, rows = set[int](), self._chain.rows
         for group in groups:
             for state in group:
                 if any(rows[state].codes):
                     codes.update(compress(rows[state].codes, map(group.__contains__, rows[state].targets)))
-        return {self._play.changes[code] for code in codes if code}
+        return {self._chain.changes[code] for code in codes if code}
 
     @cached_property
     def changes(self) -> set[Change]:
-        return self._changes([self._play.rows])
+        return self._changes([self._chain.rows])
 
     @cached_property
     def circling(self) -> set[Change]:
@@ -200,7 +204,7 @@ class View:
         return rows
 
     def endings(self, rows: dict[Step[int], Weights]) -> Weights:
-        return endings(rows, Step(self.start, UNCHANGED), self._explorer, lambda step: self._play.call_at(step.call))
+        return endings(rows, Step(self.start, UNCHANGED), self._explorer, lambda step: self._chain.call_at(step.call))
 
     def cut(self) -> Weights:
         machine = self._machine
@@ -227,7 +231,7 @@ class View:
         """The cut table from floats, with their rounding counted as lost."""
         from diceql.solve.floats.pushing import push
 
-        (start, rows, outcomes, changes, _, _, floats), budget = self._play, self._machine.budget
+        (start, rows, outcomes, changes, _, _, floats), budget = self._chain, self._machine.budget
         table, noise = dict[Value, int](), FLOAT_ROUNDING * floats
         for state, change, chance in push(rows, changes, start, self.after, noise, 2.0**-FIRST_CUT_BITS, budget):
             if state in outcomes and (weight := int(math.ldexp(chance, _PUSHED_BITS))):
@@ -239,7 +243,7 @@ class View:
     @cached_property
     def least(self) -> dict[int, Exact] | None:
         """The least result of each state, if results are numbers and only ever added to."""
-        (_, rows, outcomes, changes, _, gaps, _), budget = self._play, self._machine.budget
+        (_, rows, outcomes, changes, _, gaps, _), budget = self._chain, self._machine.budget
         if gaps or any(change.scale != 1 for change in self.changes):
             return None
         edges: list[tuple[int, int | None, Value]] = []
@@ -271,7 +275,7 @@ class View:
 
     def _has_few_below(self, cap: int, least: Mapping[int, Exact]) -> bool:
         """Counting the states and totals that may end below the cap costs a small part of following them."""
-        rows, shifts = self._play.rows, [cast("Exact", change.shift or 0) for change in self._play.changes]
+        rows, shifts = self._chain.rows, [cast("Exact", change.shift or 0) for change in self._chain.changes]
         found = [(self.start, shifts[0])]
         seen = set(found)
         for state, total in found:

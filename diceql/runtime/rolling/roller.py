@@ -45,11 +45,11 @@ class Roller(Throwing):
     def _items(self, braces: Pool) -> set[Node]:
         return {member.die.node for member in self._behind(braces) or () if type(member.die) is Thunk}
 
-    def count_throws(self, target: int, way: Thunk) -> Steps[Result]:
+    def count_throws(self, target: int, thunk: Thunk) -> Steps[Result]:
         total = count = 0
         while total < target:
             self._go_on(count, LONG_CHAIN)
-            total += whole(self.total((yield way.node, way.env)), "each roll of throws", 0)
+            total += whole(self.total((yield thunk.node, thunk.env)), "each roll of throws", 0)
             count += 1
         return count
 

@@ -87,7 +87,7 @@ def _sized_die(machine: Machine, size: Node, env: Env, dice: Span) -> Steps[Die]
 
 def _listed_die(machine: Machine, entries: Sequence[tuple[Node, Node | None]], env: Env) -> Steps[Die]:
     if len(entries) == 1 and entries[0][1] is None and type(entries[0][0]) is not nodes.Interval:
-        return machine.way(entries[0][0], env)
+        return machine.thunk(entries[0][0], env)
     listed = []
     for faces, repeats in entries:
         face: Value | Uniform
@@ -199,9 +199,9 @@ def _braces(node: nodes.Braces, machine: Machine, env: Env) -> Steps[Result]:
     return (yield from _modified(machine, machine.union(pools), node.modifiers, env))
 
 
-def as_dice(way: Thunk) -> tuple[Node, Env]:
+def as_dice(thunk: Thunk) -> tuple[Node, Env]:
     """What a way to roll is, seen through brackets, tags, names and die parameters."""
-    node, env = way.node, way.env
+    node, env = thunk.node, thunk.env
     while True:
         if type(node) is nodes.DieParameter and type(passed := env.values[node.slot]) is Thunk:
             node, env = passed.node, passed.env
@@ -219,7 +219,7 @@ def as_dice(way: Thunk) -> tuple[Node, Env]:
             return node, env
 
 
-def countless_die(way: Thunk) -> tuple[nodes.DieNode, Env] | None:
+def countless_die(thunk: Thunk) -> tuple[nodes.DieNode, Env] | None:
     """The die, if the way to roll is one written without a count or modifier."""
-    node, env = as_dice(way)
+    node, env = as_dice(thunk)
     return (node.die, env) if type(node) is nodes.Dice and node.count is None and not node.modifiers else None

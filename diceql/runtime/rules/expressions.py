@@ -57,12 +57,12 @@ def condition(machine: Machine, node: Node, env: Env, user: str) -> Steps[bool |
         raise error.at(node.span) from None
 
 
-def way_of(node: nodes.Deferred, machine: Machine, env: Env) -> Thunk:
+def thunk_of(node: nodes.Deferred, machine: Machine, env: Env) -> Thunk:
     passed_on = env.values[node.inner.slot] if type(node.inner) is nodes.DieParameter else None
-    return passed_on if type(passed_on) is Thunk else machine.way(node.inner, env)
+    return passed_on if type(passed_on) is Thunk else machine.thunk(node.inner, env)
 
 
-rule(nodes.Deferred)(way_of)
+rule(nodes.Deferred)(thunk_of)
 rule(nodes.Held)(lambda node, machine, env: env.values[node.slot])
 rule(nodes.Tagged)(lambda node, machine, env: machine.tagged(node, env))
 
@@ -74,9 +74,9 @@ def _constant(node: nodes.Constant, machine: Machine, env: Env) -> Work:
 
 @rule(nodes.DieParameter)
 def _die_parameter(node: nodes.DieParameter, machine: Machine, env: Env) -> Steps[Result]:
-    way = env.values[node.slot]
-    assert type(way) is Thunk
-    return (yield way.node, way.env)
+    thunk = env.values[node.slot]
+    assert type(thunk) is Thunk
+    return (yield thunk.node, thunk.env)
 
 
 @rule(nodes.Named)
