@@ -15,7 +15,7 @@ from diceql.runtime.processes import cutting, exploring
 @pytest.fixture(autouse=True)
 def few_calls(monkeypatch):
     """Only the start of each game may be followed one call at a time."""
-    monkeypatch.setattr(cutting, "_WORK_BEFORE_TABLES", 2000)
+    monkeypatch.setattr(cutting, "_WORK_BEFORE_TABLES", 20_000)
     calls, row_of = [], exploring.Explorer.row_of
     monkeypatch.setattr(exploring.Explorer, "row_of", lambda *given: (calls.append(1), row_of(*given))[1])
     yield

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 
@@ -14,33 +15,42 @@ from diceql.solve.graph import ROUNDING, Kind
 
 _PIECE = 2**16
 _OBJECT_BYTES = 100
+_SMALL = 127
 
 
 class _Figures:
     """One for each transition. They are held only as far as there has been an unusual one."""
 
-    def __init__(self, usual: int) -> None:
-        self._usual, self._floats = usual, bytearray()
+    def __init__(self, usual: int, kind: type[np.int8 | np.float64]) -> None:
+        self._usual, self._kind, self._held = usual, np.dtype(kind), bytearray()
         self._exact: dict[int, Floats] = {}  # arrays of objects, by their first transitions
         self.object_bytes = 0
 
     def __bool__(self) -> bool:
-        return bool(self._floats or self._exact)
+        return bool(self._held or self._exact)
+
+    @property
+    def width(self) -> int:
+        return self._kind.itemsize * bool(self)
 
     def add(self, first: int, figures: Floats) -> None:
         if figures.dtype == object:
             self._exact[first] = figures
             self.object_bytes += _OBJECT_BYTES * len(figures)
-        else:
-            self._filled(first).extend(figures.data)
+            return
+        narrow = figures if self._kind == np.float64 else figures.clip(-_SMALL, _SMALL).astype(self._kind)
+        if narrow is not figures and (narrow != figures).any():
+            self._held = bytearray(np.frombuffer(self._held, self._kind).astype(np.float64).data)
+            self._kind, narrow = np.dtype(np.float64), figures
+        self._filled(first).extend(narrow.data)
 
     def _filled(self, count: int) -> bytearray:
-        while missing := count - len(self._floats) // 8:
-            self._floats += np.full(min(missing, _PIECE), self._usual, np.float64).data
-        return self._floats
+        while missing := count - len(self._held) // self._kind.itemsize:
+            self._held += np.full(min(missing, _PIECE), self._usual, self._kind).data
+        return self._held
 
     def all(self, count: int) -> Floats:
-        figures = np.frombuffer(self._filled(count), np.float64)
+        figures = cast(Floats, np.frombuffer(self._filled(count), self._kind))
         figures = exactly(figures) if self._exact else figures
         for first, own in self._exact.items():
             figures[first : first + len(own)] = own
@@ -51,12 +61,16 @@ class GraphBuilder:
     def __init__(self) -> None:
         self.count = self.edges = 0
         self._states, self._kinds, self._lengths, self._targets = (bytearray() for _ in range(4))
-        self._figures = _Figures(1), _Figures(0), _Figures(1)  # weights, shifts and scales
+        self._figures = (
+            _Figures(1, np.float64),
+            _Figures(0, np.int8),
+            _Figures(1, np.int8),
+        )  # weights, shifts and scales
 
     @property
     def memory(self) -> int:
         objects = sum(each.object_bytes for each in self._figures)
-        return 9 * self.count + self.edges * (12 + 8 * sum(map(bool, self._figures[1:]))) + objects
+        return 9 * self.count + self.edges * (12 + sum(each.width for each in self._figures[1:])) + objects
 
     def add(self, rows: Rows) -> None:
         self._states += rows.states.astype(np.int32, copy=False).data

@@ -19,11 +19,12 @@ from diceql.solve.graph import Kind
 _FIRST_STATES = 4096
 _SLOW, _QUICKER = 0.45, 1.1  # what is left must shrink to less than this share, or by a higher power than last time
 _WIDTH, _LEAST_GROWTH = 2.5, 1.3  # the states needed tend to grow as about this power of the digits wanted
+_SLACK = 2**8  # a miss by so little is not worth another solve
 _NOISE = 1e-11  # a chance below this that no longer shrinks may be only the error of a solve
 
 
 def follow_likely(exploration: Exploration, start: int, least: float) -> None:
-    """The states at most double at a time. Those that are never stepped lead to LOST, with a chance below `least`."""
+    """The states at most double at a time. Those that are never stepped lead to LOST, with about the chance `least`."""
     parked, before, shrunk = dict[Location, Numbers](), 1.0, math.inf
     while True:
         growth = min(2.0, (math.log(least) / math.log(before)) ** _WIDTH) if before < 1 else 2
@@ -37,7 +38,7 @@ def follow_likely(exploration: Exploration, start: int, least: float) -> None:
             return
         chances = _arriving(exploration, start, frontier)
         left = float(np.abs(chances[frontier]).sum())
-        if not left > least or before / 2 < left < _NOISE:  # it is nan where play is trapped
+        if not left > _SLACK * least or before / 2 < left < _NOISE:  # it is nan where play is trapped
             break
         if shrunk < math.inf and left / before > max(_SLOW, shrunk**_QUICKER):
             raise Unsuited

@@ -22,7 +22,8 @@ _GUARD_BITS = 44  # rounding down in fixed point loses this much less than the c
 _FIRST_FUEL = 32
 _SCOUTED_CALLS = 300
 _WIDE = 2000  # calls; a process that has spread over more takes too long for each further step
-_WORK_BEFORE_TABLES = 80_000  # shares moved; the steps until the next look would take longer than loading numpy
+_WORK_BEFORE_TABLES = 200_000  # shares moved; it takes about as long as loading numpy and scipy
+_ROW_SHARES = 40  # finding a row takes as long as moving so many
 _STEADY = 1.5  # twice as many steps leave at most this power of the share, where the game ends at a steady rate
 _FUEL_BYTES = 4000
 
@@ -142,7 +143,7 @@ class Cutter:
             if call not in rows and len(rows) < (_SCOUTED_CALLS if self._explorer.steering(call) is call else 20):
                 rows[call] = yield from self._row(call, fuel)
                 scouted += onward(rows[call])
-        flow, steps, left_halfway, shrunk = Flow(start, self._machine), 0, 1.0, 1.0
+        flow, steps, left_halfway, shrunk, steady = Flow(start, self._machine), 0, 1.0, 1.0, False
         while flow.is_going:
             steps += 1
             if steps.bit_count() == 1:
@@ -150,9 +151,9 @@ class Cutter:
                 if self._explorer.growing and self._drifts(steps, flow.left, left_halfway):
                     raise self._explorer.too_many()
                 earlier, shrunk, left_halfway = shrunk, flow.left / left_halfway, flow.left
-                steady = shrunk < min(0.999, earlier**_STEADY)
-                if self._hands_over and steady and flow.moved > _WORK_BEFORE_TABLES and not self._fuel_used:
-                    raise Laborious
+                steady = self._hands_over and shrunk < min(0.999, earlier**_STEADY)
+            if steady and flow.moved + _ROW_SHARES * len(rows) > _WORK_BEFORE_TABLES and not self._fuel_used:
+                raise Laborious
             for call in flow.going:
                 if call not in rows:
                     rows[call] = yield from self._row(call, fuel)

@@ -33,25 +33,23 @@ def flow(
 
     plans, bits = [], 0
     for level in levels:
-        going = [
-            (state, slice(starts[state], starts[state + 1])) for state in level if starts[state] < starts[state + 1]
-        ]
-        totals = [sum(weights[edges]) for _, edges in going]
+        going = [state for state in level if starts[state] < starts[state + 1]]
+        totals = [sum(weights[starts[state] : starts[state + 1]]) for state in going]
         if (common := math.lcm(*set(totals))).bit_length() > _MOST_BITS + max(totals, default=0).bit_length():
             return None
         bits += common.bit_length()
-        seconds -= sum(edges.stop - edges.start for _, edges in going) * bits * _BIT_SECONDS
+        seconds -= len(going) * len(targets) / len(starts) * bits * _BIT_SECONDS
         if seconds < 0:
             return None
         plans.append((going, totals, common))
     for going, totals, common in plans:
         budget.require("this table", memory=table_bytes(len(held) + len(denominators), denominators[-1].bit_length()))
         arriving = defaultdict[int, int](int)
-        for (state, edges), total in zip(going, totals, strict=True):
+        for state, total in zip(going, totals, strict=True):
             budget.tick()
             each = taken(state) * (common // total)
-            for target, weight in zip(targets[edges], weights[edges], strict=True):
-                arriving[target] += each * weight
+            for edge in range(starts[state], starts[state + 1]):
+                arriving[targets[edge]] += each * weights[edge]
         denominators.append(denominators[-1] * common)
         scales.clear()
         for state, weight in arriving.items():

@@ -25,6 +25,7 @@ class ArrayGraph:
     """State s has the edges from `starts[s]` up to `starts[s + 1]`. With no noise, every float is exact.
 
     Where the answer must be exact, figures that floats can't hold are Python's own numbers, in arrays of objects.
+    Shifts and scales that are all small and whole may be held in bytes.
     """
 
     kinds: NDArray[np.int8]

@@ -77,7 +77,7 @@ def _from_later(
         doubts *= np.abs(scales)
     if graph.shifts is not None:
         worths += (shifts := graph.shifts[edges])
-        doubts += rounding * np.abs(shifts)
+        doubts += np.abs(shifts, dtype=float) * rounding
     if kind is Kind.CHANCE:
         totals = np.add.reduceat(weights := graph.weights[edges], firsts)
         value, error = (np.add.reduceat(each * weights, firsts) / totals for each in (worths, doubts))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -48,7 +49,10 @@ class FloatSolver:
     def _tolled(self) -> tuple[ArrayGraph, set[int]]:
         graph = self._given
         self._budget.require(f"solving {len(graph):,} states", memory=float_bytes(len(graph), graph.edge_count))
-        return with_tolls(graph)
+        shifts, scales = (
+            None if each is None else each.astype(float, copy=False) for each in (graph.shifts, graph.scales)
+        )
+        return with_tolls(replace(graph, shifts=shifts, scales=scales))
 
     @property
     def _graph(self) -> ArrayGraph:
