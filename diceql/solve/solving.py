@@ -27,18 +27,25 @@ _ROW_EDGE_BYTES = 130
 
 
 def solver_for(
-    graph: Graph | ArrayGraph, budget: Budget, precision: Precision, choices: Solver | None = None
+    graph: Graph | ArrayGraph,
+    budget: Budget,
+    precision: Precision,
+    choices: Solver | None = None,
+    seconds: float | None = None,
 ) -> Solver:
-    """With `choices`, it plays as that solver does, whose graph has the same states and options."""
-    return _Either(graph, budget, precision, choices)
+    """With `choices`, it plays as that solver does, whose graph has the same states and options.
+
+    `seconds` is the largest estimate to work exactly, if not the usual one for the precision.
+    """
+    return _Either(graph, budget, _EXACT_SECONDS[precision] if seconds is None else seconds, choices)
 
 
 class _Either:
     """It picks its method at the first question. A graph that has grown since needs a new one, unless under "exact"."""
 
-    def __init__(self, graph: Graph | ArrayGraph, budget: Budget, precision: Precision, choices: Solver | None) -> None:
+    def __init__(self, graph: Graph | ArrayGraph, budget: Budget, allowed: float, choices: Solver | None) -> None:
         self._graph, self._budget, self._choices = graph, budget, choices
-        self._allowed = _EXACT_SECONDS[precision]
+        self._allowed = allowed
 
     @cached_property
     def _rows(self) -> Graph:
@@ -54,7 +61,7 @@ class _Either:
         from diceql.solve.floats.arrays import row_totals
         from diceql.solve.floats.sparse import Matrix
 
-        edges = Matrix(graph.starts, graph.targets, graph.weights, len(graph))
+        edges = Matrix.of_targets(graph)
         totals = row_totals(graph).tolist()
         return exact_seconds(
             Outline(graph.kinds.tolist(), edges.onward().__getitem__, totals, edges.by_parts()), self._budget
@@ -80,7 +87,10 @@ class _Either:
         from diceql.solve.floats.arrays import ArrayGraph
         from diceql.solve.floats.solver import FloatSolver
 
-        graph, leader = ArrayGraph.of(self._graph) if isinstance(self._graph, Graph) else self._graph, self._choices
+        graph, leader = (
+            ArrayGraph.of(self._graph) if isinstance(self._graph, Graph) else self._graph.rounded(),
+            self._choices,
+        )
         if (
             isinstance(leader, _Either)
             and len(leader._graph) == len(graph)

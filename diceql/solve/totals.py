@@ -1,18 +1,19 @@
-"""The table of a game whose transitions add whole amounts. Each state's is a polynomial, made from those after it."""
+"""The table of a game whose transitions add amounts. Each state's is a polynomial, made from those after it."""
 
 from __future__ import annotations
 
 import math
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
+from fractions import Fraction
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from diceql.limits import Budget
 from diceql.solve.answers import Chances
-from diceql.solve.floats.arrays import ArrayGraph, Floats
-from diceql.solve.graph import ROUNDING, Kind
+from diceql.solve.floats.arrays import ArrayGraph, Floats, exactly
+from diceql.solve.graph import ROUNDING, Kind, Rational
 from diceql.solve.structure import components
 
 _P = TypeVar("_P")
@@ -32,27 +33,35 @@ class _State(NamedTuple):
 
 
 class Totals:
-    def __init__(self, states: dict[int, _State], stride: int, noise: float, budget: Budget) -> None:
-        self._states, self._stride, self._noise, self._budget = states, stride, noise, budget
+    def __init__(self, states: dict[int, _State], stride: Fraction, noise: float, budget: Budget) -> None:
+        self._states, self.stride, self._noise, self._budget = states, stride, noise, budget
 
     @classmethod
     def of(
-        cls, graph: ArrayGraph, payoffs: Mapping[int, int], start: int, choice: Callable[[int], int], budget: Budget
+        cls,
+        graph: ArrayGraph,
+        payoffs: Mapping[int, Rational],
+        start: int,
+        choice: Callable[[int], int],
+        budget: Budget,
     ) -> Totals | None:
         """None if play can go round a circle, or a state adds up several others."""
         kinds, starts, targets = graph.kinds.tolist(), graph.starts.tolist(), graph.targets.tolist()
         weights = graph.weights.tolist() if graph.noise else list(map(int, graph.weights.tolist()))
-        shifts = [0] * len(targets) if graph.shifts is None else list(map(int, graph.shifts.tolist()))
+        shifts = [0] * len(targets) if graph.shifts is None else exactly(graph.shifts).tolist()
         amounts = {*shifts, *payoffs.values()}
-        stride, rows = math.gcd(*amounts) or 1, dict[int, dict[int, dict[int, float]]]()
-        if Kind.SUM in kinds or max(map(abs, amounts)) > _SPARSEST * stride * len(amounts):
+        stride = Fraction(
+            math.gcd(*(each.numerator for each in amounts)) or 1, math.lcm(*(each.denominator for each in amounts))
+        )
+        strides, rows = {amount: amount // stride for amount in amounts}, dict[int, dict[int, dict[int, float]]]()
+        if Kind.SUM in kinds or max(map(abs, strides.values())) > _SPARSEST * len(amounts):
             return None
 
         def onward(state: int) -> Iterator[int]:
             budget.tick()
             edges, row = range(starts[state], starts[state + 1]), rows.setdefault(state, {})
             for edge in [edges[choice(state)]] if kinds[state] >= Kind.MAX else edges:
-                own, amount = row.setdefault(targets[edge], {}), shifts[edge] // stride
+                own, amount = row.setdefault(targets[edge], {}), strides[shifts[edge]]
                 own[amount] = own.get(amount, 0) + weights[edge]
             if len(row) > 1 and row.get(state, {}).keys() == {0}:  # a turn that changes nothing is only taken again
                 del row[state]
@@ -63,7 +72,7 @@ class Totals:
             if others or state in (row := rows[state]):
                 return None
             if not row:
-                states[state] = _State(row, payoffs[state] // stride, 1, 1)
+                states[state] = _State(row, strides[payoffs[state]], 1, 1)
                 continue
             later = [(states[target], own) for target, own in row.items()]
             low = min([each.low + min(own) for each, own in later])
@@ -95,10 +104,10 @@ class Totals:
 
     def _by_total(self, weights: list[float]) -> dict[int, float]:
         low = next(reversed(self._states.values())).low
-        return {total * self._stride: weight for total, weight in enumerate(weights, low) if weight}
+        return {total: weight for total, weight in enumerate(weights, low) if weight}
 
     def exact(self) -> Chances:
-        """Keyed by the totals."""
+        """Keyed by the totals, in strides."""
         from flint import fmpz_poly
 
         def step(state: _State, found: Mapping[int, fmpz_poly]) -> fmpz_poly:
@@ -114,7 +123,7 @@ class Totals:
         return Chances(self._by_total(list(map(int, start.coeffs()))), total, {})
 
     def in_floats(self) -> Chances:
-        """Keyed by the totals. Nothing is subtracted, so each step adds a known share to the relative error."""
+        """Keyed likewise. Nothing is subtracted, so each step adds a known share to the relative error."""
 
         def step(state: _State, found: Mapping[int, tuple[Floats, float]]) -> tuple[Floats, float]:
             result, weight, rounding = np.zeros(state.length), _weight(state.onward), 0.0

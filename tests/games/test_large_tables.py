@@ -9,13 +9,13 @@ from itertools import product
 import pytest
 
 import diceql
-from diceql.runtime.processes import cutting, exploring
+from diceql.runtime.processes import cutting, exploring, models
 
 
 @pytest.fixture(autouse=True)
 def few_calls(monkeypatch):
     """Only the start of each game may be followed one call at a time."""
-    monkeypatch.setattr(cutting, "_WORK_BEFORE_TABLES", 20_000)
+    monkeypatch.setattr(cutting, "_MOST_WORK", 0)
     calls, row_of = [], exploring.Explorer.row_of
     monkeypatch.setattr(exploring.Explorer, "row_of", lambda *given: (calls.append(1), row_of(*given))[1])
     yield
@@ -110,6 +110,15 @@ def test_weights_and_amounts_that_floats_cannot_hold_stay_exact():
 
     game = "def f(a, b) = if min(a, b) <= 0 then a / 7 else 10^20 + b / 10 + f(a - count(30d6, 6) - 1, b - d{1, 9}) / 3"
     assert diceql.evaluate(f"{game}; mean(f(40, 30))").value == mean(40, 30)
+
+
+@pytest.mark.parametrize("seconds", [0, 10])
+def test_a_table_with_huge_weights_goes_to_floats_only_if_it_is_slow(seconds, monkeypatch):
+    monkeypatch.setitem(models._EXACT_SECONDS, "auto", seconds)
+    found = diceql.evaluate("def f(h) = if h <= 0 then 0 else 1 + f(h - 24d6); f(600)", precision="auto")
+    wanted = diceql.evaluate("P(168d6 >= 600) - P(144d6 >= 600)").value
+    assert found.exact == bool(seconds)
+    assert abs(found.probability(7) - wanted) <= found.error_bound
 
 
 @pytest.mark.parametrize("body", ["", " + d2"])

@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import cast
 
 import numpy as np
 
-from diceql.runtime.engine.lookups import in_floats
 from diceql.runtime.engine.states import LOST
 from diceql.runtime.engine.transitions import Rows
-from diceql.solve.floats.arrays import ArrayGraph, Floats, Indices, exactly, offsets, row_totals
-from diceql.solve.graph import ROUNDING, Kind
+from diceql.solve.floats.arrays import ArrayGraph, Floats, Indices, exactly, offsets
 
 _PIECE = 2**16
 _OBJECT_BYTES = 100
@@ -98,13 +95,5 @@ class GraphBuilder:
             kinds, starts, targets, self._figures[0].all(self.edges), shifts, scales, np.zeros(len(old)), noise=noise
         )
         if any(each.object_bytes for each in self._figures) and (noise or not exact or targets.min() == LOST):
-            graph = _rounded(graph)
+            graph = graph.rounded()
         return graph, old, new
-
-
-def _rounded(graph: ArrayGraph) -> ArrayGraph:
-    totals = np.where(graph.kinds == Kind.CHANCE, row_totals(graph), 1).repeat(np.diff(graph.starts))
-    shifts, scales = (None if each is None else in_floats(each) for each in (graph.shifts, graph.scales))
-    return replace(
-        graph, weights=in_floats(graph.weights / totals), shifts=shifts, scales=scales, noise=graph.noise + 2 * ROUNDING
-    )

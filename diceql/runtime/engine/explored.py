@@ -144,7 +144,7 @@ class Explored:
             if function.refines:
                 totals[self._new[location.states.all[location.reached.all]]] = 1
         totals[graph.kinds == Kind.END], wanted[list(ends)] = 1, True
-        edges = Matrix(graph.starts, graph.targets, np.zeros(graph.edge_count), len(graph))
+        edges = Matrix.of_targets(graph)
         parents = edges.reached_from(np.array([start]))
         reached = parents >= 0
         bits = np.array(list(map(math.log2, totals))) if totals.dtype == object else np.log2(totals)

@@ -127,14 +127,6 @@ class Lookup:
         self.weights.extend(exactly(weights) if self.weights.all.dtype == object else weights)
 
 
-def in_floats(figures: Floats) -> Floats:
-    """Of exact ones, which must keep all their digits in any product."""
-    sizes = np.abs(figures[figures != 0])
-    if len(sizes) and not _FAINTEST <= sizes.min() <= sizes.max() <= LARGEST:
-        raise Unsuited
-    return figures.astype(float)
-
-
 def of_form(found: Column | Branches) -> Results:
     if isinstance(found, Branches):
         return Results([(None, found.outcomes)], found.lengths, found.weights, counted=found.counted)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from typing import Generic, NamedTuple, TypeVar, final
 
@@ -22,7 +23,9 @@ _GUARD_BITS = 44  # rounding down in fixed point loses this much less than the c
 _FIRST_FUEL = 32
 _SCOUTED_CALLS = 300
 _WIDE = 2000  # calls; a process that has spread over more takes too long for each further step
-_WORK_BEFORE_TABLES = 200_000  # shares moved; it takes about as long as loading numpy and scipy
+_MANY_SHARES = 500_000  # likewise for one that has moved more
+_FIRST_WORK = 30_000  # shares moved, before there is enough to go by
+_MOST_WORK = 15_000_000  # up to here, the further digits that fixed point gives are worth its seconds
 _ROW_SHARES = 40  # finding a row takes as long as moving so many
 _STEADY = 1.5  # twice as many steps leave at most this power of the share, where the game ends at a steady rate
 _FUEL_BYTES = 4000
@@ -88,6 +91,13 @@ class Flow(Generic[_State]):
         return Weights(self._ended, 1 << self._bits, None, (1 << self._bits) - sum(self._ended.values()), CUT)
 
 
+class _Look(NamedTuple):
+    """At a cut, each time that its steps have doubled."""
+
+    left: float
+    work: int
+
+
 class Laborious(Interrupt):
     """Tables of worlds would be quicker, and are likely to finish."""
 
@@ -125,10 +135,20 @@ class Cutter:
                 raise LimitError(message, hint=ADD_AN_END)
             fuel, lost_before = 2 * fuel, result.lost_chance
 
-    def _drifts(self, steps: int, left: float, left_halfway: float) -> bool:
+    def _is_laborious(self, first: _Look, second: _Look, last: _Look) -> bool:
+        """Whether the game ends at a steady rate, and yet not before a great deal of work."""
+        shrunk = last.left / second.left
+        if last.work < _FIRST_WORK or not shrunk < min(0.999, (second.left / first.left) ** _STEADY):
+            return False
+        further = (self._machine.cut_bits + math.log2(last.left)) / -math.log2(shrunk) / 2  # times the steps so far
+        return bool(last.work * (last.work / second.work) ** math.log2(1 + max(0, further)) > _MOST_WORK)
+
+    def _drifts(self, steps: int, left: float, left_halfway: float, moved: int = 0) -> bool:
         """Whether what is left dwindles too slowly, long after the program's own numbers could have mattered."""
         horizon, stagnant = self._explorer.horizon, left > 0.999999 * left_halfway
-        patience = 2 * horizon if len(self._rows) > _WIDE else 4 * horizon + (64 if stagnant else 256)
+        patience = (
+            2 * horizon if len(self._rows) > _WIDE or moved > _MANY_SHARES else 4 * horizon + (64 if stagnant else 256)
+        )
         return steps > patience and left > left_halfway / 2
 
     def _cut_short(self, start: Call, fuel: int) -> Steps[Weights]:
@@ -143,17 +163,16 @@ class Cutter:
             if call not in rows and len(rows) < (_SCOUTED_CALLS if self._explorer.steering(call) is call else 20):
                 rows[call] = yield from self._row(call, fuel)
                 scouted += onward(rows[call])
-        flow, steps, left_halfway, shrunk, steady = Flow(start, self._machine), 0, 1.0, 1.0, False
+        flow, steps, earlier = Flow(start, self._machine), 0, [_Look(1.0, 1)] * 2
         while flow.is_going:
             steps += 1
             if steps.bit_count() == 1:
                 self._refuse_traps(rows)
-                if self._explorer.growing and self._drifts(steps, flow.left, left_halfway):
+                earlier = [*earlier[-2:], _Look(flow.left, 1 + flow.moved + _ROW_SHARES * len(rows))]
+                if self._hands_over and not self._fuel_used and self._is_laborious(*earlier):
+                    raise Laborious
+                if self._explorer.growing and self._drifts(steps, flow.left, earlier[1].left, flow.moved):
                     raise self._explorer.too_many()
-                earlier, shrunk, left_halfway = shrunk, flow.left / left_halfway, flow.left
-                steady = self._hands_over and shrunk < min(0.999, earlier**_STEADY)
-            if steady and flow.moved + _ROW_SHARES * len(rows) > _WORK_BEFORE_TABLES and not self._fuel_used:
-                raise Laborious
             for call in flow.going:
                 if call not in rows:
                     rows[call] = yield from self._row(call, fuel)

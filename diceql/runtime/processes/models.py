@@ -10,6 +10,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
+from diceql.base.estimate import simplest
 from diceql.core import nodes
 from diceql.core.nodes import Routine
 from diceql.kernels.moments import FLOAT_ROUNDING
@@ -38,7 +39,7 @@ from diceql.solve.floats.sparse import Matrix
 from diceql.solve.graph import ROUNDING, Kind
 from diceql.solve.solving import solver_for
 from diceql.solve.totals import Totals
-from diceql.values.plain import Truth, Value
+from diceql.values.plain import Truth, Value, is_number
 
 _EXACT_SECONDS = {"exact": math.inf, "auto": 10.0, "approx": 0.005}  # the largest estimate for an exact table
 _MOST_SHORTENED = {"exact": math.inf, "auto": 6000, "approx": 0}  # states that roll
@@ -180,7 +181,7 @@ class Model:
     def may_circle(self) -> bool:
         """Whether a circle of its states may change a result, under any play."""
         graph = self._found.graph
-        edges = Matrix(graph.starts, graph.targets, np.zeros(graph.edge_count), len(graph))
+        edges = Matrix.of_targets(graph)
         changes = graph.kinds[edges.rows] == Kind.SUM
         for figures, usual in ((graph.shifts, 0), (graph.scales, 1)):
             changes |= figures is not None and figures != usual
@@ -202,8 +203,8 @@ class Model:
 
     def _totals(self, state: int) -> Weights | None:
         found, graph, machine = self._found, self._found.graph, self._explorer.machine
-        payoffs = {end: outcome for end, outcome in found.outcomes.items() if type(outcome) is int}
-        if len(payoffs) < len(found.outcomes) or found.is_cut or found.rewards.fractions or graph.scales is not None:
+        payoffs = {end: outcome for end, outcome in found.outcomes.items() if is_number(outcome)}
+        if len(payoffs) < len(found.outcomes) or found.is_cut or found.rewards.rounded or graph.scales is not None:
             return None
         if graph.noise and machine.precision != "approx":
             return None
@@ -211,7 +212,7 @@ class Model:
             return None
         seconds = totals.exact_seconds
         exact = seconds < math.inf and seconds <= _EXACT_SECONDS[machine.precision]
-        return as_weights(totals.exact() if exact else totals.in_floats(), lambda total: total)
+        return as_weights(totals.exact() if exact else totals.in_floats(), lambda step: simplest(step * totals.stride))
 
 
 def carried(explorer: Explorer, call: Call, cuts: bool) -> Weights | None:
@@ -231,7 +232,8 @@ def carried(explorer: Explorer, call: Call, cuts: bool) -> Weights | None:
         functions = Functions(lambda: machine, exact=machine.precision != "approx" and not cuts)
         lessons = Lessons(carries=True)
         found = explored(functions, lessons, lambda each: each.game(explorer.group, [call.node]), follow, [call[:2]])
-        solver = solver_for(found.graph, machine.budget, "approx" if found.is_cut else machine.precision)
+        precision = "approx" if found.is_cut else machine.precision
+        solver = solver_for(found.graph, machine.budget, precision, seconds=_EXACT_SECONDS[precision])
         table = _endings(found, solver, found.starts[0])
     except (Unsuited, TooMany, faults.SolveError):
         explorer.on_tables = known

@@ -32,7 +32,7 @@ from diceql.runtime.processes.exploring import CALL_BYTES, ROW_WORK, Endless, Ex
 from diceql.runtime.processes.graphs import Expectations, endings
 from diceql.runtime.processes.rolls import GameRoll
 from diceql.runtime.processes.views import InducedChain, View
-from diceql.runtime.weighing import Large, Weighing, memory_of
+from diceql.runtime.weighing import FIRST_CUT_BITS, Large, Weighing, memory_of
 from diceql.solve.structure import components
 from diceql.values import lifted
 from diceql.values.lifted import Total
@@ -43,7 +43,6 @@ if TYPE_CHECKING:
     from diceql.runtime.processes.models import Model
 
 _T = TypeVar("_T")
-_DEEPEST_IN_FLOATS = 150  # bits; a deeper cut is made for more digits than floats have
 _FEW_STATES = 2000  # up to here a table of truths is built call by call, which keeps its count of rolls
 
 
@@ -397,7 +396,8 @@ class Process:
     def _cut(self, start: Call) -> Steps[Result]:
         self.machine.endless |= self.explorer.group
         with put_down_to_states(self.explorer.census, solving=True):
-            floats_do = self.machine.planning and self._suits_tables and self.machine.cut_bits < _DEEPEST_IN_FLOATS
+            # A deeper cut is made for more digits than floats have.
+            floats_do = self.machine.planning and self._suits_tables and self.machine.cut_bits == FIRST_CUT_BITS
             with suppress(Laborious):
                 return (yield from self._cut_by_calls(start, hands_over=floats_do))
             from diceql.runtime.processes import models

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from itertools import pairwise, repeat
 
@@ -71,6 +71,16 @@ class ArrayGraph:
             variance_errors,
         )
 
+    def rounded(self) -> ArrayGraph:
+        """With floats in place of any objects."""
+        if all(each is None or each.dtype != object for each in (self.weights, self.shifts, self.scales, self.means)):
+            return self
+        totals = np.where(self.kinds == Kind.CHANCE, row_totals(self), 1).repeat(np.diff(self.starts))
+        weights = np.maximum((self.weights / totals).astype(float), _SMALLEST)
+        shifts, scales = (None if each is None else _floats(each) for each in (self.shifts, self.scales))
+        means, noise = _floats(self.means), self.noise + 2 * ROUNDING
+        return replace(self, weights=weights, shifts=shifts, scales=scales, means=means, noise=noise)
+
     def rows(self) -> Graph:
         """The same graph for the exact solver. There must be no noise, and the weights must be whole."""
         graph = Graph()
@@ -98,6 +108,10 @@ def _float(number: Rational | None) -> float:
     except OverflowError:
         return math.inf
     return math.inf if number and abs(rounded) < _SMALLEST else rounded  # infinity makes every bound fail
+
+
+def _floats(figures: Floats) -> Floats:
+    return np.array(list(map(_float, figures.tolist()))) if figures.dtype == object else figures
 
 
 def _rational(number: float | Rational) -> Rational:

@@ -92,7 +92,7 @@ class Layout:
             return policy
         graph, usable = self.graph, np.ones(self.graph.edge_count, bool)
         usable[self.chances.starts[self.options]] = allowed
-        onward = Matrix(graph.starts, graph.targets, graph.weights, self.size).only(usable)
+        onward = Matrix.of_targets(graph).only(usable)
         toward = onward.transposed().reached_from(np.flatnonzero(~stuck))
         if toward.min() < 0:
             raise Trapped(int(np.argmin(toward)))
@@ -160,7 +160,7 @@ class Equations:
     def _from_the_ends(self, matrix: Matrix, constants: Floats, signs: Floats, values: Floats) -> Floats:
         """One sweep, a state at a time, in which each sees the new values of those after it."""
         layout, graph = self.layout, self.layout.graph
-        parts = Matrix(graph.starts, graph.targets, graph.weights, layout.size).parts
+        parts = Matrix.of_targets(graph).parts
         order = np.argsort(parts[::-1], kind="stable")
         sides = np.zeros(layout.size)
         sides[layout.choosers] = signs

@@ -31,7 +31,7 @@ def means(graph: ArrayGraph, budget: Budget) -> tuple[Floats, Floats] | None:
     if graph.weights.min(initial=1) < _FAINT:
         return None
     order, parts, largest = layers(graph.starts, graph.targets, budget), None, 0
-    edges = Matrix(graph.starts, graph.targets, graph.weights, len(graph))
+    edges = Matrix.of_targets(graph)
     if order == [] and edges.is_large and budget.affords(memory=_PART_BYTES * graph.edge_count):
         from diceql.solve.floats.factoring import strong_parts
 

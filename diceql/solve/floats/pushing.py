@@ -51,7 +51,7 @@ def push(
     """
     lengths = np.array([len(row[0]) for row in rows.values()])
     targets, codes = (
-        np.fromiter(chain.from_iterable(row[place] for row in rows.values()), np.int64) for place in (0, 2)
+        np.fromiter(chain.from_iterable(row[place] for row in rows.values()), np.intp) for place in (0, 2)
     )
     sums = ((row[1], sum(row[1])) for row in rows.values())
     chances = np.array([weight / total for weights, total in sums for weight in weights])

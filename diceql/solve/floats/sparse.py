@@ -12,7 +12,7 @@ import numpy as np
 
 from diceql.limits import Budget
 from diceql.solve.elimination import eliminate
-from diceql.solve.floats.arrays import Flags, Floats, Indices, offsets, stretches
+from diceql.solve.floats.arrays import ArrayGraph, Flags, Floats, Indices, offsets, stretches
 from diceql.solve.structure import components
 
 if TYPE_CHECKING:
@@ -46,6 +46,12 @@ class Matrix:
         self.values, self.width, self.height = values, width, len(starts) - 1
         self.is_large = is_large or (_has_scipy() and len(columns) > _SCIPY_ENTRIES)
         self._solve: Solve | None = None
+
+    @classmethod
+    def of_targets(cls, graph: ArrayGraph) -> Matrix:
+        """For questions about which states lead to which."""
+        values = np.zeros(graph.edge_count) if graph.weights.dtype == object else graph.weights
+        return cls(graph.starts, graph.targets, values, len(graph))
 
     @cached_property
     def for_scipy(self) -> csr_array[np.float64, tuple[int, int]]:
