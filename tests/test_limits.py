@@ -66,7 +66,11 @@ def test_limits_pickled_by_release_1_0_still_load():
     [
         ("P(1000d1000 * 1000d1000 > 5)", "fewer or smaller dice", "P(...)"),
         ("100000d100000", "P(...)", "states"),
-        ("def f(a, b) = if a > 99999 then b else choose_max(f(a + d9, b), f(a + 1, b + d2)); f(0, 0)", 'of "a"', "dice"),
+        (
+            "def f(a, b) = if a > 99999 then b else choose_max(f(a + d9, b), f(a + 1, b + d2)); f(0, 0)",
+            'of "a"',
+            "dice",
+        ),
         ("def f(a, b) = if min(a, b) > 9999 then a > b else f(a + d9, b + d9); P(f(0, 0))", "f had", "dice"),
         ("long_run(0, s -> (s + d1000) % 100000)", "the step s -> ", "dice"),
     ],

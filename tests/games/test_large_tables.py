@@ -131,6 +131,13 @@ def test_a_large_let_with_a_condition(body):
     assert dict(diceql.evaluate(text).items()) == wanted
 
 
+def test_dice_that_are_never_rolled_are_not_counted():
+    text = "let a = d60, b = d60, c = d9, p = 2d2 in a * b % 7 * c + (if a > 60 then count(p, d3) else count(p, 1))"
+    assert diceql.evaluate(text).total == 60 * 60 * 9 * 4
+    wanted = sum(a * b % 7 == 0 for a, b in product(range(1, 61), repeat=2)) * 9
+    assert diceql.evaluate(f"ways(0, {text})").value == wanted
+
+
 def test_a_large_let_whose_condition_never_holds():
     with pytest.raises(diceql.EvaluationError, match="no roll meets"):
         diceql.evaluate("let a = d30, b = d30, c = d30 given a * b + c > 1000 in a")

@@ -1,5 +1,6 @@
 """Both solvers on random graphs, against plain iteration, trying every strategy, and each other."""
 
+import contextlib
 import itertools
 import random
 import subprocess
@@ -196,6 +197,20 @@ def test_best_play_that_never_ends_names_its_option(floats):
         with pytest.raises(NeverEnds) as caught:
             solver.mean(0)
         assert (caught.value.state, caught.value.option) == (0, 1)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_a_circle_that_only_ties_is_not_said_to_be_best_play(seed, floats):
+    rng, size = random.Random(seed), 60
+    states = [0, 1, 1]
+    for state in range(3, size):
+        back, anywhere = (Edge(rng.randrange(stop), rng.randint(1, 3), -rng.randint(0, 1)) for stop in (state, size))
+        states.append((rng.choice([CHANCE, MAX]), back, anywhere, Edge(rng.randrange(size))))
+    graph = graph_of(*states)
+    wanted = ExactSolver(graph, budget(), None).mean(size - 1)
+    with contextlib.suppress(Unsettled):
+        value, error = floats(graph).mean(size - 1)
+        assert abs(value - wanted) <= error
 
 
 def test_an_opponent_breaks_a_circle_that_would_never_end():

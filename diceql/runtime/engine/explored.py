@@ -120,6 +120,8 @@ class Explored:
     @property
     def counts_rolls(self) -> bool:
         """Whether all its weights are counts of equally likely rolls."""
+        if self.program.speculates or any(function.speculates for _, function in self._rolling()):
+            return False
         return not self.graph.noise and all(each.counted for each in self._exploration.runner.lookups.values())
 
     def _rolling(self) -> Iterator[tuple[Location, Function]]:

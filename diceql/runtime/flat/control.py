@@ -225,7 +225,8 @@ class Control(Operators, BuiltinCalls):
             pattern, node, name = binding = let.bindings[first]
             conditioned = let.given is not None and first < let.conditioned
             if conditioned or (rolls_a_pool(binding, self.facts) and not self._is_listed(let, node, place)):
-                if found := None if let in self.lessons.listed else readings_from(let, first, self.facts):
+                found = None if let in self.lessons.listed else readings_from(let, first, self.facts)
+                if found and not (found.speculates and self.functions.counts):
                     first, place = found.stop, self._read_ahead(let, first, found, place)
                     continue
                 if conditioned:
@@ -257,7 +258,7 @@ class Control(Operators, BuiltinCalls):
         keys = list(dict.fromkeys(self.keys(found.roll, place)))
         name = f"`{brief(let.bindings[first].node.span.text)}`, read"
         function = self.functions.of_node(found.roll, False, True, len(keys), name, rolled_in(place))
-        function.keys, function.ahead = len(keys), let
+        function.keys, function.ahead, function.speculates = len(keys), let, found.speculates
         if not let.given and let not in self.lessons.opened and self.is_listable(let.bindings[first].node):
             function.opens = let
         count = len(found.kept) + len(found.readings)

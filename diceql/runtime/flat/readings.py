@@ -8,7 +8,7 @@ from typing import NamedTuple
 from diceql.core import nodes
 from diceql.core.facts import Facts
 from diceql.core.nodes import Let, Node, below, width
-from diceql.core.reading import depth_at, has_result, parts_from, uses
+from diceql.core.reading import always_once, depth_at, has_result, parts_from, uses
 
 
 class Readings(NamedTuple):
@@ -16,6 +16,7 @@ class Readings(NamedTuple):
     kept: list[int]
     readings: list[Node]
     stop: int  # so many of the let's bindings are made by then
+    speculates: bool  # some reading rolls dice that the program may never come to
 
 
 class _Escapes(Exception):
@@ -63,7 +64,12 @@ def readings_from(let: Let, first: int, facts: Facts) -> Readings | None:
     ]
     bindings, given = let.bindings[first:stop], let.given if conditioned else None
     body = nodes.Joint(let.span, places or [nodes.Constant(let.span, 0)])
-    return Readings(Let(let.span, bindings, given, conditioned or len(bindings), body, depth), kept, readings, stop)
+    sure = list(rest)
+    for part in sure:
+        sure += always_once(part)
+    speculates = any(each in facts.reading.rolling and each not in sure for each in readings)
+    roll = Let(let.span, bindings, given, conditioned or len(bindings), body, depth)
+    return Readings(roll, kept, readings, stop, speculates)
 
 
 def _padded(node: Node, filled: int) -> Node:

@@ -41,6 +41,7 @@ from diceql.solve.solving import solver_for
 from diceql.solve.totals import Totals
 from diceql.values.plain import Truth, Value, is_number
 
+_COUNTED_STATES = 120_000
 _EXACT_SECONDS = {"exact": math.inf, "auto": 10.0, "approx": 0.005}  # the largest estimate for an exact table
 _MOST_SHORTENED = {"exact": math.inf, "auto": 6000, "approx": 0}  # states that roll
 
@@ -246,8 +247,11 @@ def _endings(found: Explored, solver: Solver, start: int) -> Weights:
     return as_weights(solver.endings(start), lambda end: found.outcomes.get(end, LOST_OUTCOME), CUT * found.is_cut)
 
 
-def _counted(table: Weights, found: Explored, start: int, explorer: Explorer) -> Weights:
-    """The calls that were followed one by one have shown whether one roll decides on another's dice."""
-    if table.exact and explorer.traits.counted and found.counts_rolls:
-        return table.with_rolls(found.rolls(start, found.outcomes))
-    return table
+def _counted(table: Weights, found: Explored, start: int, explorer: Explorer) -> Weights | None:
+    """The calls that were followed one by one have shown whether one roll decides on another's dice.
+
+    None where only they can count the rolls, and are few enough.
+    """
+    if not (table.exact and explorer.traits.counted and (rolls := found.rolls(start, found.outcomes))):
+        return table
+    return table.with_rolls(rolls) if found.counts_rolls else table if len(found.graph) > _COUNTED_STATES else None

@@ -29,13 +29,9 @@ def induced_chain(
     weights: Sequence[float] = graph.weights.tolist() if graph.noise else list(map(int, graph.weights.tolist()))
     shifts = np.zeros(len(targets)) if graph.shifts is None else graph.shifts
     scales = np.ones(len(targets)) if graph.scales is None else graph.scales
-    changing, known, own = (
-        ((shifts != 0) | (scales != 1)).nonzero()[0],
-        dict[Change, int](),
-        np.zeros(len(targets), int),
-    )
+    changing, own = ((shifts != 0) | (scales != 1)).nonzero()[0], np.zeros(len(targets), int)
     pairs = list(zip(shifts[changing].tolist(), scales[changing].tolist(), strict=True))
-    changes = [UNCHANGED]
+    changes, known = [UNCHANGED], dict[Change, int]()
 
     def code_of(change: Change) -> int:
         if change not in known:

@@ -24,6 +24,7 @@ UNDERFLOW = 1e-290  # more than a row can lose to numbers too small for a float
 _SWEEPS = 4  # between the first solves; together they cost less than one
 _FAR_SWEEPS = 24
 _STALLED = 0.8  # a policy with this share of its last changes again depends on what lies many steps ahead
+_SURE_GAIN = 1e-9  # as a share of the largest value; less may be the error of a solve
 _FEW_OPTIONS = 5
 _FEW_STALLS, _FEW_POLICIES, _MOST_POLICIES = 3, 14, 200
 _MOST_WIDENINGS = 30
@@ -215,11 +216,15 @@ class Equations:
             else:
                 ahead = self._from_the_ends(self.matrix, self.constants, layout.signs, values)
                 wished = improved(policy, ahead, _FAR_SWEEPS * (tries // 8))
-            wished = nearest if np.array_equal(wished, policy) else wished
             following = self._ending(self.matrix, wished, policy)
             if np.array_equal(following, policy):
-                state = int(np.argmax(wished != policy))
-                raise NeverEnds(state, int(wished[state] - layout.first[state]))
+                following = self._ending(self.matrix, nearest, policy)
+            if np.array_equal(following, policy):
+                gains = np.abs(self.worths(values)[0][nearest] - values) * (nearest != policy)
+                if gains.max() <= _SURE_GAIN * np.abs(values).max():  # the circle may only tie
+                    break
+                state = int(np.argmax(gains > _SURE_GAIN * np.abs(values).max()))
+                raise NeverEnds(state, int(nearest[state] - layout.first[state]))
             before, policy, values = values, following, self.values(following)
             if np.allclose(values, before, rtol=1e-13, atol=1e-15 * np.abs(values).max()):
                 break
