@@ -124,11 +124,12 @@ class Explored:
             return False
         return not self.graph.noise and all(each.counted for each in self._exploration.runner.lookups.values())
 
-    def _rolling(self) -> Iterator[tuple[Location, Function]]:
+    def _rolling(self) -> Iterator[tuple[Indices, Function]]:
+        """The states that roll, by what they roll."""
         for location in self._states.locations.values():
             exit = None if location.block is None or location.paused else location.block.exit
             if isinstance(exit, Roll) and exit.kind is Kind.CHANCE:
-                yield location, exit.function
+                yield self._new[location.states.all[location.reached.all]], exit.function
 
     @property
     def is_random(self) -> bool:
@@ -137,14 +138,15 @@ class Explored:
     @property
     def is_decided(self) -> bool:
         """Whether some roll may have a say in which dice another has."""
-        return any(function.decided for _, function in self._rolling())
+        totals = row_totals(self.graph)
+        return any(function.decided and (totals[states] > 1).any() for states, function in self._rolling())
 
     def rolls(self, start: int, ends: Iterable[int]) -> int | None:
         """The product of the weights' totals on a way from the start to one of the ends, if all ways have the same."""
         graph, totals, wanted = self.graph, row_totals(self.graph), np.zeros(len(self.graph), bool)
-        for location, function in self._rolling():
+        for states, function in self._rolling():
             if function.refines:
-                totals[self._new[location.states.all[location.reached.all]]] = 1
+                totals[states] = 1
         totals[graph.kinds == Kind.END], wanted[list(ends)] = 1, True
         edges = Matrix.of_targets(graph)
         parents = edges.reached_from(np.array([start]))
