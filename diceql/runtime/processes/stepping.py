@@ -27,7 +27,8 @@ if TYPE_CHECKING:
 
 _START = object()
 _FEW_STEPS = 8  # these are taken one by one, which keeps the count of rolls
-_PATIENCE = 3  # times that of a game, since a small chain is solved without numpy
+# Times that of a game, since a small chain is solved without numpy.
+_PATIENCE = {"exact": 3, "auto": 3, "approx": 15}
 _NARROW = 4  # a turn of no more new states is no quicker on tables
 _FIRST_CHECK = 2048
 _FAR = 2**20
@@ -70,7 +71,8 @@ class _Reached:
         machine, few = self._machine, partial(self._one_by_one, steps)
         if steps <= _FEW_STEPS or machine.is_cutting():
             return few()
-        return machine.by_size(few, partial(self._on_tables, steps), _PATIENCE * machine.work_before_tables())
+        work = _PATIENCE[machine.precision] * machine.work_before_tables()
+        return machine.by_size(few, partial(self._on_tables, steps), work)
 
     def _one_by_one(self, steps: float) -> Steps[Chain | None]:
         while self.frontier and self._taken < steps:
