@@ -14,8 +14,11 @@ export function fragment(text: string, rest: Partial<Sheet> = {}) {
   return `#v1.${deflateSync(JSON.stringify(sheet)).toString("base64url")}`;
 }
 
+const DOWNLOAD_GAP_MS = 110; // Chromium silently drops downloads beyond ten a second.
+
 export class Workbench {
   readonly errors: string[] = [];
+  private downloadedAt = 0;
 
   constructor(readonly page: Page) {
     page.on("pageerror", (error) => this.errors.push(error.message));
@@ -79,7 +82,9 @@ export class Workbench {
   }
 
   async download(name: string) {
+    await this.page.waitForTimeout(Math.max(0, this.downloadedAt + DOWNLOAD_GAP_MS - Date.now()));
     const [file] = await Promise.all([this.page.waitForEvent("download"), this.button(name).click()]);
+    this.downloadedAt = Date.now();
     const bytes = await readFile(await file.path());
     return { name: file.suggestedFilename(), bytes, text: bytes.toString() };
   }
