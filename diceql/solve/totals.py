@@ -12,13 +12,12 @@ import numpy as np
 
 from diceql.limits import Budget
 from diceql.solve.answers import Chances
-from diceql.solve.floats.arrays import ArrayGraph, Floats, exactly
+from diceql.solve.floats.arrays import FAINTEST, ArrayGraph, Floats, exactly, kept_possible
 from diceql.solve.graph import ROUNDING, Kind, Rational
 from diceql.solve.structure import components
 
 _P = TypeVar("_P")
 
-_FAINTEST = 1e-150  # a chance that isn't 0 is kept at least this, so that no product of two is lost
 _SPARSEST = 100  # totals that are out of reach, to each different amount; beyond this a polynomial is mostly zeros
 _PEAK = 4  # a product's memory, in its results
 
@@ -47,7 +46,7 @@ class Totals:
     ) -> Totals | None:
         """None if play can go round a circle, or a state adds up several others."""
         kinds, starts, targets = graph.kinds.tolist(), graph.starts.tolist(), graph.targets.tolist()
-        weights = graph.weights.tolist() if graph.noise else list(map(int, graph.weights.tolist()))
+        weights = graph.listed_weights()
         shifts = [0] * len(targets) if graph.shifts is None else exactly(graph.shifts).tolist()
         amounts = {*shifts, *payoffs.values()}
         stride = Fraction(
@@ -129,16 +128,16 @@ class Totals:
             result, weight, rounding = np.zeros(state.length), _weight(state.onward), 0.0
             for target, own in state.onward.items():
                 first = self._states[target].low + min(own) - state.low
-                shares = [each and max(each / weight, _FAINTEST) for each in _dense(own)]
+                shares = [each and max(each / weight, FAINTEST) for each in _dense(own)]
                 part = np.convolve(found[target][0], shares)
                 result[first : first + len(part)] += part
                 rounding = max(rounding, found[target][1])
             terms = sum(map(len, state.onward.values()))
             rounding += (2 * terms + 4) * ROUNDING + 2 * self._noise
-            return np.where(result > 0, np.maximum(result, _FAINTEST), 0), rounding
+            return kept_possible(result), rounding
 
         chances, rounding = self._start((np.ones(1), 0.0), step, lambda state: 100 + 8 * state.length)
-        floor = 2 * _FAINTEST * sum(state.length * len(state.onward) for state in self._states.values())
+        floor = 2 * FAINTEST * sum(state.length * len(state.onward) for state in self._states.values())
         weights = self._by_total(chances.tolist())
         return Chances(weights, 1.0, {total: 1.1 * rounding * chance + floor for total, chance in weights.items()})
 

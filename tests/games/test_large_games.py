@@ -58,16 +58,13 @@ def test_a_large_game_has_the_mean_of_brute_force(seed, wording, monkeypatch):
 
 
 @pytest.mark.parametrize("seed", range(10))
-def test_rewording_a_game_leaves_its_work_about_the_same(seed, monkeypatch):
-    rng, counts, work, made = random.Random(seed), [], [], models.Explored.__init__
-    monkeypatch.setattr(
-        models.Explored, "__init__", lambda *given: (made(*given), counts.append(given[0].graph.edge_count))[0]
-    )
+def test_rewording_a_game_leaves_its_work_about_the_same(seed, transitions):
+    rng, work = random.Random(seed), []
     (end, _), (mine, _), (yours, _) = rng.choice(ENDS), *rng.choices(STEPS, k=2)
     for head, call, first in WORDINGS.values():
         turn = f"1 + {call.format(f'a - {mine}', f'b - {yours}')}"
         program = f"{head}if min(a, b) <= 0 then {end} else {turn}; mean({first.format(70, 60)})"
         diceql.evaluate(program, precision="approx")
-        work.append(sum(counts))
-        counts.clear()
+        work.append(sum(transitions))
+        transitions.clear()
     assert 0 < max(work) <= 1.5 * min(work)

@@ -8,19 +8,8 @@ import pytest
 
 import diceql
 from diceql.core.signatures import Kind, Parameter
-from diceql.runtime.engine.explored import Explored
 from diceql.runtime.engine.exploring import Exploration
 from diceql.runtime.rules import declare
-
-
-@pytest.fixture
-def transitions(monkeypatch):
-    """How many each graph has."""
-    counts, made = [], Explored.__init__
-    monkeypatch.setattr(
-        Explored, "__init__", lambda *given: (made(*given), counts.append(given[0].graph.edge_count))[0]
-    )
-    return counts
 
 
 def approx(text):

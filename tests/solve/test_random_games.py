@@ -11,7 +11,6 @@ import diceql
 from diceql.limits import Budget
 from diceql.runtime import weighing
 from diceql.runtime.engine import exploring, running
-from diceql.runtime.processes import models
 from diceql.runtime.statements.scope import Scope
 from diceql.solve import solving
 
@@ -161,14 +160,12 @@ def agree(found, wanted, text):
 
 @pytest.mark.parametrize("part", range(4))
 @pytest.mark.parametrize("write", [random_game, random_let, random_chain])
-def test_tables_give_the_same_weights(write, part, monkeypatch):
-    graphs, made = [], models.Explored.__init__
-    monkeypatch.setattr(models.Explored, "__init__", lambda *given: (made(*given), graphs.append(1))[0])
+def test_tables_give_the_same_weights(write, part, transitions):
     for seed in range(FIRST + part, FIRST + GAMES, 4):
         text = write(random.Random(seed))
         found, wanted = answer(text, -1, few_keys=seed // 4 % 2 * 24), answer(text, 10**9)
         assert agree(found, wanted, text), f"seed {seed}: {text}"
-    assert len(graphs) > GAMES / 16
+    assert len(transitions) > GAMES / 16
 
 
 @pytest.mark.parametrize("write", [random_game, random_chain])

@@ -58,11 +58,8 @@ class GraphBuilder:
     def __init__(self) -> None:
         self.count = self.edges = 0
         self._states, self._kinds, self._lengths, self._targets = (bytearray() for _ in range(4))
-        self._figures = (
-            _Figures(1, np.float64),
-            _Figures(0, np.int8),
-            _Figures(1, np.int8),
-        )  # weights, shifts and scales
+        # Weights, shifts and scales.
+        self._figures = _Figures(1, np.float64), _Figures(0, np.int8), _Figures(1, np.int8)
 
     @property
     def memory(self) -> int:

@@ -160,8 +160,8 @@ def one_by_one(
     large = False  # some weights are kept as they are, though floats can't hold them
     for result in results:
         own, shares, total, lost, _ = result if type(result) is Outcomes else Outcomes([cast("int", result)], [1], 1)
-        large = large or (exact and total > LARGEST and not lost)
-        rounded = type(total) is float or (total > LARGEST and not (exact and not lost))
+        whole = exact and total > LARGEST and not lost
+        large, rounded = large or whole, type(total) is float or (total > LARGEST and not whole)
         noise = max(noise, FLOAT_ROUNDING if type(total) is float else ROUNDING * rounded)
         shares = [*shares, lost] if lost else shares
         values += [*own, None] if lost else own

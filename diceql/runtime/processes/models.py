@@ -107,7 +107,6 @@ class Model:
         traits.arithmetic |= rewards.arithmetic
         traits.logical |= rewards.logical
         traits.decides |= decides
-        traits.counted &= not decides
         traits.random |= found.is_random
         explorer.machine.budget.keep("remembering these states", 40 * len(graph) + found.memory)
         self._solver = solver_for(judged or graph, explorer.machine.budget, explorer.machine.precision)
@@ -211,8 +210,7 @@ class Model:
             return None
         if (totals := Totals.of(graph, payoffs, state, self._solver.choice, machine.budget)) is None:
             return None
-        seconds = totals.exact_seconds
-        exact = seconds < math.inf and seconds <= _EXACT_SECONDS[machine.precision]
+        exact = totals.exact_seconds <= _EXACT_SECONDS[machine.precision]
         return as_weights(totals.exact() if exact else totals.in_floats(), lambda step: simplest(step * totals.stride))
 
 
@@ -252,6 +250,9 @@ def _counted(table: Weights, found: Explored, start: int, explorer: Explorer) ->
 
     None where only they can count the rolls, and are few enough.
     """
-    if not (table.exact and explorer.traits.counted and (rolls := found.rolls(start, found.outcomes))):
+    counted = table.exact and explorer.traits.counted and not explorer.traits.decides
+    if not (counted and (rolls := found.rolls(start, found.outcomes))):
         return table
-    return table.with_rolls(rolls) if found.counts_rolls else table if len(found.graph) > _COUNTED_STATES else None
+    if found.counts_rolls:
+        return table.with_rolls(rolls)
+    return table if len(found.graph) > _COUNTED_STATES else None

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from fractions import Fraction
 from itertools import pairwise
 
@@ -26,7 +26,7 @@ def induced_chain(
     graph, logical, outcomes = found.graph, found.rewards.logical, found.outcomes
     budget.keep("following these calls", _EDGE_BYTES * graph.edge_count + _STATE_BYTES * len(graph))
     kinds, targets, edges = graph.kinds.tolist(), graph.targets.tolist(), list(pairwise(graph.starts.tolist()))
-    weights: Sequence[float] = graph.weights.tolist() if graph.noise else list(map(int, graph.weights.tolist()))
+    weights = graph.listed_weights()
     shifts = np.zeros(len(targets)) if graph.shifts is None else graph.shifts
     scales = np.ones(len(targets)) if graph.scales is None else graph.scales
     changing, own = ((shifts != 0) | (scales != 1)).nonzero()[0], np.zeros(len(targets), int)

@@ -283,10 +283,10 @@ class Process:
         """The table of a large game whose results are worked on."""
         from diceql.runtime.processes import models
 
-        if self.may_circle(start) and (view := self.view(start)) and view.circling:
-            return view.table()
-        plain = not (self.explorer.traits.decides or self.explorer.traits.cut or self.may_circle(start))
-        return models.carried(self.explorer, start, cuts=False) if plain and self._model_of(start) else None
+        if self.may_circle(start):
+            return view.table() if (view := self.view(start)) and view.circling else None
+        traits = self.explorer.traits
+        return None if traits.decides or traits.cut else models.carried(self.explorer, start, cuts=False)
 
     def may_circle(self, call: Call) -> bool:
         return (model := self._model_of(call)) is None or model.may_circle

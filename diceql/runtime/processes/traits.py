@@ -43,7 +43,7 @@ class Traits:
 
     def take_in(self, row: Result | Options) -> None:
         if type(row) is Options:
-            self.decides, self.counted = True, False
+            self.decides = True
             for roll in row.rolls:
                 self.take_in(roll)
             return

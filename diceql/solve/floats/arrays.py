@@ -17,6 +17,7 @@ Floats = NDArray[np.float64]
 Indices = NDArray[np.integer]
 Flags = NDArray[np.bool_]
 
+FAINTEST = 1e-150  # a chance that isn't 0 is kept at least this, so that no product of two is lost
 _SMALLEST = 1e-300
 
 
@@ -71,6 +72,11 @@ class ArrayGraph:
             variance_errors,
         )
 
+    def listed_weights(self) -> list[float]:
+        """Whole numbers, unless there is noise."""
+        weights: list[float] = self.weights.tolist()
+        return weights if self.noise else list(map(int, weights))
+
     def rounded(self) -> ArrayGraph:
         """With floats in place of any objects."""
         if all(each is None or each.dtype != object for each in (self.weights, self.shifts, self.scales, self.means)):
@@ -84,10 +90,9 @@ class ArrayGraph:
     def rows(self) -> Graph:
         """The same graph for the exact solver. There must be no noise, and the weights must be whole."""
         graph = Graph()
-        weights = list(map(int, self.weights.tolist()))
         shifts = repeat(0) if self.shifts is None else exactly(self.shifts).tolist()
         scales = repeat(1) if self.scales is None else exactly(self.scales).tolist()
-        edges = list(map(Edge, self.targets.tolist(), weights, shifts, scales))
+        edges = list(map(Edge, self.targets.tolist(), self.listed_weights(), shifts, scales))
         graph.kinds = list(map(list(Kind).__getitem__, self.kinds.tolist()))
         graph.rows = [edges[start:stop] for start, stop in pairwise(self.starts.tolist())]
         graph.edge_count = len(edges)
@@ -132,6 +137,10 @@ def row_totals(graph: ArrayGraph) -> Floats:
     totals, going = np.zeros(len(graph), graph.weights.dtype), np.diff(graph.starts).nonzero()[0]
     totals[going] = np.add.reduceat(graph.weights, graph.starts[going])
     return totals
+
+
+def kept_possible(chances: Floats) -> Floats:
+    return np.where(chances > 0, np.maximum(chances, FAINTEST), 0)
 
 
 def float_bytes(states: int, edges: int) -> int:

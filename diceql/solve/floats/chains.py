@@ -6,12 +6,10 @@ import numpy as np
 
 from diceql.limits import Budget, magnitude
 from diceql.solve.faults import Unsettled
-from diceql.solve.floats.arrays import Floats, Indices
+from diceql.solve.floats.arrays import FAINTEST, Floats, Indices, kept_possible
 from diceql.solve.floats.equations import UNDERFLOW
 from diceql.solve.floats.sparse import Matrix
 from diceql.solve.graph import ROUNDING
-
-_FAINTEST = 1e-150  # a chance that isn't 0 is kept at least this, so that no product of two is lost
 
 
 class Chain:
@@ -64,7 +62,7 @@ class Chain:
     def after(self, start: int, count: int) -> tuple[Floats, Floats]:
         """Nothing is ever subtracted, so each product adds a known share to the relative error."""
         steps, size, chances = (
-            self.steps.having(np.maximum(self.steps.values, _FAINTEST)),
+            self.steps.having(np.maximum(self.steps.values, FAINTEST)),
             self.size,
             self._certain(start),
         )
@@ -77,7 +75,7 @@ class Chain:
         arriving, staying = steps.transposed(), steps.lengths == 0
         for _ in range(count):
             self.budget.tick()
-            chances = _kept(arriving @ chances + chances * staying)
+            chances = kept_possible(arriving @ chances + chances * staying)
         return chances, self._errors(chances, count, self.rounding + (arriving.lengths.max() + 2) * ROUNDING)
 
     def _after_squaring(self, steps: Matrix, start: int, count: int) -> tuple[Floats, Floats]:
@@ -92,16 +90,12 @@ class Chain:
             if (high - low <= high * rounding * 2**bit).all() and rounding * 2**bit < 1e-6:
                 return (low + high) / 2, (high - low) / 2 + self._errors(high, 2**bit, rounding)
             if count >> bit & 1:
-                chances = _kept(chances @ power)
-            power = _kept(power @ power)
+                chances = kept_possible(chances @ power)
+            power = kept_possible(power @ power)
         return chances, self._errors(chances, count, rounding)
 
     def _errors(self, chances: Floats, count: int, rounding: float) -> Floats:
         share = magnitude(count) * rounding
         if share > 0.01:
             raise Unsettled(int(np.argmax(chances)))
-        return 1.1 * share * chances + 2 * count * self.size**2 * _FAINTEST
-
-
-def _kept(chances: Floats) -> Floats:
-    return np.where(chances > 0, np.maximum(chances, _FAINTEST), 0)
+        return 1.1 * share * chances + 2 * count * self.size**2 * FAINTEST

@@ -11,6 +11,7 @@ from collections.abc import Callable
 from copy import copy
 from functools import cached_property, reduce
 from operator import add
+from typing import overload
 
 import numpy as np
 
@@ -28,6 +29,15 @@ _SURE_GAIN = 1e-9  # as a share of the largest value; less may be the error of a
 _FEW_OPTIONS = 5
 _FEW_STALLS, _FEW_POLICIES, _MOST_POLICIES = 3, 14, 200
 _MOST_WIDENINGS = 30
+
+
+@overload
+def row_rounding(graph: ArrayGraph, terms: int) -> float: ...
+@overload
+def row_rounding(graph: ArrayGraph, terms: Indices) -> Floats: ...
+def row_rounding(graph: ArrayGraph, terms: int | Indices) -> float | Floats:
+    """The share of a row of so many terms by which rounding and noise may move it."""
+    return (2 * terms + 12) * ROUNDING + 6 * graph.noise
 
 
 class Layout:
@@ -52,7 +62,7 @@ class Layout:
         totals[self.first[graph.kinds == Kind.SUM]] = 1
         chances = np.repeat(totals, weights.lengths)
         self.chances = weights.having(np.divide(graph.weights, chances, out=chances))
-        self.rounding: Floats = (2 * weights.lengths + 12) * ROUNDING + 6 * graph.noise  # as a share of a row
+        self.rounding = row_rounding(graph, weights.lengths)
         self._faint = bool(self.chances.values.min(initial=1) < UNDERFLOW)
 
     def underflow(self, *factors: Floats | None) -> float:
@@ -76,6 +86,12 @@ class Layout:
             return []
         alike = most * len(self.counts) == len(self.options)
         return [slice(n, None, most) if alike else self.groups + np.minimum(n, self.counts - 1) for n in range(most)]
+
+    @cached_property
+    def ends_first(self) -> Indices:
+        """The states part by part, each part after those that it leads to, and within one the last found first."""
+        parts = Matrix.of_targets(self.graph).parts
+        return self.size - 1 - np.argsort(parts[::-1], kind="stable")
 
     def first_of(self, allowed: Flags) -> Indices:
         """For each chooser, the row of its first allowed option, or else of its last."""
@@ -161,20 +177,16 @@ class Equations:
     def _from_the_ends(self, matrix: Matrix, constants: Floats, signs: Floats, values: Floats) -> Floats:
         """One sweep, a state at a time, in which each sees the new values of those after it."""
         layout, graph = self.layout, self.layout.graph
-        parts = Matrix.of_targets(graph).parts
-        order = np.argsort(parts[::-1], kind="stable")
         sides = np.zeros(layout.size)
         sides[layout.choosers] = signs
         found, added, wishes = values.tolist(), constants.tolist(), sides.tolist()
         rows, starts, targets, shares = (
             each.tolist() for each in (layout.first, graph.starts, graph.targets, matrix.values)
         )
-        for batch in layout.budget.paced((layout.size - 1 - order).tolist(), 4096):
+        for batch in layout.budget.paced(layout.ends_first.tolist(), 4096):
             for state in batch:
-                row, terms = (
-                    rows[state],
-                    [shares[at] * found[targets[at]] for at in range(starts[state], starts[state + 1])],
-                )
+                row = rows[state]
+                terms = [shares[at] * found[targets[at]] for at in range(starts[state], starts[state + 1])]
                 if wishes[state]:
                     found[state] = (max if wishes[state] > 0 else min)(map(add, terms, added[row : row + len(terms)]))
                 else:
@@ -221,9 +233,10 @@ class Equations:
                 following = self._ending(self.matrix, nearest, policy)
             if np.array_equal(following, policy):
                 gains = np.abs(self.worths(values)[0][nearest] - values) * (nearest != policy)
-                if gains.max() <= _SURE_GAIN * np.abs(values).max():  # the circle may only tie
+                ties = gains <= _SURE_GAIN * np.abs(values).max()
+                if ties.all():
                     break
-                state = int(np.argmax(gains > _SURE_GAIN * np.abs(values).max()))
+                state = int(np.argmin(ties))
                 raise NeverEnds(state, int(nearest[state] - layout.first[state]))
             before, policy, values = values, following, self.values(following)
             if np.allclose(values, before, rtol=1e-13, atol=1e-15 * np.abs(values).max()):

@@ -11,7 +11,7 @@ import numpy as np
 
 from diceql.limits import Budget
 from diceql.solve.floats.arrays import ArrayGraph, Floats, Indices, offsets
-from diceql.solve.floats.equations import UNDERFLOW
+from diceql.solve.floats.equations import UNDERFLOW, row_rounding
 from diceql.solve.floats.layers import RUN_COST, layers, pieces
 from diceql.solve.floats.sparse import Matrix
 from diceql.solve.graph import ROUNDING, Kind
@@ -60,16 +60,12 @@ def means(graph: ArrayGraph, budget: Budget) -> tuple[Floats, Floats] | None:
     return (values, errors) if np.isfinite(errors).all() else None
 
 
-def _rounding(graph: ArrayGraph, terms: int) -> float:
-    return (2 * terms + 12) * ROUNDING + 6 * graph.noise
-
-
 def _from_later(
     graph: ArrayGraph, kind: Kind, lengths: Indices, edges: Indices | slice, values: Floats, errors: Floats
 ) -> tuple[Floats, Floats]:
     """The states of the same layer still count as 0."""
     firsts, targets = offsets(lengths)[:-1], graph.targets[edges].astype(np.intp)
-    rounding = _rounding(graph, int(lengths.max()))
+    rounding = row_rounding(graph, int(lengths.max()))
     worths, doubts = values.take(targets), errors.take(targets)
     doubts += rounding * np.abs(worths)
     if graph.scales is not None:
@@ -110,7 +106,7 @@ def _solved(
     states, lengths = np.unique(sources, return_counts=True)
     matrix = Matrix(offsets(lengths), states.searchsorted(targets[order]), shares[order], len(states))
     sizes, constants = matrix.having(np.abs(matrix.values)), values[states]
-    rounding = _rounding(graph, int((graph.starts[states + 1] - graph.starts[states]).max()))
+    rounding = row_rounding(graph, int((graph.starts[states + 1] - graph.starts[states]).max()))
     solve = direct(matrix.for_scipy, tangled, budget)
     values[states] = found = solve(constants)
     own = np.abs(constants + matrix @ found - found) + rounding * (np.abs(constants) + 2 * (sizes @ np.abs(found)))
