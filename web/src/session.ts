@@ -60,8 +60,8 @@ export function slide(edit: () => void) {
 export async function downloadResults(from: Sheet, format: "csv" | "json") {
   const outcome = await engine.ask("export", { ...jobOf(from), format, view: from.view });
   if (outcome.fault) notice.value = `The download failed: ${outcome.fault.message}.`;
-  if (outcome.value !== undefined)
-    download(from, format, new Blob([outcome.value], { type: format === "csv" ? "text/csv" : "application/json" }));
+  else if (outcome.value === undefined) notice.value = `The ${format.toUpperCase()} download was stopped.`;
+  else download(from, format, new Blob([outcome.value], { type: format === "csv" ? "text/csv" : "application/json" }));
 }
 
 export function followSheet() {
@@ -75,7 +75,7 @@ export function followSheet() {
       if (opened) [shown.value, fault.value, limits.value] = [null, null, USUAL_LIMITS];
       // A new view of the same program waits for the run, and uses its results.
       if (opened || edited || now.sheet.dialect !== before.sheet.dialect)
-        engine.stop(sliding ? SLIDING_PATIENCE_MS : 0);
+        engine.stopStale(sliding ? SLIDING_PATIENCE_MS : 0);
       clearTimeout(timer);
       timer = window.setTimeout(() => void run(), edited && !opened && !sliding ? TYPING_MS : 0);
     });

@@ -2,7 +2,7 @@
 import { signal } from "@preact/signals";
 import type { Calls, Fault, Job, Message, Request, Source } from "./protocol.ts";
 
-/** Neither field is there if the call was stopped, or a newer one of its kind took its place. */
+/** Neither field is there if the call was stopped, or a newer one took its slot. */
 export interface Outcome<Value> {
   value?: Value;
   fault?: Fault;
@@ -16,6 +16,8 @@ export type Status =
 
 interface Call extends Request {
   given: Source | Job;
+  /** Only the newest call in a slot waits. */
+  slot: string | symbol;
   settle(outcome: Outcome<unknown>): void;
   /** The module whose download it waits for. */
   needs?: string;
@@ -35,12 +37,14 @@ const TOO_DEEP: Fault = {
 const OVERRAN: Fault = { message: "this ran past the time limit", hint: "use fewer or smaller dice", limit: true };
 
 const isJob = (call: Call): call is Call & { given: Job } => "limits" in call.given;
+/** A file is of the program as it was when asked for, so nothing that comes later makes it stale. */
+const makesFile = (method: keyof Calls) => method === "export";
 
 class Engine {
   readonly status = signal<Status>({ kind: "idle" });
   #worker?: Worker;
   #ready = false;
-  #waiting = new Map<keyof Calls, Call>();
+  #waiting = new Map<Call["slot"], Call>();
   #running?: Call;
   #startedAt = 0;
   #timers: number[] = [];
@@ -48,17 +52,27 @@ class Engine {
 
   ask<Method extends keyof Calls>(method: Method, given: Parameters<Calls[Method]>[0]) {
     return new Promise<Outcome<ReturnType<Calls[Method]>>>((settle) => {
-      this.#waiting.get(method)?.settle({});
-      this.#waiting.set(method, { method, given, settle: settle as Call["settle"], ticket: "" });
+      const slot = makesFile(method) ? Symbol() : method;
+      this.#waiting.get(slot)?.settle({});
+      this.#waiting.set(slot, { method, given, slot, settle: settle as Call["settle"], ticket: "" });
       this.#next();
     });
   }
 
-  /** Drop the waiting jobs, and end the running one once it has had `patience` milliseconds. */
-  stop(patience = 0) {
-    this.#drop(isJob, {});
+  stop() {
+    this.#cancel(isJob, 0);
+  }
+
+  /** Stop the jobs that a change of program leaves without a use. */
+  stopStale(patience: number) {
+    this.#cancel((call) => isJob(call) && !makesFile(call.method), patience);
+  }
+
+  /** Drop the waiting calls that match, and end a running one once it has had `patience` milliseconds. */
+  #cancel(matches: (call: Call) => boolean, patience: number) {
+    this.#drop(matches, {});
     const call = this.#running;
-    if (call && isJob(call)) {
+    if (call && matches(call)) {
       const left = Math.max(0, this.#startedAt + patience - performance.now());
       this.#after(left, () => URL.revokeObjectURL(call.ticket));
       this.#after(left + GRACE_MS, () => {
@@ -119,8 +133,8 @@ class Engine {
       case "needs": {
         const call = this.#release();
         this.#download = { kind: "loading", what: message.module, share: 0 };
-        if (call && this.#waiting.has(call.method)) call.settle({});
-        else if (call) this.#waiting.set(call.method, { ...call, needs: message.module });
+        if (call && this.#waiting.has(call.slot)) call.settle({});
+        else if (call) this.#waiting.set(call.slot, { ...call, needs: message.module });
         break;
       }
       default:
@@ -137,7 +151,7 @@ class Engine {
       this.status.value = (this.#waiting.size > 0 && this.#download) || { kind: "idle" };
       return;
     }
-    this.#waiting.delete(call.method);
+    this.#waiting.delete(call.slot);
     this.#running = { ...call, ticket: URL.createObjectURL(new Blob()) };
     this.#startedAt = performance.now();
     this.#worker?.postMessage({
@@ -165,7 +179,7 @@ class Engine {
 
   #drop(matches: (call: Call) => boolean, outcome: Outcome<never>) {
     for (const call of [...this.#waiting.values()].filter(matches)) {
-      this.#waiting.delete(call.method);
+      this.#waiting.delete(call.slot);
       call.settle(outcome);
     }
   }
