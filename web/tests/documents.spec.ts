@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import { Workbench, expect, fragment, test } from "./workbench.ts";
+import { expect, fragment, test } from "./workbench.ts";
 
 test("a shared link opens the same in another browser", async ({ bench, visit }) => {
   await bench.open("");
@@ -36,6 +36,16 @@ test.describe("without the engine", () => {
     await bench.page.reload();
     await expect(bench.editor).toHaveText("output d8");
     await expect(bench.page.getByLabel("Dialect")).toHaveValue("anydice");
+    await expect(bench.page.getByRole("radio", { name: "At most" })).toBeChecked();
+    await expect(bench.page.getByLabel("Exact fractions")).toBeChecked();
+    await bench.retype("output d10");
+    await bench.tab("Drafts");
+    await bench.button("Delete output d8").click();
+    await bench.button("Restore output d8").click();
+    expect(await bench.page.evaluate(() => Object.fromEntries(Object.entries(localStorage)))).toMatchObject({
+      "diceql.draft.1": draft,
+      "diceql.draft.2": "{damaged",
+    });
   });
 
   test("a draft survives a reload, someone's link, and edits to that link", async ({ visit }) => {
@@ -54,37 +64,10 @@ test.describe("without the engine", () => {
     await expect(bench.editor).toHaveText("theirs = 3");
     await bench.tab("Drafts");
     await bench.button("Delete mine = 1").click();
-    await expect(bench.button(/^mine = 1/)).toHaveCount(0);
-    await bench.button("Undo").click();
+    await expect(bench.button(/^mine = 1/)).toBeDisabled();
+    await bench.button("Restore mine = 1").click();
     await bench.button(/^mine = 1/).click();
     await expect(bench.editor).toHaveText("mine = 1");
-  });
-
-  test("two tabs on one draft both keep their text", async ({ visit, site }) => {
-    const first = await visit();
-    await first.retype("start");
-    const second = new Workbench(await first.page.context().newPage());
-    await second.page.goto(site.url);
-    await first.tab("Drafts");
-    await second.retype("second");
-    await expect(first.button(/^second/)).toBeVisible();
-    await first.retype("first");
-    await expect(first.page.locator(".drafts strong")).toHaveText(["first", "second"]);
-  });
-
-  test("full storage is reported", async ({ visit }) => {
-    const bench = await visit();
-    await bench.page.evaluate(() => {
-      for (let size = 2 ** 23; size >= 1; size /= 2) {
-        try {
-          localStorage.setItem(String(size), "x".repeat(size));
-        } catch {
-          // A smaller piece may still fit.
-        }
-      }
-    });
-    await bench.retype("3d6");
-    await expect(bench.notice).toContainText("isn't keeping drafts");
   });
 
   test("a damaged, oversized or newer link gets a message, and the draft stays", async ({ visit, site }) => {

@@ -2,7 +2,7 @@
 // A link or an example becomes a new draft at its first edit, so it never takes the place of one.
 import { batch, signal } from "@preact/signals";
 import welcome from "../welcome.dice?raw";
-import { allDrafts, newKey, saveDraft } from "./drafts.ts";
+import { draftAt, holdDraft, latestDraft, maySave, newKey, saveDraft } from "./drafts.ts";
 import { fragmentOf, sheetIn } from "./link.ts";
 import { Refusal, type Sheet, sheetOf } from "./sheet.ts";
 
@@ -18,6 +18,7 @@ const UNSAVED =
 const bareAddress = () => location.pathname + location.search;
 
 function show(opened: Sheet, key: string | null, linked = false) {
+  if (key) holdDraft(key);
   batch(() => {
     sheet.value = { ...opened, text: opened.text.replace(/\r\n?/g, "\n") };
     draftKey.value = key;
@@ -46,7 +47,7 @@ export function change(changes: Partial<Sheet>) {
 }
 
 function keep() {
-  if (!draftKey.value) {
+  if (!draftKey.value || !maySave(draftKey.value, sheet.value)) {
     draftKey.value = newKey();
     fromLink.value = false;
     history.replaceState(draftKey.value, "", bareAddress());
@@ -77,17 +78,13 @@ async function followAddress() {
     });
     if (!notice.value) return;
   }
-  const drafts = allDrafts();
-  const draft = drafts.find(({ key }) => key === history.state) ?? drafts[0];
+  const named = draftAt(history.state);
+  const draft = named && !named.deleted ? named : latestDraft();
   history.replaceState(draft?.key ?? null, "");
   show(draft?.sheet ?? sheetOf(welcome), draft?.key ?? null);
 }
 
 export async function openFirstSheet() {
   addEventListener("popstate", () => void followAddress());
-  // Another tab has changed this draft, so what is on show here goes on as a draft of its own at the next edit.
-  addEventListener("storage", ({ key }) => {
-    if (key === draftKey.value) draftKey.value = null;
-  });
   await followAddress();
 }

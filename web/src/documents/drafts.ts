@@ -1,31 +1,42 @@
-// Drafts in localStorage, each under a key of its own, so that no tab writes over another's.
+// Drafts in localStorage. A tab writes over a program only if it wrote it and no other tab has shown it since.
+// The store records that, because a tab that is asleep or closed can't speak for itself.
 import { signal } from "@preact/signals";
 import * as v from "valibot";
 import { Sheet } from "./sheet.ts";
+import { WRITER, randomName } from "./writer.ts";
 
 const PREFIX = "diceql.draft.";
-const Stored = v.pipe(v.string(), v.parseJson(), v.object({ version: v.literal(1), saved: v.number(), sheet: Sheet }));
+const TRASH = "diceql.trash."; // as long as PREFIX, so that deleting works in full storage
+const Stored = v.pipe(
+  v.string(),
+  v.parseJson(),
+  v.object({ version: v.literal(1), saved: v.number(), sheet: Sheet, writer: v.optional(v.string()) }),
+);
 
 export interface Draft {
   key: string;
   saved: number;
   sheet: Sheet;
+  writer?: string;
+  deleted: boolean;
 }
 
-export const newKey = () => PREFIX + crypto.getRandomValues(new BigUint64Array(1)).join();
+export const newKey = () => PREFIX + randomName();
+const placeOf = (key: string, deleted: boolean) => (deleted ? key.replace(PREFIX, TRASH) : key);
+const isBlank = ({ sheet }: Draft) => !sheet.text.trim();
 
 const writes = signal(0);
 addEventListener("storage", () => writes.value++);
 
-/** Newest first. One that this version can't read is left as it is. */
-export function allDrafts(): Draft[] {
-  // eslint-disable-next-line @typescript-eslint/no-unused-expressions -- a component that lists drafts follows them
-  writes.value;
+/** Those whose key is `wanted`, newest first. One that this version can't read is left as it is. */
+function stored(wanted: (key: string) => boolean = () => true): Draft[] {
   try {
-    return Object.entries(localStorage)
-      .flatMap(([key, json]) => {
-        const stored = key.startsWith(PREFIX) ? v.safeParse(Stored, json) : null;
-        return stored?.success ? [{ key, ...stored.output }] : [];
+    return Object.keys(localStorage)
+      .flatMap((place) => {
+        const deleted = place.startsWith(TRASH);
+        const key = deleted ? place.replace(TRASH, PREFIX) : place;
+        const read = key.startsWith(PREFIX) && wanted(key) ? v.safeParse(Stored, localStorage.getItem(place)) : null;
+        return read?.success ? [{ ...read.output, key, deleted }] : [];
       })
       .sort((a, b) => b.saved - a.saved);
   } catch {
@@ -33,10 +44,20 @@ export function allDrafts(): Draft[] {
   }
 }
 
-/** False if the browser's storage is full or forbidden. */
-export function saveDraft(key: string, sheet: Sheet): boolean {
+export const draftAt = (key: unknown) => stored((each) => each === key)[0];
+
+/** Newest first, with the deleted ones. A blank one is kept only for the history entry that names it. */
+export function allDrafts(): Draft[] {
+  // eslint-disable-next-line @typescript-eslint/no-unused-expressions -- a component that lists drafts follows them
+  writes.value;
+  return stored().filter((draft) => !isBlank(draft));
+}
+
+export const latestDraft = () => allDrafts().find(({ deleted }) => !deleted);
+
+function put({ key, deleted, saved, sheet, writer }: Draft): boolean {
   try {
-    localStorage.setItem(key, JSON.stringify({ version: 1, saved: Date.now(), sheet }));
+    localStorage.setItem(placeOf(key, deleted), JSON.stringify({ version: 1, saved, sheet, writer }));
     writes.value++;
     return true;
   } catch {
@@ -44,7 +65,43 @@ export function saveDraft(key: string, sheet: Sheet): boolean {
   }
 }
 
-export function deleteDraft(key: string) {
-  localStorage.removeItem(key);
-  writes.value++;
+const remove = ({ key, deleted }: Draft) => localStorage.removeItem(placeOf(key, deleted));
+
+/** Blank drafts and then deleted ones give way, oldest first, but only if that makes enough room. */
+function putInPlaceOfSpares(draft: Draft): boolean {
+  const others = stored((key) => key !== draft.key).reverse();
+  const spares = new Set([...others.filter(isBlank), ...others.filter(({ deleted }) => deleted)]);
+  for (const spare of spares) {
+    remove(spare);
+    if (put(draft)) return true;
+  }
+  spares.forEach(put);
+  return false;
+}
+
+/** Whether `sheet` can be saved under `key` at no cost to a program that is wanted elsewhere. */
+export function maySave(key: string, { text, dialect }: Sheet): boolean {
+  const there = draftAt(key);
+  if (!there) return true;
+  return !there.deleted && (there.writer === WRITER || (there.sheet.text === text && there.sheet.dialect === dialect));
+}
+
+/** False if the browser's storage is full or forbidden. */
+export function saveDraft(key: string, sheet: Sheet): boolean {
+  const { writer } = draftAt(key) ?? { writer: WRITER };
+  const draft = { key, sheet, writer, saved: Date.now(), deleted: false };
+  return put(draft) || putInPlaceOfSpares(draft);
+}
+
+/** This tab shows the draft, so another that wrote it may no longer write over it. */
+export function holdDraft(key: string) {
+  const draft = draftAt(key);
+  if (draft?.writer && draft.writer !== WRITER) put({ ...draft, writer: undefined });
+}
+
+export function setDeleted(key: string, deleted: boolean) {
+  const draft = draftAt(key);
+  if (!draft) return;
+  remove(draft);
+  if (!put({ ...draft, deleted })) put(draft);
 }

@@ -1,8 +1,9 @@
 import { useEffect, useLayoutEffect } from "preact/hooks";
 import { fromLink, notice, openings, sheet } from "../documents/current.ts";
 import { saveSheet } from "../documents/files.ts";
+import { Drafts } from "./Drafts.tsx";
 import { Header, openFile } from "./Header.tsx";
-import { Drafts, Examples, Reference } from "./Library.tsx";
+import { Examples, Reference } from "./Library.tsx";
 import { FindDice } from "./FindDice.tsx";
 import { Program } from "./Program.tsx";
 import { Results } from "./Results.tsx";

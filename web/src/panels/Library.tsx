@@ -1,11 +1,10 @@
-// The panels that open programs: examples, the reference and drafts.
+// The panels that open programs: examples and the reference.
 import { signal } from "@preact/signals";
-import { useEffect, useLayoutEffect, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect } from "preact/hooks";
 import examples from "virtual:examples";
 import type { Page } from "virtual:reference";
-import { draftKey, openAsLink, openDraft } from "../documents/current.ts";
-import { type Draft, allDrafts, deleteDraft, saveDraft } from "../documents/drafts.ts";
-import { type Sheet, sheetOf, titleOf } from "../documents/sheet.ts";
+import { openAsLink } from "../documents/current.ts";
+import { type Sheet, sheetOf } from "../documents/sheet.ts";
 import { showResults } from "./tab.ts";
 
 const pages = signal<Page[]>([]);
@@ -73,55 +72,5 @@ export function Reference() {
       {/* The project's own docs, rendered when the page was built. No program's text gets here. */}
       <article key={at.page} class="card prose" dangerouslySetInnerHTML={{ __html: page?.html ?? "" }} />
     </div>
-  );
-}
-
-export function Drafts() {
-  const [deleted, setDeleted] = useState<Draft | null>(null);
-  const drafts = allDrafts();
-  const remove = (draft: Draft) => {
-    deleteDraft(draft.key);
-    if (draft.key === draftKey.value) draftKey.value = null;
-    setDeleted(draft);
-  };
-  const restore = ({ key, sheet: kept }: Draft) => {
-    saveDraft(key, kept);
-    setDeleted(null);
-  };
-  const open = (draft: Draft) => {
-    openDraft(draft.sheet, draft.key);
-    showResults();
-  };
-  return (
-    <>
-      <h2 class="unseen">Drafts</h2>
-      <p class="lead">What you type is kept in this browser. To keep a program for good, use Save or Share.</p>
-      <div role="status">
-        {deleted && (
-          <p class="message">
-            <span>Deleted “{titleOf(deleted.sheet)}”.</span>
-            <button onClick={() => restore(deleted)}>Undo</button>
-          </p>
-        )}
-      </div>
-      {!drafts.length && <p class="empty">There are no drafts yet.</p>}
-      <ul class="drafts">
-        {drafts.map((draft) => (
-          <li key={draft.key} class="card row">
-            <button class="quiet grow" onClick={() => open(draft)}>
-              <strong>{titleOf(draft.sheet)}</strong>
-              <span>
-                {draft.key === draftKey.value
-                  ? "Open now"
-                  : new Date(draft.saved).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" })}
-              </span>
-            </button>
-            <button class="quiet" aria-label={`Delete ${titleOf(draft.sheet)}`} onClick={() => remove(draft)}>
-              Delete
-            </button>
-          </li>
-        ))}
-      </ul>
-    </>
   );
 }

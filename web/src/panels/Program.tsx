@@ -1,6 +1,6 @@
 import { useLayoutEffect, useRef } from "preact/hooks";
 import { change, fromLink, openDraft, openings, sheet } from "../documents/current.ts";
-import { allDrafts } from "../documents/drafts.ts";
+import { latestDraft } from "../documents/drafts.ts";
 import { enclosing, goTo, mountEditor, numbers, suits } from "../editor/editor.ts";
 import { DIALECTS, type Dialect, type Fault } from "../engine/protocol.ts";
 import { RAISED_LIMITS, fault, limits, raiseLimits, run, shown } from "../session.ts";
@@ -59,7 +59,7 @@ function Messages() {
 }
 
 function LinkBanner() {
-  const [latest] = allDrafts();
+  const latest = latestDraft();
   return latest ? (
     <p class="banner">
       Edits here start a new draft.{" "}
