@@ -20,6 +20,7 @@ class Kind(IntEnum):
     SUM = 2  # all are added, each played out on its own
     MAX = 3  # the one with the highest mean is taken
     MIN = 4
+    RIDE = 5  # they are the ends of a stretch of play that many states share; see `floats/stretches.py`
 
 
 class Edge(NamedTuple):

@@ -258,6 +258,7 @@ def _share(detail: tuple[Spot, Slope], whole: Column) -> Leaf | None:
 
 FORMS.update(tuple=_tuple, part=_part, field=_field, at=_at, put=_put, table=_table, emptied=_emptied, share=_share)
 FORMS["with"] = _with
+FORMS["place"] = lambda index, whole: whole.columns[index] if type(whole) is Places else None
 
 
 def _verdicts(symbol: str, less: Floats, no_more: Floats, total: Floats | float) -> Branches:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import cast
 
 import numpy as np
@@ -38,12 +38,19 @@ class Explored:
         self.farthest = exploration.farthest
         self.memory = exploration.memory + exploration.graph.memory
         self.starts: list[int] = self._new[starts].tolist()
+        self.decides = bool(np.isin(self.graph.kinds, (Kind.MAX, Kind.MIN)).any())
         self.is_cut = bool(self.graph.targets.min() == LOST)
+        self._rolled_within = False
         self.outcomes: dict[int, Value] = {}
         for location in self._states.locations.values():
             if location.block is None and len(own := location.reached.all.nonzero()[0]):
                 values = cast("Sequence[Value]", self._codec.values(location.columns(own)[0]))
                 self.outcomes.update(zip(self._new[location.states.all[own]].tolist(), values, strict=True))
+
+    def take_in(self, kinds: Collection[Kind]) -> None:
+        """Of the states in its stretches."""
+        self.decides |= Kind.MAX in kinds or Kind.MIN in kinds
+        self._rolled_within = Kind.CHANCE in kinds
 
     def state_of(self, body: Node, arguments: Sequence[Holdable]) -> int | None:
         """The state that a call comes to, if its result is that state's own."""
@@ -133,7 +140,7 @@ class Explored:
 
     @property
     def is_random(self) -> bool:
-        return any(self._rolling())
+        return self._rolled_within or any(self._rolling())
 
     @property
     def is_decided(self) -> bool:

@@ -43,9 +43,17 @@ class TooMany(Exception):
 
 
 class Exploration:
-    def __init__(self, program: Program, lessons: Lessons, budget: Budget, horizon: int, exact: bool) -> None:
-        self.program, self.budget, self._horizon = program, budget, horizon
-        self.runner = Runner(Codec(budget), lessons, _CHUNK_ROWS, exact)
+    def __init__(
+        self,
+        program: Program,
+        lessons: Lessons,
+        budget: Budget,
+        horizon: int,
+        exact: bool,
+        runner: Runner | None = None,
+    ) -> None:
+        self.program, self.budget, self._horizon, self._lessons = program, budget, horizon, lessons
+        self.runner = runner or Runner(Codec(budget), lessons, _CHUNK_ROWS, exact)
         self.stepper = Stepper(program, self.runner, lessons)
         self.states = self.stepper.states
         self.graph = GraphBuilder()
@@ -60,7 +68,7 @@ class Exploration:
     def memory(self) -> float:
         """Of all but the graph."""
         lookups = sum(lookup.memory for lookup in self.runner.lookups.values())
-        return self.states.memory + self.runner.codec.memory + lookups
+        return self.states.memory + self.runner.codec.memory + lookups + self.runner.ridden_bytes
 
     @property
     def noise(self) -> float:
@@ -96,12 +104,30 @@ class Exploration:
 
     def begin(self, starts: Sequence[Start]) -> list[int]:
         """It gives the state of each."""
-        first = list(range(self.states.count, self.states.count + len(starts)))
-        self.states.count += len(starts)
-        for state, (node, values) in zip(first, starts, strict=True):
-            block = self.program.starts[node]
-            self._keep(self.stepper.plainly(np.array([state]), block, self.worlds_of(block, values)))
+        blocks = [(self.program.starts[node], values) for node, values in starts]
+        return [int(self.enter(block, self.worlds_of(block, values))[0]) for block, values in blocks]
+
+    def within(self, program: Program) -> Exploration:
+        """Of a stretch of this game."""
+        inner = Exploration(program, self._lessons, self.budget, self._horizon, self.runner.exact, self.runner)
+        inner.stepper.rewards = self.stepper.rewards
+        return inner
+
+    def enter(self, start: Block, worlds: Worlds) -> Numbers:
+        """It gives the state of each world."""
+        first = np.arange(self.states.count, self.states.count + worlds.size)
+        self.states.count += worlds.size
+        self._keep(self.stepper.plainly(first, start, worlds))
         return first
+
+    def follow_briefly(self, most_states: int, most_rounds: int) -> bool:
+        """Whether all the states have been found."""
+        for _ in range(most_rounds):
+            self._round(goes_on=True, wary=False)
+            done = not any(location.waiting for location in self.states.locations.values())
+            if done or self.graph.count > most_states:
+                return done
+        return False
 
     def follow(
         self, goes_on: GoesOn = lambda *_: False, turns: float = math.inf, most_states: float = math.inf

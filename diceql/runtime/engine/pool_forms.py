@@ -12,7 +12,7 @@ import numpy as np
 from diceql.kernels.sums import Uniform
 from diceql.limits import Budget
 from diceql.runtime.engine.arithmetic import FORMS, Branches
-from diceql.runtime.engine.columns import NUMBER, TRUTH, Column, Leaf, Pools, numbers, take
+from diceql.runtime.engine.columns import NUMBER, TRUTH, Column, Leaf, Places, Pools, numbers, take
 from diceql.runtime.engine.index import Numbers
 from diceql.runtime.engine.pool_store import MOST_MEMBERS, Counts, PoolStore
 from diceql.runtime.flat.program import LARGEST, Throw
@@ -247,6 +247,15 @@ def _offered_parts(context: Context, pool: Leaf, counts: Counts, wanted: Leaf | 
     ranks = rows * (int(sizes.max()) + 1) + sizes
     order = np.argsort(ranks.astype(np.min_scalar_type(int(ranks.max()))), kind="stable")
     return Branches(np.bincount(rows), None, Leaf(pool.sort, context.store.of_words(words)[order]))
+
+
+@_of_a_pool("smaller")
+def _smaller(context: Context, pool: Leaf, counts: Counts) -> Branches:
+    """The pool with true, and each with one member less with false."""
+    rows, places = np.column_stack((np.ones(len(counts), bool), counts > 0)).nonzero()
+    less = np.eye(counts.shape[1] + 1, dtype=np.int16)[places, 1:]
+    offers = Places((), (Leaf(TRUTH, places == 0), _like(context, pool, counts[rows] - less)))
+    return Branches(np.bincount(rows), None, offers)
 
 
 @_of_a_pool("members", ordered=True)

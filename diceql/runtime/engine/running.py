@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
 from typing import NamedTuple, Protocol
 
@@ -102,6 +102,8 @@ class Runner:
         self.codec, self._lessons, self._chunk_rows = codec, lessons, chunk_rows
         self.lookups: dict[tuple[Function, tuple[Shape, ...]], Lookup] = {}
         self._unrepeated: set[Function] = set()  # their inputs come again too seldom to be worth remembering
+        self.ride: Callable[[Function, Lookup, list[Column], int], Results] | None = None  # explores a stretch
+        self.ridden_bytes = 0
         self._literals: dict[Literal, Column] = {}
         self._roll_forms = cache(
             lambda function: ROLLS[function.name](function.detail, codec.budget.memory / _ROW_BYTES)
@@ -210,6 +212,8 @@ class Runner:
     def _results(self, function: Function, lookup: Lookup, rolls: bool, args: list[Column], size: int) -> Results:
         if function.opens and lookup.index.count > _FEW_KEYS:
             raise learn(self._lessons.opened, function.opens)
+        if function.name == "stretch" and self.ride:
+            return self.ride(function, lookup, args, size)
         if function.name == "apply":
             return Results(self._applied(function, args, size))
         if found := self._by_pool_form(function, args):

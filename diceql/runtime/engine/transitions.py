@@ -21,6 +21,7 @@ from diceql.values.plain import UNTOUCHED
 
 _FINEST = 2**10  # floats multiply and add such parts of modest numbers exactly
 _MODEST = 2**15
+_WEIGHED = (Kind.CHANCE, Kind.RIDE)
 
 
 class Rows(NamedTuple):
@@ -103,7 +104,7 @@ class Stepper:
                 continue
             assert type(exit) is Roll
             for sources, lengths, weights, spread, lost in self._runner.rolled(exit, worlds, self):
-                begun = Rows(own[sources], exit.kind, lengths, own, weights if exit.kind is Kind.CHANCE else None)
+                begun = Rows(own[sources], exit.kind, lengths, own, weights if exit.kind in _WEIGHED else None)
                 found = self._run(begun, int(lengths.sum()), [(exit.targets[0], each) for each in spread], lost)
                 named = exit.kind is not Kind.CHANCE and exit.function.name != "parts"  # by their places, for `choice`
                 yield found if named or not len(found.targets) else found.merged()

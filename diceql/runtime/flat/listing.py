@@ -24,12 +24,13 @@ from diceql.runtime.flat.program import (
     Roll,
     Unsuited,
 )
+from diceql.runtime.flat.riding import Ride, with_rides
 from diceql.runtime.flat.writing import Lessons
 from diceql.runtime.weighing import Weighing
 from diceql.solve.graph import Kind
 from diceql.values.plain import UNTOUCHED
 
-_VERBS = {Kind.CHANCE: "roll", Kind.SUM: "add", Kind.MAX: "choose_max", Kind.MIN: "choose_min"}
+_VERBS = {Kind.CHANCE: "roll", Kind.SUM: "add", Kind.MAX: "choose_max", Kind.MIN: "choose_min", Kind.RIDE: "ride"}
 
 
 def of_result(machine: Weighing, result: Node, env: Env) -> Iterator[str]:
@@ -49,11 +50,14 @@ def of_result(machine: Weighing, result: Node, env: Env) -> Iterator[str]:
             yield f"{brief(roll.span.text)} has no flat form"
         else:
             yield from _Listing(program).lines()
+            if riding := with_rides(program, (), roll.span):
+                yield "or, for its mean in floats:"
+                yield from _Listing(riding).lines()
 
 
 class _Listing:
-    def __init__(self, program: Program) -> None:
-        self._program, self._names = program, dict[Operand, str]()
+    def __init__(self, program: Program, names: dict[Operand, str] | None = None) -> None:
+        self._program, self._names = program, names or {}
 
     def _name(self, operand: Operand) -> str:
         if isinstance(operand, Literal):
@@ -75,11 +79,14 @@ class _Listing:
             if block.cut is not None:
                 steps.insert(block.cut, f"state {self._all(block.state)}")
             yield from (f"  {line}" for line in (*steps, self._exit(block)))
+            if isinstance(block.exit, Roll) and isinstance(ride := block.exit.function.detail, Ride):
+                yield from (f"    {line}" for line in _Listing(ride.program, self._names).lines())
 
     def _step(self, step: Prim | Reward) -> str:
         if isinstance(step, Reward):
             return f"reward {self._name(step.args[0])} + {self._name(step.args[1])} * result"
         helper = f" b{step.function.detail.order} " if type(step.function.detail) is Block else ""
+        helper = f" {step.function.detail} of " if step.function.name == "place" else helper
         return f"{self._name(step.out)} = {step.function.name}{helper}{self._all(step.args[: step.function.keys])}"
 
     def _exit(self, block: Block) -> str:

@@ -30,8 +30,8 @@ _STATE_EDGES = 6  # a step's own states cost as much as this many transitions
 
 def finished(starts: Sequence[Block], helpers: Sequence[Block], functions: Functions, carries: bool) -> list[Block]:
     roots = [*starts, *helpers]
-    _join_chains(_in_order(roots), roots)
-    blocks = _with_liveness(_in_order(roots))
+    _join_chains(in_order(roots), roots)
+    blocks = _with_liveness(in_order(roots))
     for block in reversed(blocks):
         if isinstance(block.exit, Roll):
             _hoist(block, block.exit)
@@ -40,15 +40,20 @@ def finished(starts: Sequence[Block], helpers: Sequence[Block], functions: Funct
         if isinstance(block.exit, Roll):
             _add_in_steps(block, block.exit, functions)
     if carries:  # last, since it sets one variable many times
-        carry(starts, _in_order(starts), functions)
-    blocks = _with_liveness(_in_order(roots))
+        carry(starts, in_order(starts), functions)
+    return with_states(roots)
+
+
+def with_states(roots: Sequence[Block]) -> list[Block]:
+    blocks = _with_liveness(in_order(roots))
     for block in blocks:
+        block.cut, block.state = None, ()
         if isinstance(block.exit, Roll | Fork):
             _place_state(block)
     return blocks
 
 
-def _in_order(roots: Sequence[Block]) -> list[Block]:
+def in_order(roots: Sequence[Block]) -> list[Block]:
     """Each before those that it leads to, but for one jump in each circle."""
     done, seen, path = list[Block](), set[Block](), [(Block(), iter(reversed(roots)))]
     while path:
@@ -93,7 +98,7 @@ def _variables(operands: Iterable[Operand]) -> dict[Variable, None]:
     return {each: None for each in operands if isinstance(each, Variable)}
 
 
-def _read_from(block: Block) -> list[dict[Variable, None]]:
+def read_from(block: Block) -> list[dict[Variable, None]]:
     """What is still read before each step, and before the exit."""
     live = _variables(block.exit.args)
     for target in block.exit.targets:
@@ -112,7 +117,7 @@ def _with_liveness(blocks: list[Block]) -> list[Block]:
     while changed:
         changed = False
         for block in reversed(blocks):
-            live = _read_from(block)[0]
+            live = read_from(block)[0]
             changed |= len(live) > len(block.live)
             block.live = tuple(live)
     return blocks
@@ -121,7 +126,7 @@ def _with_liveness(blocks: list[Block]) -> list[Block]:
 def _hoist(block: Block, roll: Roll) -> None:
     """A step that uses a value up, and needs nothing of the roll, goes before it: there the worlds may merge."""
     (later,) = roll.targets
-    rolled, kept, live = set(later.parameters), list[Prim | Reward](), _read_from(later)
+    rolled, kept, live = set(later.parameters), list[Prim | Reward](), read_from(later)
     for step, after in zip(later.steps, live[1:], strict=True):
         needed = {*after, *roll.args, *(each for earlier in kept for each in earlier.args)}
         if isinstance(step, Prim) and rolled.isdisjoint(step.args) and not needed.issuperset(_variables(step.args)):
@@ -130,7 +135,7 @@ def _hoist(block: Block, roll: Roll) -> None:
             kept.append(step)
             rolled.update([step.out] if isinstance(step, Prim) else [])
     later.steps = kept
-    later.live = tuple(_read_from(later)[0])
+    later.live = tuple(read_from(later)[0])
 
 
 def _edges(faces: int) -> int:
@@ -139,7 +144,7 @@ def _edges(faces: int) -> int:
 
 def _add_in_steps(block: Block, roll: Roll, functions: Functions) -> None:
     """A wide die that is only added on is one of its quarters, which is a narrower die, or a face left over."""
-    (later,), live = roll.targets, _read_from(roll.targets[0])
+    (later,), live = roll.targets, read_from(roll.targets[0])
     (rolled,), made = later.parameters, {step.out for step in later.steps if isinstance(step, Prim)}
     index, step = next(((at, step) for at, step in enumerate(later.steps) if rolled in step.args), (0, None))
     if not isinstance(step, Prim) or step.function.name not in ("+", "-") or step.lenient or rolled in live[index + 1]:
@@ -180,7 +185,7 @@ def _adding(
 
 def _place_state(block: Block) -> None:
     """Where fewest values are held. A reward belongs to the transition that comes before."""
-    live = _read_from(block)
+    live = read_from(block)
     first = max((index + 1 for index, step in enumerate(block.steps) if isinstance(step, Reward)), default=0)
     named = set(block.scope.slots)  # a state can be looked up, and told to a user, by these
 

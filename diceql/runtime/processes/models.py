@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property, partial
+from typing import TypeVar
 
 import numpy as np
 
@@ -17,11 +18,12 @@ from diceql.kernels.moments import FLOAT_ROUNDING
 from diceql.kernels.weights import CUT, Weights
 from diceql.runtime.engine.cutting import follow_likely
 from diceql.runtime.engine.explored import Explored, censuses
-from diceql.runtime.engine.exploring import Exploration, TooMany
+from diceql.runtime.engine.exploring import Exploration, Start, TooMany
 from diceql.runtime.engine.questions import explored
 from diceql.runtime.engine.states import LOST
 from diceql.runtime.environment import Holdable
 from diceql.runtime.flat.functions import Functions
+from diceql.runtime.flat.lowering import Lowering
 from diceql.runtime.flat.program import Program, Unsuited
 from diceql.runtime.flat.writing import Lessons
 from diceql.runtime.forms import DECISION, Call
@@ -41,49 +43,67 @@ from diceql.solve.solving import solver_for
 from diceql.solve.totals import Totals
 from diceql.values.plain import Truth, Value, is_number
 
+_T = TypeVar("_T")
+Question = Callable[
+    [Functions, Lessons, Callable[[Lowering], Program], Callable[[Exploration, int], None], Sequence[Start]], _T
+]
+
 _COUNTED_STATES = 120_000
 _EXACT_SECONDS = {"exact": math.inf, "auto": 10.0, "approx": 0.005}  # the largest estimate for an exact table
 _MOST_SHORTENED = {"exact": math.inf, "auto": 6000, "approx": 0}  # states that roll
 
 
-def explore(explorer: Explorer, calls: Sequence[Call]) -> Model | None:
-    """All that these calls lead to, or None if they have no graph."""
-    machine, lessons, functions = explorer.machine, Lessons(), Functions(lambda: explorer.machine)
+class Expedition:
+    """One try at finding all that some calls lead to."""
 
-    program: Program | None
+    def __init__(self, explorer: Explorer, calls: Sequence[Call], borrows: bool = True) -> None:
+        self._explorer, self._calls, self._lessons = explorer, calls, Lessons(borrows)
+        self.program: Program | None = None  # the latest that was run
 
-    def goes_on(routine: Routine | None, values: Sequence[Holdable], growing: Sequence[int]) -> bool:
+    def by(self, question: Question[_T]) -> _T:
+        explorer, roots = self._explorer, list({call.node: None for call in self._calls})
+        functions, starts = Functions(lambda: explorer.machine), [call[:2] for call in self._calls]
+        with put_down_to_states(explorer.census, solving=True):
+            return question(
+                functions, self._lessons, lambda each: each.game(explorer.group, roots), self._follow, starts
+            )
+
+    def _follow(self, exploration: Exploration, _: int) -> None:
+        self.program, self._explorer.on_tables = exploration.program, partial(censuses, exploration.states)
+        exploration.follow(self._goes_on)
+
+    def _goes_on(self, routine: Routine | None, values: Sequence[Holdable], growing: Sequence[int]) -> bool:
+        explorer = self._explorer
         if routine is None or routine not in explorer.group:
             return False
-        return machine.run(explorer.grows_for_ever(Call(routine.body, tuple(values), 0), growing), routine.body)
+        call = Call(routine.body, tuple(values), 0)
+        return explorer.machine.run(explorer.grows_for_ever(call, growing), routine.body)
 
-    def follow(exploration: Exploration, _: int) -> None:
-        nonlocal program
-        program, explorer.on_tables = exploration.program, partial(censuses, exploration.states)
-        exploration.follow(goes_on)
 
-    roots, starts = list({call.node: None for call in calls}), [(call.node, call.values) for call in calls]
-    while True:
-        program = None
-        try:
-            with put_down_to_states(explorer.census, solving=True):
-                found = explored(functions, lessons, lambda each: each.game(explorer.group, roots), follow, starts)
-                return Model(explorer, calls, found)
-        except Unsuited:
-            explorer.on_tables = list
-            if explorer.growing:
-                raise Endless(explorer) from None
-            if not lessons.borrows or (program and not program.borrows):
-                return None
-            lessons.borrows = False
-        except TooMany:
-            if program and (program.decides or program.borrows):
-                raise explorer.too_many() from None
-            explorer.on_tables = explorer.on_tables().copy  # the figures, without the memory of the states
+def explore(explorer: Explorer, calls: Sequence[Call], borrows: bool = True) -> Model | None:
+    """All that these calls lead to, or None if they have no graph."""
+    expedition = Expedition(explorer, calls, borrows)
+    try:
+        found = expedition.by(explored)
+        with put_down_to_states(explorer.census, solving=True):
+            return Model(explorer, calls, found)
+    except Unsuited:
+        explorer.on_tables, program = list, expedition.program
+        if explorer.growing:
             raise Endless(explorer) from None
+        if not borrows or (program and not program.borrows):
+            return None
+    except TooMany:
+        if (program := expedition.program) and (program.decides or program.borrows):
+            raise explorer.too_many() from None
+        explorer.on_tables = explorer.on_tables().copy  # the figures, without the memory of the states
+        raise Endless(explorer) from None
+    return explore(explorer, calls, borrows=False)
 
 
 class Model:
+    has_only_means = False
+
     def __init__(self, explorer: Explorer, starts: Sequence[Call], found: Explored) -> None:
         self._explorer, self._starts, self._found, graph = explorer, starts, found, found.graph
         self._states: dict[Call, int | None] = dict(zip(starts, found.starts, strict=True))
@@ -95,13 +115,14 @@ class Model:
         for outcome in found.outcomes.values():
             own.end_in(outcome)
         truths = own.endings == {Truth} and not rewards.arithmetic
-        decides, judged = bool((graph.kinds >= Kind.MAX).any()), self._with_payoffs(())
+        decides, judged = found.decides, self._with_payoffs(())
         adds_tuples = rewards.arithmetic and tuple in own.endings
         if (rewards.logical and not truths) or ((rewards.arithmetic or decides) and not judged):
             raise Unsuited
         if adds_tuples and (own.model is None or graph.shifts is not None or graph.scales is not None):
             raise Unsuited
         added: list[Value] = [0] * (rewards.arithmetic and not adds_tuples) + [Fraction(1, 2)] * rewards.fractions
+        self._solver = self._solver_of(judged or graph)
         for outcome in (*found.outcomes.values(), *added):
             traits.end_in(outcome)
         traits.arithmetic |= rewards.arithmetic
@@ -109,13 +130,15 @@ class Model:
         traits.decides |= decides
         traits.random |= found.is_random
         explorer.machine.budget.keep("remembering these states", 40 * len(graph) + found.memory)
-        self._solver = solver_for(judged or graph, explorer.machine.budget, explorer.machine.precision)
         self._solution = Solution(self._solver, self.state_of, self._call_at)
         self._has_means, self._decides, self.borrows = judged is not None, decides, found.program.borrows
         # The graph doesn't show where adding 0 has made a truth a number.
         exact = not (rewards.arithmetic and Truth in own.endings) and not rewards.rounded
         exact = exact and not (rewards.logical and graph.scales is not None and not graph.scales.all())
         self.has_steps = exact and (not graph.noise or (graph.noise <= 2 * FLOAT_ROUNDING and precision != "exact"))
+
+    def _solver_of(self, graph: ArrayGraph) -> Solver:
+        return solver_for(graph, self._explorer.machine.budget, self._explorer.machine.precision)
 
     def solutions(self, place: Place) -> list[Solution]:
         """One for this place of the results, if it always has a number."""

@@ -118,9 +118,9 @@ class Process:
             self._suits_tables = found or self._explore_on_tables(calls)
 
     def _explore_on_tables(self, calls: list[Call]) -> bool:
-        from diceql.runtime.processes import models
+        from diceql.runtime.processes import means, models
 
-        if found := models.explore(self.explorer, calls):
+        if found := means.explore_for_means(self.explorer, calls) or models.explore(self.explorer, calls):
             self._models.append(found)
             for place, worths in self._worths.items():
                 worths.solutions += found.solutions(place)

@@ -1,0 +1,119 @@
+"""A large game whose stretches are ridden. That gives only means, so any other question has it explored in full."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import NoReturn
+
+from diceql.kernels.weights import Weights
+from diceql.runtime.engine.explored import Explored
+from diceql.runtime.engine.exploring import TooMany
+from diceql.runtime.engine.riding import ridden
+from diceql.runtime.flat.program import Unsuited
+from diceql.runtime.forms import DECISION, Call
+from diceql.runtime.options import Place
+from diceql.runtime.processes.exploring import Endless, Explorer
+from diceql.runtime.processes.graphs import Expectations, Solution
+from diceql.runtime.processes.models import Expedition, Model, explore
+from diceql.runtime.processes.views import InducedChain
+from diceql.solve.answers import Bounded, Figure, Solver
+from diceql.solve.exact.solver import EDGE_SECONDS
+from diceql.solve.floats import stretches
+from diceql.solve.floats.arrays import ArrayGraph
+from diceql.solve.solving import _EXACT_SECONDS
+from diceql.values.plain import Truth, is_number
+
+_EDGE_BYTES = 12  # the least that one takes when the game is explored in full
+
+
+def explore_for_means(explorer: Explorer, calls: Sequence[Call]) -> Means | None:
+    """None where nothing rides, or the game is small enough for an exact answer."""
+    machine, expedition = explorer.machine, Expedition(explorer, calls)
+    if machine.precision == "exact":
+        return None
+    try:
+        found, within = expedition.by(ridden) or (None, None)
+        if not (found and within) or found.is_cut:
+            return None
+        edges = stretches.written_out(found.graph, within)
+        numeric = all(is_number(outcome) or type(outcome) is Truth for outcome in found.outcomes.values())
+        if numeric and EDGE_SECONDS * edges / 2 > _EXACT_SECONDS[machine.precision]:  # stretches may overlap
+            return Means(explorer, calls, found, within, edges)
+    except Unsuited:
+        if explorer.growing:
+            raise Endless(explorer) from None
+    except TooMany:
+        if expedition.program and expedition.program.decides and not explorer.growing:
+            raise explorer.too_many() from None
+    return None
+
+
+class Means(Model):
+    has_only_means = True
+
+    def __init__(
+        self, explorer: Explorer, starts: Sequence[Call], found: Explored, within: stretches.Stretches, edges: float
+    ) -> None:
+        self._within, self.edges = within, edges
+        super().__init__(explorer, starts, found)
+        self.borrows, self.has_steps, self.stretch_edges = False, True, float(within.sizes.max())
+
+    def _solver_of(self, graph: ArrayGraph) -> Solver:
+        machine = self._explorer.machine
+        if not (found := stretches.means(graph, self._within, machine.budget)):
+            raise Unsuited
+        values, errors = found
+        return _Known(lambda state: Bounded(float(values[state]), float(errors[state])), self._variance)
+
+    @property
+    def fits_in_full(self) -> bool:
+        return self._explorer.machine.budget.affords(memory=_EDGE_BYTES * self.edges)
+
+    @cached_property
+    def in_full(self) -> Model:
+        explorer = self._explorer
+        hint = "its mean is quick to find, so ask for mean(...), P(...) or choice(...)"
+        explorer.machine.budget.require("every move of this game", memory=_EDGE_BYTES * self.edges, hint=hint)
+        if (found := explore(explorer, self._starts)) is None:
+            raise explorer.too_many()
+        return found
+
+    def _variance(self, state: int) -> Figure:
+        call = next(call for call, own in self._states.items() if own == state)
+        (solution,) = self.in_full.solutions(())
+        own = solution.state_of(call)
+        assert own is not None
+        return solution.solver.variance(own)
+
+    def solutions(self, place: Place) -> list[Solution]:
+        return self.in_full.solutions(place) if place else [self._solution]
+
+    def state_of(self, call: Call) -> int | None:
+        return None if call.rolled == DECISION else super().state_of(call)
+
+    def induced_chain(self, call: Call, judged: Expectations) -> InducedChain | None:
+        return self.in_full.induced_chain(call, judged) if self.in_full.has_steps else None
+
+    @cached_property
+    def may_circle(self) -> bool:
+        return False
+
+    def table(self, call: Call) -> Weights | None:
+        return self.in_full.table(call)
+
+
+class _Known:
+    def __init__(self, mean: Callable[[int], Figure], variance: Callable[[int], Figure]) -> None:
+        self._mean, self._variance = mean, variance
+
+    def mean(self, state: int) -> Figure:
+        return self._mean(state)
+
+    def variance(self, state: int) -> Figure:
+        return self._variance(state)
+
+    def _never(self, *_: object, **__: object) -> NoReturn:
+        raise AssertionError
+
+    worths = choice = endings = after = long_run = _never
