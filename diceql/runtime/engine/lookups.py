@@ -94,11 +94,7 @@ class Lookup:
         self.index, self.outcomes = Index(width), Shelf()
         self.starts, self.lengths, self.weights = Growing(np.int64), Growing(np.int64), Growing(np.float64)
         self.served = 0  # how many worlds have asked
-        self.noise, self.counted = 0.0, True
-
-    @property
-    def memory(self) -> float:
-        return self.index.memory + self.outcomes.memory + 12 * (len(self.weights.all) + 2 * len(self.starts.all))
+        self.noise, self.counted, self.memory = 0.0, True, 0.0
 
     def numbers(
         self, keys: Sequence[Column], args: Sequence[Column], size: int, run: Callable[[list[Column], int], Results]
@@ -118,6 +114,8 @@ class Lookup:
             elif len(self.weights.all):
                 self._weigh(np.ones(count))
             self.outcomes.extend(groups, count)
+            figures = len(self.weights.all) + 2 * len(self.starts.all)
+            self.memory = self.index.memory + self.outcomes.memory + 12 * figures
         return numbers
 
     def _weigh(self, weights: Floats) -> None:

@@ -9,7 +9,7 @@ from typing import cast
 
 import numpy as np
 
-from diceql.runtime.engine.columns import Column, Groups, Places, numbers, sorts, take
+from diceql.runtime.engine.columns import Array, Column, Groups, Places, arrays, numbers, sorts, take
 from diceql.runtime.engine.explored import Explored
 from diceql.runtime.engine.exploring import Exploration, Start
 from diceql.runtime.engine.index import Index, Numbers
@@ -104,7 +104,11 @@ class _Rides:
     ) -> tuple[Indices, Indices, list[tuple[Numbers, Column]]]:
         """The entries' numbers, how many ends each has, and those ends."""
         outer, entry = self._outer, ride.start.parameters[0]
-        inner, start = outer.within(ride.program), zip(ride.start.parameters, (numbers(np.arange(size)), *args))
+        inner, start = (
+            outer.within(ride.program),
+            zip(ride.start.parameters, (numbers(np.arange(size)), *args), strict=True),
+        )
+        outer.runner.given[ride.start] = args
         first = inner.enter(ride.start, Worlds(size, dict(start)))
         if not inner.follow_briefly(_MOST_STATES, _MOST_ROUNDS):
             raise _Refused(ride)
@@ -118,7 +122,7 @@ class _Rides:
             if location.block and not location.paused and isinstance(exit := location.block.exit, Roll | Fork):
                 self.kinds.add(exit.kind)
             ends += [location] * (location.block is None)
-        states = np.concatenate([location.states.all for location in ends] or [first[:0]])
+        states = np.concatenate([np.zeros(0, np.int32), *(location.states.all for location in ends)])
         order = np.argsort(owners[states], kind="stable")
         before = self.stretches.memory
         entries = self.stretches.add(graph, owners[old], new[first], new[states[order]], outer.budget)
@@ -134,7 +138,7 @@ class _Rides:
             tally.written_out + self.stretches.sizes[entries].sum(),
         )
         if size > 1 and tally.batches.bit_count() == 1:
-            tally.overlap = _overlap(entry, inner)
+            tally.overlap = _overlap(ride, args, inner)
         if tally.written_out < _LEAST_SAVING * tally.overlap * tally.ends or tally.overlap > _LEAST_SAVING:
             raise _Refused(ride)
         outer.runner.ridden_bytes += self.stretches.memory - before
@@ -154,10 +158,12 @@ def _key_of(entry: Variable, location: Location) -> int:
     return sum(len(sorts(shape)) for shape in location.shapes[: location.variables.index(entry)])
 
 
-def _overlap(entry: Variable, inner: Exploration) -> float:
-    own = [location for location in inner.states.locations.values() if location.block]
-    different = 0
-    for location in own:
-        keys = [key.all for place, key in enumerate(location.index.keys) if place != _key_of(entry, location)]
-        different += len(Index(len(keys)).number(keys, location.index.count)[1])
-    return sum(location.index.count for location in own) / different
+def _overlap(ride: Ride, args: Sequence[Column], inner: Exploration) -> float:
+    states = different = 0
+    for location in inner.states.locations.values():
+        if location.block:
+            keys: list[Array] = [key.all for key in location.index.keys]
+            entries = cast(Numbers, keys.pop(_key_of(ride.start.parameters[0], location)))
+            keys += arrays([take(args[place], entries) for place in ride.given[location.block]])
+            states, different = states + len(entries), different + len(Index(len(keys)).number(keys, len(entries))[1])
+    return states / different

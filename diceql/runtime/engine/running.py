@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, cast
 
 import numpy as np
 
@@ -104,6 +104,7 @@ class Runner:
         self._unrepeated: set[Function] = set()  # their inputs come again too seldom to be worth remembering
         self.ride: Callable[[Function, Lookup, list[Column], int], Results] | None = None  # explores a stretch
         self.ridden_bytes = 0
+        self.given: dict[Block, Sequence[Column]] = {}  # to the entries that each stretch is being explored from
         self._literals: dict[Literal, Column] = {}
         self._roll_forms = cache(
             lambda function: ROLLS[function.name](function.detail, codec.budget.memory / _ROW_BYTES)
@@ -187,6 +188,9 @@ class Runner:
                 yield worlds
 
     def _prim(self, step: Prim, args: list[Column], size: int, guessing: bool) -> Groups:
+        if step.function.name == "given":
+            start, place = cast("tuple[Block, int]", step.function.detail)
+            return [(None, take(self.given[start][place], cast(Numbers, arrays(args)[0])))]
         form, sound = FORMS.get(step.function.name), all(shape_of(each) is not ERROR for each in args)
         if form and step.lenient and sound and (column := form(step.function.detail, *args)):
             return [(None, column)]

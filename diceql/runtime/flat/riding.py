@@ -7,7 +7,7 @@ decision lose their order.
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from copy import copy
 from functools import partial
 from typing import NamedTuple, NoReturn, cast
@@ -19,6 +19,7 @@ from diceql.runtime.flat.passes import in_order, with_states
 from diceql.runtime.flat.program import (
     Block,
     Branch,
+    Exit,
     Fork,
     Function,
     Jump,
@@ -47,11 +48,12 @@ class Ride(NamedTuple):
     program: Program
     start: Block  # takes the number of an entry, and then the roll's arguments
     passengers: frozenset[Variable]
+    given: Mapping[Block, set[int]]  # the arguments that are still read from each block on
 
 
 def with_rides(program: Program, refused: Collection[frozenset[Variable]], span: Span) -> Program | None:
     """None if nothing rides. No stretch has a set of passengers that is `refused`."""
-    rewriter = _Rewriter(_varying(program), refused, span)
+    rewriter = _Rewriter(_varying(program.blocks), refused, span)
     copies = rewriter.copies(list(program.starts.values()))
     starts = {node: copies[block] for node, block in program.starts.items()}
     if not rewriter.rides:
@@ -64,27 +66,32 @@ def with_rides(program: Program, refused: Collection[frozenset[Variable]], span:
     )
 
 
-def _varying(program: Program) -> set[Variable]:
-    """The variables that may have more than one value."""
-    sources: dict[Variable, set[Operand | None]] = {}  # None stands for a roll
-    for block in program.blocks:
-        for step in block.steps:
-            sources.update({step.out: set(step.args)} if isinstance(step, Prim) else {})
-        if isinstance(block.exit, Roll):
-            sources[block.exit.targets[0].parameters[0]] = {None}
-    given: dict[Variable, set[Operand]] = {}
-    for block in program.blocks:
+def _sources(blocks: Sequence[Block]) -> dict[Variable, set[Operand]]:
+    """For each parameter that is jumped to, all that it may be a copy of and that is no copy itself."""
+    given, found = dict[Variable, set[Operand]](), dict[Variable, set[Operand]]()
+    for block in blocks:
         if isinstance(block.exit, Jump):
             for name, each in zip(block.exit.targets[0].parameters, block.exit.args, strict=True):
                 given.setdefault(name, set()).add(each)
-    found = {name for name, own in sources.items() if None in own}
+    made = {step.out for block in blocks for step in block.steps if isinstance(step, Prim)} | _rolled(blocks)
     for name in given:
-        met = [cast(Operand, name)]
-        for each in met:
+        met: list[Operand] = [name]
+        for each in met:  # which grows
             met += given.get(cast(Variable, each), set()).difference(met)
-        found.update([name] * (sum(each not in given for each in met) > 1))
-    reads = [*sources.items(), *given.items()]
-    while more := {name for name, own in reads if name not in found and not found.isdisjoint(own)}:
+        found[name] = {each for each in met if each in made or each not in given or each in blocks[0].parameters}
+    return found
+
+
+def _rolled(blocks: Sequence[Block]) -> set[Variable]:
+    return {block.exit.targets[0].parameters[0] for block in blocks if isinstance(block.exit, Roll)}
+
+
+def _varying(blocks: Sequence[Block]) -> set[Variable]:
+    """The variables that may have more than one value."""
+    reads = _sources(blocks)
+    found = _rolled(blocks) | {name for name, own in reads.items() if len(own) > 1}
+    reads |= {step.out: set(step.args) for block in blocks for step in block.steps if isinstance(step, Prim)}
+    while more := {name for name, own in reads.items() if name not in found and not found.isdisjoint(own)}:
         found |= more
     return found
 
@@ -153,8 +160,9 @@ class _Rewriter:
             _by_lattice(block)
         for block in in_order([start]):
             _pause_at_reward(block)
+        given = _look_up_by_entry(with_states([start]), span)
         inner = Program(with_states([start]), {}, {}, borrows=True, speculates=self.hoists)
-        function = Function("stretch", _no_scalar, span, Ride(inner, start, stretch.passengers), costly=True)
+        function = Function("stretch", _no_scalar, span, Ride(inner, start, stretch.passengers, given), costly=True)
         return Roll(drivers, sorting, function, Kind.RIDE)
 
 
@@ -176,6 +184,28 @@ def _pause_at_reward(block: Block) -> None:
         rest = Block(exit=block.exit)
         rest.steps, rest.scope = block.steps[first:], block.scope
         block.steps, block.exit = block.steps[:first], Fork((rest,))
+
+
+def _look_up_by_entry(blocks: Sequence[Block], span: Span) -> dict[Block, set[int]]:
+    """What stays as it came in needs no place in a state, since the entry tells it."""
+    (entry, *given), sources = blocks[0].parameters, _sources(blocks)
+    fixed = {each: place for place, each in enumerate(given) if sources.get(each, {each}) == {each}}
+    fixed |= {name: fixed[each] for name, own in sources.items() for each in fixed if own == {each}}
+
+    def looked_up(user: Prim | Reward | Exit) -> Iterator[Prim]:
+        for each in dict.fromkeys(user.args):
+            if isinstance(each, Variable) and each in fixed:
+                yield Prim(each, Function("given", _no_scalar, span, (blocks[0], fixed[each])), (entry,))
+
+    for block in blocks:
+        if isinstance(block.exit, Jump):
+            pairs = zip(block.exit.targets[0].parameters, block.exit.args, strict=True)
+            block.exit.args = tuple(each for name, each in pairs if name not in fixed)
+        block.steps = [each for step in block.steps for each in (*looked_up(step), step)]
+        block.steps += looked_up(block.exit)
+    for block in (block.exit.targets[0] for block in blocks if isinstance(block.exit, Jump)):
+        block.parameters = tuple(name for name in block.parameters if name not in fixed)
+    return {block: {fixed[each] for each in block.live if each in fixed} for block in blocks}
 
 
 def _by_lattice(block: Block) -> None:

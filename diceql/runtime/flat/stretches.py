@@ -137,7 +137,11 @@ class Stretch:
             parameters = target.parameters
             if isinstance(exit, Jump):
                 given = {name: each for name, each in zip(parameters, args, strict=True) if name in needed}
-                held |= {name: origins[each] for name, each in given.items() if each in origins}
+                held |= {
+                    name: origins[each]
+                    for name, each in given.items()
+                    if isinstance(each, Variable) and each in origins
+                }
                 parameters = tuple(name for name in given if held.get(name) not in self._unread)
                 args = tuple(given[name] for name in parameters)
             if (key := (target, frozenset(held.items()), put_off)) not in self._copies:

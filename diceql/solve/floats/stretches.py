@@ -49,11 +49,12 @@ class _Reach(NamedTuple):
         return _Reach(self.gain * other.gain, *sums, self.is_monotone and other.is_monotone)
 
     def either(self, other: _Reach) -> _Reach:
-        return _Reach(*map(max, self[:3], other[:3]), self.is_monotone and other.is_monotone)
+        gain, added, rounding = map(max, self[:3], other[:3])
+        return _Reach(gain, added, rounding, self.is_monotone and other.is_monotone)
 
 
 class _Batch(NamedTuple):
-    """Entries that share no states. The ends are numbered first, by entry, and each state after all that it leads to."""
+    """Entries that share no states. The ends are numbered first, by entry, and a state after all that it leads to."""
 
     first: int  # entry
     owners: Indices  # of each state, counted from the first
@@ -106,8 +107,7 @@ class Stretches:
         weights, shifts, reach = None, None, _Reach()
         if kind is Kind.RIDE:
             weights = graph.weights[edges[:1]]
-            for batch in np.unique(self._batch_of(weights[0])).tolist():
-                reach = reach.either(self._batches[batch].reach)
+            reach = self.reach(weights[0])
         elif kind is Kind.CHANCE and degree > 1:
             weights, reach = graph.weights[edges], _Reach(rounding=row_rounding(graph, degree))
             weights /= weights.sum(axis=0)
@@ -167,12 +167,12 @@ class Stretches:
                     weights[0, order].astype(int), order * len(targets), targets.T.ravel(), values
                 )
             else:
-                np.einsum("es,esl->sl", weights, values.take(targets, axis=0), out=found)
+                np.matmul(np.ascontiguousarray(weights.T)[:, None], values.take(targets.T, axis=0), out=found[:, None])
             if shifts is not None:
                 found += shifts[:, None]
         return values[starts]
 
-    def reach(self, entries: Indices) -> _Reach:
+    def reach(self, entries: Indices | Floats) -> _Reach:
         found = _Reach()
         for batch in np.unique(self._batch_of(entries)).tolist():
             found = found.either(self._batches[batch].reach)
@@ -255,7 +255,7 @@ def _ride(
 
 
 def _different(entries: Indices, firsts: Indices, lengths: Indices, worths: Floats) -> tuple[Indices, Indices]:
-    """States of one entry whose ends are worth the same need one lane. It gives those that have one, and each's lane."""
+    """States of one entry whose ends are worth the same need one lane. It gives those with a lane, and all lanes."""
     places = stretches(0 * lengths, lengths)
     marks = np.add.reduceat(worths * (np.arange(1, lengths.max() + 1) * _GOLDEN % 1).take(places), firsts)
     order = np.lexsort((marks, entries))
