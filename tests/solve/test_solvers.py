@@ -328,7 +328,8 @@ def test_parts_are_in_order_however_scipy_labels_them(seed, monkeypatch):
     monkeypatch.setattr(factoring, "connected_components", shuffled)
     monkeypatch.setattr(factoring, "_LONGEST_ROW", 1 + seed % 4)
     links = rng.random((60, 60)) < 0.025
-    parts, leads = factoring.ordered_parts(csr_array(links.astype(float))), links | np.eye(60, dtype=bool)
+    matrix = csr_array(links)
+    parts, leads = factoring.ordered_parts(matrix.indptr, matrix.indices), links | np.eye(60, dtype=bool)
     leads = np.linalg.matrix_power(leads, 60)
     assert ((parts[:, None] == parts) == (leads & leads.T)).all()
     assert (parts[:, None] >= parts)[leads].all()

@@ -12,13 +12,12 @@ from diceql.solve.floats.arrays import ArrayGraph, Floats, Indices, exactly, off
 
 _PIECE = 2**16
 _OBJECT_BYTES = 100
-_SMALL = 127
 
 
 class _Figures:
     """One for each transition. They are held only as far as there has been an unusual one."""
 
-    def __init__(self, usual: int, kind: type[np.int8 | np.float64]) -> None:
+    def __init__(self, usual: int, kind: type[np.int8 | np.float64] = np.int8) -> None:
         self._usual, self._kind, self._held = usual, np.dtype(kind), bytearray()
         self._exact: dict[int, Floats] = {}  # arrays of objects, by their first transitions
         self.object_bytes = 0
@@ -35,11 +34,14 @@ class _Figures:
             self._exact[first] = figures
             self.object_bytes += _OBJECT_BYTES * len(figures)
             return
-        narrow = figures if self._kind == np.float64 else figures.clip(-_SMALL, _SMALL).astype(self._kind)
-        if narrow is not figures and (narrow != figures).any():
-            self._held = bytearray(np.frombuffer(self._held, self._kind).astype(np.float64).data)
-            self._kind, narrow = np.dtype(np.float64), figures
-        self._filled(first).extend(narrow.data)
+        while self._kind != np.float64:
+            most = 256**self._kind.itemsize // 2 - 1
+            if ((narrow := figures.clip(-most, most).astype(self._kind)) == figures).all():
+                figures = narrow
+                break
+            wider = np.dtype(np.int16 if self._kind == np.int8 else np.float64)
+            self._held, self._kind = bytearray(np.frombuffer(self._held, self._kind).astype(wider).data), wider
+        self._filled(first).extend(figures.data)
 
     def _filled(self, count: int) -> bytearray:
         while missing := count - len(self._held) // self._kind.itemsize:
@@ -59,12 +61,16 @@ class GraphBuilder:
         self.count = self.edges = 0
         self._states, self._kinds, self._lengths, self._targets = (bytearray() for _ in range(4))
         # Weights, shifts and scales.
-        self._figures = _Figures(1, np.float64), _Figures(0, np.int8), _Figures(1, np.int8)
+        self._figures = _Figures(1, np.float64), _Figures(0), _Figures(1)
 
     @property
     def memory(self) -> int:
         objects = sum(each.object_bytes for each in self._figures)
-        return 9 * self.count + self.edges * (12 + sum(each.width for each in self._figures[1:])) + objects
+        return (
+            9 * self.count
+            + self.edges * (4 + (not self._figures[0]) + sum(each.width for each in self._figures))
+            + objects
+        )
 
     def add(self, rows: Rows) -> None:
         self._states += rows.states.astype(np.int32, copy=False).data

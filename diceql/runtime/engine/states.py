@@ -10,6 +10,7 @@ from diceql.runtime.engine.columns import NUMBER, Column, Pools, Shape, assemble
 from diceql.runtime.engine.guessing import Extent
 from diceql.runtime.engine.index import Growing, Index, Keys, Numbers
 from diceql.runtime.flat.program import Block, Variable
+from diceql.solve.floats.arrays import distinct
 
 LOST = 0  # the end of whatever cut rolls leave out
 
@@ -69,7 +70,7 @@ class States:
             self.count += len(new)
         location.guessed |= not reached
         if reached and location.guessed:
-            location.reach(np.unique(numbers[~location.reached.all.take(numbers)]))
+            location.reach(distinct(numbers[~location.reached.all.take(numbers)]))
         elif reached and len(new):
             location.reach(np.arange(before, location.index.count))
         return numbers

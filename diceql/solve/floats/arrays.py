@@ -7,12 +7,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from itertools import pairwise, repeat
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from diceql.solve.graph import ROUNDING, Edge, Graph, Kind, Rational
 
+_T = TypeVar("_T", bound=np.integer)
 Floats = NDArray[np.float64]
 Indices = NDArray[np.integer]
 Flags = NDArray[np.bool_]
@@ -26,7 +28,7 @@ class ArrayGraph:
     """State s has the edges from `starts[s]` up to `starts[s + 1]`. With no noise, every float is exact.
 
     Where the answer must be exact, figures that floats can't hold are Python's own numbers, in arrays of objects.
-    Shifts and scales that are all small and whole may be held in bytes.
+    Weights, shifts and scales that are all small and whole may be held as such, and then a product may overflow.
     """
 
     kinds: NDArray[np.int8]
@@ -134,8 +136,8 @@ def exactly(figures: Floats) -> Floats:
 
 def row_totals(graph: ArrayGraph) -> Floats:
     """The sum of each state's weights."""
-    totals, going = np.zeros(len(graph), graph.weights.dtype), np.diff(graph.starts).nonzero()[0]
-    totals[going] = np.add.reduceat(graph.weights, graph.starts[going])
+    totals, going = np.zeros(len(graph), np.result_type(graph.weights, float)), np.diff(graph.starts).nonzero()[0]
+    totals[going] = np.add.reduceat(graph.weights, graph.starts[going], dtype=totals.dtype)
     return totals
 
 
@@ -153,6 +155,12 @@ def stretches(starts: Indices, lengths: Indices) -> Indices:
     ends = np.cumsum(lengths)
     indices: Indices = np.repeat(starts - (ends - lengths), lengths)
     return indices + np.arange(len(indices))
+
+
+def distinct(numbers: NDArray[_T]) -> NDArray[_T]:
+    """Rising. `numpy.unique` hashes them first, which takes several times as long."""
+    numbers = np.sort(numbers)
+    return numbers[np.concatenate(([True], numbers[1:] != numbers[:-1]))] if len(numbers) else numbers
 
 
 def batches(lengths: Indices, most: int) -> Iterator[slice]:

@@ -57,8 +57,8 @@ class Layout:
         self.groups = offsets(self.counts)[:-1]  # where each chooser starts among the options
         self.owners = np.repeat(self.choosers, self.counts)
         self.signs = np.where(graph.kinds[self.choosers] == Kind.MAX, 1.0, -1.0)
-        weights = Matrix(starts, graph.targets, graph.weights, self.size)
-        totals = weights.row_sums(graph.weights)
+        weights = Matrix(starts, graph.targets, graph.weights.astype(float, copy=False), self.size)
+        totals = weights.row_sums(weights.values)
         totals[self.first[graph.kinds == Kind.SUM]] = 1
         chances = np.repeat(totals, weights.lengths)
         self.chances = weights.having(np.divide(graph.weights, chances, out=chances))

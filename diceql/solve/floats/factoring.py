@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Literal, TypeAlias
 
 import numpy as np
 from scipy import sparse
+from scipy.linalg.lapack import dgbtrf, dgbtrs
 from scipy.sparse.csgraph import connected_components, depth_first_order, reverse_cuthill_mckee
 from scipy.sparse.linalg import LinearOperator, lgmres, splu
 
 from diceql.limits import Budget
 from diceql.solve.floats.arrays import Flags, Floats, Indices, offsets, stretches
-from diceql.solve.floats.layers import RUN_COST, layers
+from diceql.solve.floats.layers import RUN_COST, layers, pieces
 
 Solve = Callable[[Floats], Floats]
 Csr: TypeAlias = "sparse.csr_array[np.float64, tuple[int, int]]"
@@ -22,9 +23,11 @@ _SLICE_ENTRIES = 150_000  # factored at a time, so that the work stays near the 
 _FEW_RETURNS = 4  # each fills in a column, as far as its part is led to
 _TANGLED_FILL = 5000  # entries; a run of its own costs a part as much
 _SMALL_CIRCLES = 8  # states to a part
+_BAND_FILL = 4  # cells of a band for each entry, up to which it is faster than sparse factors
 _SMALL_PART = 1500  # states; such a part can be factored however it is linked
 _WIDEST = 1200  # the factors of a part hold a dense block about as wide as the part
 _FACTOR_BYTES = 30  # a state, times the root of its width and its links: measured on grids
+_SEARCH_BYTES = 24  # a state, while the parts are found
 _HUB = 20  # a state with this many times the usual links is left to the last, and adds little
 _LONGEST_ROW = 64  # a depth-first search reads a row again each time that it comes back to it
 
@@ -39,6 +42,20 @@ def _lu(matrix: Csr, order: Literal["NATURAL", "COLAMD", "MMD_AT_PLUS_A"]) -> So
     return lambda constants: factors.solve(constants, "T")  # type: ignore[call-overload]  # its stubs lack `trans`
 
 
+def _banded(matrix: Csr) -> Solve | None:
+    """Where all entries lie near the diagonal. As columns, rows that add up to at most 1 keep their pivots."""
+    size = matrix.shape[0]
+    rows = np.arange(size).repeat(np.diff(matrix.indptr))
+    gaps = matrix.indices - rows
+    below, above = max(0, int(gaps.max())), max(0, -int(gaps.min()))
+    if size * (width := 2 * below + above + 1) > _BAND_FILL * (size + matrix.nnz):
+        return None
+    band = np.bincount(rows * width + (gaps + (below + above)), -matrix.data, size * width).reshape(size, width).T
+    band[below + above] += 1
+    factors, pivots, _ = dgbtrf(band, below, above, overwrite_ab=True)
+    return lambda constants: dgbtrs(factors, below, above, constants, pivots, trans=1)[0]
+
+
 def finishing_order(matrix: Csr, roots: Indices) -> Indices:
     """The rows that the roots lead to, each after those that it leads to, but for one entry in each circle."""
     size = matrix.shape[0]
@@ -50,8 +67,8 @@ def finishing_order(matrix: Csr, roots: Indices) -> Indices:
     further = np.maximum(np.diff(starts) - 1, 0) // _LONGEST_ROW
     ends = np.repeat(starts[:-1], further) + _LONGEST_ROW * (1 + stretches(np.zeros_like(further), further))
     starts = np.sort(np.concatenate((starts, ends)), kind="stable")
-    numbers, pieces = offsets(further + 1).astype(np.int32), np.searchsorted(starts, ends)
-    columns = np.insert(numbers[columns], ends, pieces)
+    numbers, rests = offsets(further + 1).astype(np.int32), np.searchsorted(starts, ends)
+    columns = np.insert(numbers[columns], ends, rests)
     starts += np.searchsorted(ends, starts, "right")
     graph = sparse.csr_array((np.ones(len(columns)), columns, starts.astype(np.int32)), (len(starts) - 1,) * 2)
     met, parents = depth_first_order(graph, int(numbers[size]))
@@ -67,23 +84,39 @@ def finishing_order(matrix: Csr, roots: Indices) -> Indices:
     return order[order >= 0]
 
 
-def _links(matrix: Csr) -> Csr:
-    once = sparse.csr_array((np.ones(matrix.nnz, bool), matrix.indices.copy(), matrix.indptr.copy()), matrix.shape)
-    once.sum_duplicates()  # scipy's search may never end where a row has a column twice
-    return sparse.csr_array((matrix.data[: once.nnz], once.indices, once.indptr), matrix.shape)
+def _repeats(starts: Indices, columns: Indices) -> Iterator[tuple[Indices, Indices]]:
+    """The entries whose column came before in their row, and those rows."""
+    for rows, lengths, entries in pieces(range(len(starts) - 1), starts):
+        own, ends = np.array(columns[entries]), offsets(lengths).astype(np.int32)
+        piece = sparse.csr_array((np.arange(len(own), dtype=np.int32), own, ends), (len(rows), len(starts) - 1))
+        piece.sort_indices()
+        again = np.zeros(len(own) + 1, bool)
+        again[1:-1], again[ends] = piece.indices[1:] == piece.indices[:-1], False
+        found = piece.data[again[:-1]]
+        yield found + starts[rows[0]], rows[ends.searchsorted(found, "right") - 1]
 
 
-def strong_parts(matrix: Csr) -> Indices:
-    """The number of each row's strongly connected part."""
-    return connected_components(_links(matrix), connection="strong")[1]
-
-
-def ordered_parts(matrix: Csr) -> Indices:
-    """As `strong_parts`, but no entry leads to a higher number."""
-    links = _links(matrix)
-    count, labels = connected_components(links, connection="strong")
-    going = np.flatnonzero(np.diff(links.indptr))
-    if not len(going) or (np.maximum.reduceat(labels[links.indices], links.indptr[going]) <= labels[going]).all():
+def ordered_parts(starts: Indices, columns: Indices, budget: Budget | None = None) -> Indices:
+    """The number of each row's strongly connected part. No entry leads to a higher number."""
+    size, hidden, memory = len(starts) - 1, [], _SEARCH_BYTES * len(starts)
+    links = sparse.csr_array((np.broadcast_to(1.0, len(columns)), columns, starts.astype(np.int32)), (size, size))
+    links.has_canonical_format = True  # or scipy might sort the columns, which are not its own
+    try:
+        # scipy's search may never end where a row has another's column twice, so a repeat points to its own row
+        # meanwhile. A copy would double the graph's memory.
+        for entries, rows in _repeats(starts, columns):
+            if budget:
+                budget.require(f"solving {size:,} states", memory=(memory := memory + 8 * len(entries)))
+            hidden.append((entries.astype(np.int32), columns[entries]))
+            links.indices[entries] = rows
+        count, labels = connected_components(links, connection="strong")
+    finally:
+        for entries, own in hidden:
+            links.indices[entries] = own
+    if all(
+        (labels.take(columns[entries]) <= labels[rows].repeat(lengths)).all()
+        for rows, lengths, entries in pieces(range(size), starts)
+    ):
         return labels
     # No order of the labels is promised, but a part finishes after all that it leads to.
     finishes, rows = np.zeros(count, np.int32), np.arange(len(labels), dtype=np.int32)
@@ -138,6 +171,13 @@ def _ordered(matrix: Csr, parts: Indices) -> tuple[Indices, Flags]:
     return order, (returns > _FEW_RETURNS) & (returns * np.bincount(parts) > _TANGLED_FILL)
 
 
+def factoring_order(matrix: Csr, parts: Indices) -> tuple[Indices, int]:
+    """For `direct`, of a run whose parts rise. The matrix has one more row, which is left out."""
+    numbers = np.concatenate(([0], (parts[1:] != parts[:-1]), [1])).cumsum()
+    order, tangled = _ordered(matrix, numbers)
+    return order[:-1].astype(np.intp), int((np.bincount(numbers) * tangled).max())
+
+
 def _slices(matrix: Csr, order: Indices, sizes: Indices, tangled: Flags) -> list[Indices]:
     """Some parts at a time. A tangled one comes alone."""
     firsts = offsets(sizes)[:-1]
@@ -149,6 +189,8 @@ def direct(matrix: Csr, tangled: int, budget: Budget) -> Solve:
     """In one step. `tangled` is the size of the largest part that would fill in, were the order kept; or else 0."""
     if not matrix.nnz:
         return np.asarray
+    if banded := _banded(matrix):
+        return banded
     try:
         if tangled > _SMALL_PART:
             return _large_part(matrix, budget)

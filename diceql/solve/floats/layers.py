@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from diceql.limits import Budget
-from diceql.solve.floats.arrays import Indices, batches, stretches
+from diceql.solve.floats.arrays import Indices, batches, distinct, stretches
 
 _LAYER_EDGES = 150  # a layer's own cost is that of so many edges in a triangular solve
 _FREE_LAYERS = 100
@@ -17,15 +17,17 @@ _PIECE_EDGES = 2**16  # small enough to stay near the processor
 RUN_COST = 20  # of a layer that is factored, in layers that are only summed
 
 
-def pieces(states: Indices, starts: Indices) -> Iterator[tuple[Indices, Indices, Indices | slice]]:
-    """Some of the states at a time, with their numbers of edges, and those edges."""
-    firsts = starts.take(states)
-    lengths = starts.take(states + 1) - firsts
-    for batch in batches(lengths, _PIECE_EDGES):
-        own = states[batch]
-        together = own[-1] - own[0] == len(own) - 1
-        edges = slice(starts[own[0]], starts[own[-1] + 1]) if together else stretches(firsts[batch], lengths[batch])
-        yield own, lengths[batch], edges
+def pieces(states: Indices | range, starts: Indices) -> Iterator[tuple[Indices, Indices, Indices | slice]]:
+    """Some of the states at a time, with their numbers of edges, and those edges. The states must rise."""
+    for first in range(0, len(states), _PIECE_EDGES):
+        some = states[first : first + _PIECE_EDGES]
+        some = np.arange(some.start, some.stop) if isinstance(some, range) else some
+        firsts = starts.take(some)
+        lengths = starts.take(some + 1) - firsts
+        for batch in batches(lengths, _PIECE_EDGES):
+            own, counts = some[batch], lengths[batch]
+            whole = own[-1] - own[0] == len(own) - 1
+            yield own, counts, slice(starts[own[0]], starts[own[-1] + 1]) if whole else stretches(firsts[batch], counts)
 
 
 def layers(
@@ -39,16 +41,16 @@ def layers(
     size = len(starts) - 1
     waiting, one = np.zeros(size, np.int32), np.int32(1)
     if parts is not None:
-        members, sizes = np.argsort(parts, kind="stable"), np.bincount(parts, minlength=size)
-        firsts = sizes.cumsum() - sizes
+        members, sizes = np.argsort(parts, kind="stable").astype(np.int32), np.bincount(parts).astype(np.int32)
+        firsts, waiting = sizes.cumsum(dtype=np.int32) - sizes, waiting[: len(sizes)]
         waiting[sizes == 0] = -1
 
-    def onward(states: Indices) -> Iterator[tuple[Indices, Indices, Indices]]:
+    def onward(states: Indices | range) -> Iterator[tuple[Indices, Indices, Indices]]:
         for own, lengths, edges in pieces(states, starts):
             budget.tick()
             yield own, lengths, (targets[edges] if parts is None else parts.take(targets[edges])).astype(np.intp)
 
-    for own, lengths, met in onward(np.arange(size)):
+    for own, lengths, met in onward(range(size)):
         np.add.at(waiting, met if parts is None else met[met != parts.take(own).repeat(lengths)], one)
     found: list[Indices] = []
     layer, passed = (waiting == 0).nonzero()[0], 0
@@ -60,6 +62,5 @@ def layers(
             np.subtract.at(waiting, met, one)
             ready.append(met[waiting.take(met) == 0])
             passed += len(met)
-        layer = np.sort(np.concatenate(ready))
-        layer = layer[np.concatenate(([True], layer[1:] != layer[:-1]))] if len(layer) else layer
+        layer = distinct(np.concatenate(ready))
     return None if len(layer) else [] if waiting.max() > 0 else found

@@ -29,6 +29,11 @@ def _has_scipy() -> bool:
     return find_spec("scipy") is not None
 
 
+def is_large(entries: int) -> bool:
+    """Whether a matrix of this size is worked on with scipy."""
+    return entries > _SCIPY_ENTRIES and _has_scipy()
+
+
 class _Core(NamedTuple):
     """The rows of a square matrix that have to be solved together."""
 
@@ -41,17 +46,16 @@ class _Core(NamedTuple):
 class Matrix:
     """Row r has the entries from `starts[r]` up to `starts[r + 1]`. A column may come twice in a row."""
 
-    def __init__(self, starts: Indices, columns: Indices, values: Floats, width: int, is_large: bool = False) -> None:
+    def __init__(self, starts: Indices, columns: Indices, values: Floats, width: int, large: bool = False) -> None:
         self.starts, self.columns = starts.astype(np.int32, copy=False), columns.astype(np.int32, copy=False)
         self.values, self.width, self.height = values, width, len(starts) - 1
-        self.is_large = is_large or (_has_scipy() and len(columns) > _SCIPY_ENTRIES)
+        self.is_large = large or is_large(len(columns))
         self._solve: Solve | None = None
 
     @classmethod
     def of_targets(cls, graph: ArrayGraph) -> Matrix:
         """For questions about which states lead to which."""
-        values = np.zeros(graph.edge_count) if graph.weights.dtype == object else graph.weights
-        return cls(graph.starts, graph.targets, values, len(graph))
+        return cls(graph.starts, graph.targets, np.zeros(graph.edge_count), len(graph))
 
     @cached_property
     def for_scipy(self) -> csr_array[np.float64, tuple[int, int]]:
@@ -69,7 +73,7 @@ class Matrix:
         return np.repeat(np.arange(self.height, dtype=np.int32), self.lengths)
 
     def having(self, values: Floats) -> Matrix:
-        return Matrix(self.starts, self.columns, values, self.width)
+        return Matrix(self.starts, self.columns, values, self.width, self.is_large)
 
     def __matmul__(self, vector: Floats) -> Floats:
         """Or with several, as columns."""
@@ -86,14 +90,15 @@ class Matrix:
     def take(self, rows: Indices) -> Matrix:
         if self.is_large:
             taken = self.for_scipy[rows]
-            return Matrix(taken.indptr, taken.indices, taken.data, self.width, is_large=True)
+            return Matrix(taken.indptr, taken.indices, taken.data, self.width, large=True)
         entries = stretches(self.starts[rows], self.lengths[rows])
         return Matrix(offsets(self.lengths[rows]), self.columns[entries], self.values[entries], self.width)
 
     def only(self, entries: Flags) -> Matrix:
-        return Matrix(
-            offsets(entries.view(np.int8))[self.starts], self.columns[entries], self.values[entries], self.width
-        )
+        if entries.all():
+            return self
+        kept = entries.nonzero()[0]
+        return Matrix(kept.searchsorted(self.starts), self.columns[kept], self.values[kept], self.width)
 
     def transposed(self) -> Matrix:
         if self.is_large:
@@ -113,7 +118,7 @@ class Matrix:
         if self.is_large:
             from diceql.solve.floats.factoring import ordered_parts
 
-            return ordered_parts(self.for_scipy)
+            return ordered_parts(self.starts, self.columns)
         parts = np.zeros(self.height, np.int32)
         for number, part in enumerate(components(range(self.height), self.onward().__getitem__)):
             parts[part] = number
