@@ -12,7 +12,7 @@ from diceql.solve.floats import factoring, layers, one_pass, sparse
 from diceql.solve.floats.arrays import ArrayGraph
 from diceql.solve.graph import Edge, Graph, Kind
 
-END, CHANCE, SUM, MAX, MIN = Kind
+END, CHANCE, SUM, MAX, MIN = Kind.END, Kind.CHANCE, Kind.SUM, Kind.MAX, Kind.MIN
 GAMES = {
     "chance": ([CHANCE], (1,)),
     "sums": ([CHANCE, CHANCE, CHANCE, SUM], (1, -1, Fraction(1, 3))),

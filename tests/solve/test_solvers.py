@@ -22,7 +22,7 @@ from diceql.solve.graph import Edge, Graph, Kind
 from diceql.solve.solving import solver_for
 from diceql.solve.structure import trapped
 
-END, CHANCE, SUM, MAX, MIN = Kind
+END, CHANCE, SUM, MAX, MIN = Kind.END, Kind.CHANCE, Kind.SUM, Kind.MAX, Kind.MIN
 
 
 def budget():
