@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from itertools import islice, zip_longest
 from typing import cast
 
 import numpy as np
@@ -11,7 +12,7 @@ import numpy as np
 from diceql.core.nodes import Node, Routine
 from diceql.limits import Budget
 from diceql.runtime.engine.building import GraphBuilder
-from diceql.runtime.engine.columns import Codec, arrays, leaves, take
+from diceql.runtime.engine.columns import Codec, Places, arrays, leaves, take
 from diceql.runtime.engine.index import Numbers
 from diceql.runtime.engine.running import Runner, Worlds
 from diceql.runtime.engine.states import LOST, Location
@@ -23,6 +24,7 @@ from diceql.solve.floats.arrays import float_bytes, offsets
 from diceql.solve.floats.sparse import Matrix
 from diceql.solve.graph import ROUNDING
 from diceql.values.plain import whole_numbers
+from diceql.values.record import fields_of
 
 Start = tuple[Node, Sequence[Holdable]]  # with the values in its slots
 GoesOn = Callable[[Routine | None, Sequence[Holdable], Sequence[int]], bool]  # given arguments, and which of them grow
@@ -92,7 +94,12 @@ class Exploration:
         )
 
     def worlds_of(self, start: Block, values: Sequence[Holdable]) -> Worlds:
-        slots = zip(start.parameters, values, strict=False)
+        places: list[Holdable] = []
+        for value, layout in zip_longest(values, start.layouts[: len(values)]):
+            if layout and not (isinstance(value, tuple) and (fields_of(value), len(value)) == layout):
+                raise Unsuited
+            places += value if layout and isinstance(value, tuple) else [value]
+        slots = zip(start.parameters, places, strict=False)
         return Worlds(
             1,
             {
@@ -251,7 +258,8 @@ class Exploration:
         """Note which of a call's arguments go beyond all that were seen before."""
         if not entry.parameters or not (entry is self.program.head or entry in self.program.entries.values()):
             return
-        args = [worlds.held[each] for each in entry.parameters]
+        held = (worlds.held[each] for each in entry.parameters)
+        args = [Places(own[0], tuple(islice(held, own[1]))) if own else next(held) for own in entry.layouts] or [*held]
         keys, owners = arrays(args), [place for place, each in enumerate(args) for _ in leaves([each])]
         hull = [(int(key.min()), int(key.max())) for key in keys]
         before = self._hulls.setdefault(entry, hull)

@@ -19,7 +19,7 @@ from diceql.runtime.engine.states import LOST, Location
 from diceql.runtime.flat.functions import Functions
 from diceql.runtime.flat.lowering import Lowering, lowered
 from diceql.runtime.flat.program import Fork, Function, Program, Roll, Unsuited, Variable
-from diceql.runtime.flat.riding import Ride, with_rides
+from diceql.runtime.flat.riding import Ride, prepared, with_rides
 from diceql.runtime.flat.writing import Learned, Lessons
 from diceql.solve.floats.arrays import Indices
 from diceql.solve.floats.stretches import Stretches
@@ -49,7 +49,7 @@ def ridden(
     """As `questions.explored`, or None where no stretch is worth riding."""
     machine, span = functions.machine(), starts[0][0].span
     while True:
-        plain, refused = lowered(functions, lessons, write), set[frozenset[Variable]]()
+        plain, refused = prepared(lowered(functions, lessons, write), starts, span), set[frozenset[Variable]]()
         with suppress(Learned):
             while program := with_rides(plain, refused, span):
                 exploration = Exploration(program, lessons, machine.budget, machine.facts.largest_number, exact=False)
@@ -71,6 +71,10 @@ class _Tally:
         self.entries = self.batches = self.edges = self.ends = 0
         self.written_out = 0.0
         self.overlap = 1.0  # how many entries have a copy of the same state
+
+
+def _is_worth_it(tally: _Tally) -> bool:
+    return tally.overlap <= _LEAST_SAVING and tally.written_out >= _LEAST_SAVING * tally.overlap * tally.ends
 
 
 class _Rides:
@@ -139,7 +143,7 @@ class _Rides:
         )
         if size > 1 and tally.batches.bit_count() == 1:
             tally.overlap = _overlap(ride, args, inner)
-        if tally.written_out < _LEAST_SAVING * tally.overlap * tally.ends or tally.overlap > _LEAST_SAVING:
+        if not _is_worth_it(tally):
             raise _Refused(ride)
         outer.runner.ridden_bytes += self.stretches.memory - before
         found, homes = [], np.repeat(np.arange(len(ends)), [location.index.count for location in ends])[order]

@@ -33,6 +33,12 @@ def _is_call(node: Node, *names: str) -> bool:
     return type(node) is nodes.BuiltinCall and node.signature.name in names
 
 
+def _has_no_dice(node: Node) -> bool:
+    """As in `0d6`, which is how an empty pool is written."""
+    plain = type(node) is nodes.Dice and type(node.die) is nodes.NumberedDie and not node.modifiers
+    return plain and node.parts[0].literal == 0
+
+
 def rolled_in(place: Place) -> int:
     """A bit for each slot whose value differs among the worlds."""
     return sum(1 << slot for slot, held in enumerate(place.slots) if not isinstance(held, Literal))
@@ -176,6 +182,7 @@ class Expressions(ABC):
             raise self.unfollowed(node, place)
         read = [self.settled(place.slots[slot]) for slot in slots_of(node.uses)]
         rolls, pooled = self.rolls(node) and type(node) is not nodes.Deferred, node in self.facts.pooled
+        rolls = rolls and not _has_no_dice(node)
         only_read = self.functions.counts or node in self.only_read
         most = _FEW_LAYOUTS if only_read and not self.is_listable(node) else MOST_LAYOUTS
         keys = list(dict.fromkeys(self.keys(node, place)))

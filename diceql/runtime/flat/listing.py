@@ -24,7 +24,7 @@ from diceql.runtime.flat.program import (
     Roll,
     Unsuited,
 )
-from diceql.runtime.flat.riding import Ride, with_rides
+from diceql.runtime.flat.riding import Ride, prepared, with_rides
 from diceql.runtime.flat.writing import Lessons
 from diceql.runtime.weighing import Weighing
 from diceql.solve.graph import Kind
@@ -50,7 +50,7 @@ def of_result(machine: Weighing, result: Node, env: Env) -> Iterator[str]:
             yield f"{brief(roll.span.text)} has no flat form"
         else:
             yield from _Listing(program).lines()
-            if riding := with_rides(program, (), roll.span):
+            if riding := with_rides(prepared(program, (), roll.span), (), roll.span):
                 yield "or, for its mean in floats:"
                 yield from _Listing(riding).lines()
 

@@ -61,6 +61,7 @@ class Literal:
 
 
 Operand: TypeAlias = Variable | Literal
+Layout: TypeAlias = tuple[tuple[str, ...], int]  # a tuple's names, if it has any, and its length
 
 
 @final
@@ -169,6 +170,7 @@ class Block:
     live: tuple[Variable, ...] = ()  # what is read from its start on
     cut: int | None = None  # after so many steps, its worlds merge into states
     state: tuple[Variable, ...] = ()  # what is read from there on
+    layouts: tuple[Layout | None, ...] = ()  # of its arguments that have a parameter for each place
 
     def __init__(self, parameters: tuple[Variable, ...] = (), exit: Exit | None = None) -> None:
         self.parameters, self.steps, self.exit = parameters, list[Prim | Reward](), exit or Exit()

@@ -12,6 +12,7 @@ from copy import copy
 from functools import partial
 from typing import NamedTuple, NoReturn, cast
 
+from diceql.core.nodes import Node
 from diceql.errors import Span
 from diceql.pools.trees import Pool
 from diceql.runtime.environment import Holdable
@@ -34,6 +35,7 @@ from diceql.runtime.flat.program import (
     Unsuited,
     Variable,
 )
+from diceql.runtime.flat.splitting import split_tuples
 from diceql.runtime.flat.stretches import Stretch
 from diceql.solve.graph import Kind
 from diceql.values.plain import FALSE, TRUE
@@ -51,10 +53,18 @@ class Ride(NamedTuple):
     given: Mapping[Block, set[int]]  # the arguments that are still read from each block on
 
 
+def prepared(program: Program, starts: Sequence[tuple[Node, Sequence[Holdable]]], span: Span) -> Program:
+    """For `with_rides`. The program that it is given is changed."""
+    roots = list(program.starts.values())
+    given = [pair for node, values in starts for pair in zip(program.starts[node].parameters, values, strict=False)]
+    split_tuples(in_order(roots), given, span)
+    return program._replace(blocks=with_states(roots))
+
+
 def with_rides(program: Program, refused: Collection[frozenset[Variable]], span: Span) -> Program | None:
     """None if nothing rides. No stretch has a set of passengers that is `refused`."""
-    rewriter = _Rewriter(_varying(program.blocks), refused, span)
-    copies = rewriter.copies(list(program.starts.values()))
+    rewriter = _Rewriter(refused, span)
+    copies = rewriter.copies(list(program.starts.values()), _varying(program.blocks))
     starts = {node: copies[block] for node, block in program.starts.items()}
     if not rewriter.rides:
         return None
@@ -73,13 +83,18 @@ def _sources(blocks: Sequence[Block]) -> dict[Variable, set[Operand]]:
         if isinstance(block.exit, Jump):
             for name, each in zip(block.exit.targets[0].parameters, block.exit.args, strict=True):
                 given.setdefault(name, set()).add(each)
-    made = {step.out for block in blocks for step in block.steps if isinstance(step, Prim)} | _rolled(blocks)
+    made = _made(blocks)
     for name in given:
         met: list[Operand] = [name]
         for each in met:  # which grows
             met += given.get(cast(Variable, each), set()).difference(met)
         found[name] = {each for each in met if each in made or each not in given or each in blocks[0].parameters}
     return found
+
+
+def _made(blocks: Sequence[Block]) -> set[Variable]:
+    """A copy of blocks may begin anywhere, so one of these may be a parameter too."""
+    return {step.out for block in blocks for step in block.steps if isinstance(step, Prim)} | _rolled(blocks)
 
 
 def _rolled(blocks: Sequence[Block]) -> set[Variable]:
@@ -97,19 +112,19 @@ def _varying(blocks: Sequence[Block]) -> set[Variable]:
 
 
 class _Rewriter:
-    def __init__(self, varying: set[Variable], refused: Collection[frozenset[Variable]], span: Span) -> None:
-        self._varying, self._refused, self._span = varying, refused, span
+    def __init__(self, refused: Collection[frozenset[Variable]], span: Span) -> None:
+        self._refused, self._span = refused, span
         self._tries = _MOST_TRIES
         self.rides = self.hoists = False
 
-    def copies(self, starts: Sequence[Block], least_depth: int = _LEAST_DEPTH) -> Mapping[Block, Block]:
+    def copies(self, starts: Sequence[Block], varying: set[Variable]) -> Mapping[Block, Block]:
         """Of the blocks that are still reached."""
         copies, waiting = dict[Block, Block](), [(block, True) for block in starts]
         for block, may_board in waiting:  # which grows
             if block not in copies:
                 copies[block] = new = copy(block)
                 new.steps, new.exit = list(block.steps), copy(block.exit)
-                if may_board and (stretch := self._stretch(block, least_depth)):
+                if may_board and (stretch := self._stretch(block, varying)):
                     new.steps[block.cut :] = stretch.hoisted.values()
                     new.exit = self._ride(stretch)
                 waiting += [(target, bool(target.order)) for target in new.exit.targets]  # a new block has no order
@@ -117,20 +132,21 @@ class _Rewriter:
             new.exit.targets = tuple(copies[target] for target in new.exit.targets)
         return copies
 
-    def _stretch(self, block: Block, least_depth: int) -> Stretch | None:
+    def _stretch(self, block: Block, varying: set[Variable]) -> Stretch | None:
         """With the passengers that ride farthest. The others may board within it."""
-        alone = {}
+        alone: dict[Variable, Stretch] = {}
         for each in block.state if block.cut is not None else ():
-            if each in self._varying and self._tries:
+            if each in varying and self._tries:
                 self._tries -= 1
-                alone[each] = Stretch(block, frozenset([each]), frozenset([each]))
-        depths = {each: own.depth for each, own in alone.items() if own.decides or own.depth == math.inf}
-        least = max(least_depth, min(_LEAST_DEPTH + 1, max(depths.values(), default=0)))  # a counter gets 2 far
-        watched = frozenset(each for each, depth in depths.items() if depth >= least)
-        reaches = {each: Stretch(block, frozenset([each]), watched).states for each in depths if each in watched}
-        for reach in sorted(reaches.values(), key=len, reverse=True):
+                own = Stretch.of(block, frozenset([each]), frozenset())
+                alone |= {each: own} if own.depth == math.inf or (own.decides and own.depth >= _LEAST_DEPTH) else {}
+        # A round ends when what is carried farthest changes. A count of throws changes sooner.
+        deep = {each: own for each, own in alone.items() if own.depth > _LEAST_DEPTH} or alone
+        watched = frozenset(each for each, own in deep.items() if not own.counts) or frozenset(deep)
+        reaches = {each: Stretch.of(block, frozenset([each]), watched).reach for each in deep}
+        for reach in sorted((reaches[each] for each in deep if each in watched), key=len, reverse=True):
             passengers = frozenset(each for each, own in reaches.items() if own >= reach)
-            if passengers not in self._refused and (stretch := Stretch(block, passengers, watched)).depth > 1:
+            if passengers not in self._refused and (stretch := Stretch.of(block, passengers, watched)).depth > 1:
                 return stretch
         return None
 
@@ -151,7 +167,7 @@ class _Rewriter:
         drivers = stretch.start.parameters
         start = Block((entry, *drivers), Jump(drivers, (stretch.start,)))
         with_states([start])
-        start = self.copies([start], _LEAST_DEPTH + 1)[start]
+        start = self.copies([start], stretch.carried)[start]
         for block in in_order([start]):  # only now, since the entry would keep a stretch within from being shared
             if isinstance(block.exit, Return):
                 block.steps.append(marked := Prim(Variable(), _TUPLE(span), (entry, *block.exit.args)))
@@ -189,7 +205,8 @@ def _pause_at_reward(block: Block) -> None:
 def _look_up_by_entry(blocks: Sequence[Block], span: Span) -> dict[Block, set[int]]:
     """What stays as it came in needs no place in a state, since the entry tells it."""
     (entry, *given), sources = blocks[0].parameters, _sources(blocks)
-    fixed = {each: place for place, each in enumerate(given) if sources.get(each, {each}) == {each}}
+    unmade = set(given) - _made(blocks)
+    fixed = {each: place for place, each in enumerate(given) if each in unmade and sources.get(each, {each}) == {each}}
     fixed |= {name: fixed[each] for name, own in sources.items() for each in fixed if own == {each}}
 
     def looked_up(user: Prim | Reward | Exit) -> Iterator[Prim]:

@@ -5,7 +5,8 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping, Sequence
 from copy import copy
-from typing import NamedTuple
+from functools import cached_property
+from typing import NamedTuple, cast
 
 from diceql.runtime.flat.passes import in_order, read_from
 from diceql.runtime.flat.program import (
@@ -45,12 +46,15 @@ class Stretch:
     It stops where one decides what comes next, or where a `watched` variable has changed: there a new round begins.
     """
 
-    def __init__(self, entrance: Block, passengers: frozenset[Variable], watched: frozenset[Variable]) -> None:
-        self.passengers, self._watched = passengers, watched
+    def __init__(
+        self, entrance: Block, passengers: frozenset[Variable], watched: frozenset[Variable], tests: int = 0
+    ) -> None:
+        self.passengers, self._watched, self._most_tests = passengers, watched, tests
         self.hoisted: dict[tuple[Function, tuple[Operand, ...]], Prim] = {}  # they read passengers alone
         self.tests: list[Variable] = []  # those of their results that the stretch branches on
         self.departures: list[Departure] = []
-        self.states: set[Block] = set()  # the originals of those in it
+        self.reach: set[Block] = set()  # the originals of the blocks that it passes
+        self.carried: set[Variable] = set()  # the copies of watched variables
         self.start = Block()
         self._unread = set(passengers)
         self._copies: dict[tuple[Block, frozenset[tuple[Variable, Variable]], tuple[Prim | Reward, ...]], Block] = {}
@@ -58,29 +62,50 @@ class Stretch:
         self._unwritten = [(self.start, entrance, entrance.cut or 0, origins, tuple[Prim | Reward, ...]())]
         for each in self._unwritten:  # which grows
             if len(self._unwritten) > _MOST_BLOCKS:
-                self.states.clear()
+                self.reach.clear()
                 break
             self._write(*each)
         self.start.parameters = (*(each for each in entrance.state if each not in passengers), *self.tests)
 
+    @staticmethod
+    def of(entrance: Block, passengers: frozenset[Variable], watched: frozenset[Variable]) -> Stretch:
+        """It branches on its passengers only where that takes it round a circle."""
+        plain = Stretch(entrance, passengers, watched | passengers)
+        if plain.depth == math.inf or not plain.hoisted:
+            return plain
+        testing = Stretch(entrance, passengers, watched | passengers, _MOST_TESTS)
+        return testing if testing.depth == math.inf or plain.depth < 2 else plain
+
     @property
+    def counts(self) -> bool:
+        """Whether a passenger only counts something off."""
+        steps = self.hoisted.values()
+        return any(
+            step.function.name in ("+", "-") and step.args[0] in self.passengers and isinstance(step.args[1], Literal)
+            for step in steps
+        )
+
+    @cached_property
     def depth(self) -> float:
         """The most states on one way through it."""
         depths: dict[Block, float] = {}
-        for block in reversed(in_order([self.start]) if self.states else []):
+        for block in reversed(in_order([self.start]) if self.reach else []):
             later = [depths.get(target, math.inf) for target in block.exit.targets]
             depths[block] = max(later, default=0) + isinstance(block.exit, Roll | Fork)
         return depths.get(self.start, 0)
 
     @property
     def decides(self) -> bool:
-        return any(isinstance(block.exit, Roll | Fork) and block.exit.kind >= Kind.MAX for block in self.states)
+        return any(isinstance(block.exit, Roll | Fork) and block.exit.kind >= Kind.MAX for block in self.reach)
 
     def _write(self, new: Block, block: Block, first: int, before: Origins, put_off: Sequence[Prim | Reward]) -> None:
         """A step that mixes a passenger with other values is put off until the stretch is left."""
         origins, put_off, exit = dict(before), list(put_off), block.exit
         late = {step.out for step in put_off if isinstance(step, Prim)}
-        changed = not self._watched.issubset(origins.values())
+        self.carried.update(origins)
+        if block.cut is not None and (put_off or not self._watched.issubset(origins.values())):
+            read = (each if each in block.live else Literal(0) for each in block.parameters)
+            first, exit = len(block.steps), Jump(tuple(read), (block,))
 
         def rides(operand: Operand) -> bool:
             return isinstance(operand, Variable) and origins.get(operand) in self._unread
@@ -101,13 +126,15 @@ class Stretch:
                 late.add(step.out)
         new.scope, args = block.scope, exit.args
         if isinstance(exit, Roll | Fork):
-            leaves = changed or bool(put_off) or any(map(is_absent, args))
-            self.states.update([] if leaves else [block])
+            leaves = bool(put_off) or any(map(is_absent, args))
         elif isinstance(exit, Jump):
-            leaves = not late.isdisjoint(args) or (bool(put_off) and exit.targets[0].order <= block.order)
+            (target,) = exit.targets
+            passed = (*args, *(each for each in target.live if each not in target.parameters))
+            changes = bool(put_off) or not self._watched.issubset(origins.get(cast(Variable, each)) for each in passed)
+            leaves = not late.isdisjoint(args) or (changes and target.order <= block.order)
         elif isinstance(exit, Branch) and isinstance(args[0], Variable) and rides(args[0]):
             args = (test := origins[args[0]],)
-            self.tests += [test] * (test not in self.tests and len(self.tests) < _MOST_TESTS)
+            self.tests += [test] * (test not in self.tests and len(self.tests) < self._most_tests)
             leaves = test not in self.tests
         else:
             leaves = isinstance(exit, Return) or args[0] in late
@@ -117,6 +144,7 @@ class Stretch:
             outside.parameters = tuple(read_from(outside)[0])
             self.departures.append(Departure(new, outside, {at: origins[at] for at in outside.parameters if rides(at)}))
         else:
+            self.reach.add(block)
             new.exit = self._onward(exit, args, origins, tuple(put_off))
 
     def _hoist(self, step: Prim, origins: Origins) -> Variable:
