@@ -26,6 +26,7 @@ _WIDE = 2000  # calls; a process that has spread over more takes too long for ea
 _MANY_SHARES = 500_000  # likewise for one that has moved more
 _FIRST_WORK = 30_000  # shares moved, before there is enough to go by
 _MOST_WORK = 15_000_000  # up to here, the further digits that fixed point gives are worth its seconds
+_HOPELESS_WORK = 100  # for each byte of the memory limit: many times more rows than tables could hold
 _ROW_SHARES = 40  # finding a row takes as long as moving so many
 _STEADY = 1.5  # twice as many steps leave at most this power of the share, where the game ends at a steady rate
 _FUEL_BYTES = 4000
@@ -135,13 +136,13 @@ class Cutter:
                 raise LimitError(message, hint=ADD_AN_END)
             fuel, lost_before = 2 * fuel, result.lost_chance
 
-    def _is_laborious(self, first: _Look, second: _Look, last: _Look) -> bool:
-        """Whether the game ends at a steady rate, and yet not before a great deal of work."""
+    def _foreseen(self, first: _Look, second: _Look, last: _Look) -> float:
+        """The work until little is left, if the game ends at a steady rate; else 0."""
         shrunk = last.left / second.left
         if last.work < _FIRST_WORK or not shrunk < min(0.999, (second.left / first.left) ** _STEADY):
-            return False
+            return 0
         further = (self._machine.cut_bits + math.log2(last.left)) / -math.log2(shrunk) / 2  # times the steps so far
-        return bool(last.work * (last.work / second.work) ** math.log2(1 + max(0, further)) > _MOST_WORK)
+        return last.work * math.pow(last.work / second.work, math.log2(1 + max(0, further)))
 
     def _drifts(self, steps: int, left: float, left_halfway: float, moved: int = 0) -> bool:
         """Whether what is left dwindles too slowly, long after the program's own numbers could have mattered."""
@@ -164,12 +165,17 @@ class Cutter:
                 rows[call] = yield from self._row(call, fuel)
                 scouted += onward(rows[call])
         flow, steps, earlier = Flow(start, self._machine), 0, [_Look(1.0, 1)] * 2
+        trail, hopeless = list[_Look](), _HOPELESS_WORK * self._machine.budget.memory
         while flow.is_going:
             steps += 1
+            if self._explorer.lengthens:  # most shares then go to a new call, and the work may double at each step
+                trail.append(_Look(flow.left, 1 + _ROW_SHARES * flow.moved))
+                if not len(trail) % 4 and self._foreseen(*(trail[len(trail) // n - 1] for n in (4, 2, 1))) > hopeless:
+                    raise self._explorer.too_many()
             if steps.bit_count() == 1:
                 self._refuse_traps(rows)
                 earlier = [*earlier[-2:], _Look(flow.left, 1 + flow.moved + _ROW_SHARES * len(rows))]
-                if self._hands_over and not self._fuel_used and self._is_laborious(*earlier):
+                if self._hands_over and not self._fuel_used and self._foreseen(*earlier) > _MOST_WORK:
                     raise Laborious
                 if self._explorer.growing and self._drifts(steps, flow.left, earlier[1].left, flow.moved):
                     raise self._explorer.too_many()

@@ -5,14 +5,17 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from fractions import Fraction
 from functools import cache, partial
+from heapq import heappop, heappush, nsmallest
+from itertools import count
 from typing import cast
 
 from diceql.core import nodes
 from diceql.core.passes.recursion import Group
 from diceql.errors import DiceError, EvaluationError, LimitError, brief
 from diceql.kernels.weights import Weights
-from diceql.pools.trees import Pool
+from diceql.pools.trees import Members, Pool
 from diceql.runtime import forms
 from diceql.runtime.bounding.walk import span_of
 from diceql.runtime.environment import Env, Holdable, spelled
@@ -33,6 +36,11 @@ _EXACT_SHARE = 0.6  # of the memory; the rest is for cutting
 _FIRST_CHECK = 2048  # states, after which growth is looked for each time that they double
 _FAR, _CHASE = 2**20, 1000
 _SHIFT = math.lcm(*range(1, 21))  # far, and with the same remainders
+_LENGTHENINGS = 2  # looks that each found a longer call, before one is followed further
+_FAR_STEPS, _MOST_FAR_STEPS, _IDLE_STEPS = 1000, 25_000, 30
+_CAP_IT = "add a case that ends it once that is large, or cap it with min(...)"
+_LIMIT_THE_POOL = "keep only the members that matter, as in highest(p, 5), or limit the number of turns"
+_ROUND_IT = "round it, as in floor(x) or round(x, 2), or limit the number of turns"
 ROW_WORK = 10  # finding a row takes as long as this many of its outcomes do
 _FORESEEN_WORK = 24
 
@@ -67,7 +75,8 @@ class Explorer:
         self.rows: dict[Call, Row] = _Rows(self)
         self.traits = Traits()
         self.active: dict[Call, None] = {}  # the states being evaluated, outermost first
-        self.growing = ""  # the argument that was seen to grow without end
+        self.growing = self._remedy = ""  # the argument that was seen to grow without end, and how
+        self.lengthens = False  # it grows as a fraction or a pool, where ways through the game seldom meet again
         self.horizon = 0  # the largest number that the program and its first calls are seen to care about
         self.on_tables: Callable[[], list[Census]] = list
         self.cut_calls: Mapping[Call, object] = {}  # that the latest cut has followed
@@ -78,6 +87,7 @@ class Explorer:
         self._alike: Counter[Call] = Counter()
         self._options: dict[Hashable, dict[Value, Call]] = {}
         self._probing = False
+        self._lengths, self._numbers = [0], count()  # each new record of the calls that were looked at
 
     def explore(self, start: Call, solved: Callable[[Call], object] | None = None) -> Steps[None]:
         """It stops at calls that are `solved`."""
@@ -151,6 +161,11 @@ class Explorer:
             return [(option.node, Env(option.values)) for option in onward(self.rows[call])]
         return [(call.node, Env(call.values[:-1] if call.rolled == DECISION else call.values))]
 
+    @property
+    def first(self) -> Call | None:
+        """The call that it was first asked about."""
+        return next(iter(self._callers), None)
+
     def is_closed(self, call: Call) -> bool:
         return call in self._closed
 
@@ -223,14 +238,8 @@ class Explorer:
         latest = next((each for each in (call, *self._ancestors(call)) if self.routine_of(each)), None)
         if latest is None:
             return
-        for earlier in self._ancestors(latest):
-            grown = (
-                earlier.node is latest.node and self.routine_of(earlier) and self._grown(earlier.values, latest.values)
-            )
-            if grown:
-                break
-        else:
-            return
+        before = (each for each in self._ancestors(latest) if each.node is latest.node and self.routine_of(each))
+        grown = next(filter(None, (self._grown(each.values, latest.values) for each in before)), [])
         if (yield from self.grows_for_ever(latest, grown)):
             raise Endless(self)
 
@@ -242,21 +251,59 @@ class Explorer:
             )
             moved = growing and all(far[slot] != latest.values[slot] for slot in growing)
             if moved and (yield from self._goes_on(latest._replace(values=far))):
-                routine = self.routines[latest.node]
-                self.growing = f'"{brief(routine.labels[min(growing)])}" of {brief(routine.name)}'
-                return True
+                return self._blame(latest, min(growing), "keeps growing", _CAP_IT)
+        if _length(latest.values) > self._lengths[-1]:
+            self._lengths.append(_length(latest.values))
+            if len(self._lengths) > _LENGTHENINGS and (longest := (yield from self._lengthened(latest))):
+                self.lengthens = True
+                slot = max(range(len(longest.values)), key=lambda slot: _length(longest.values[slot]))
+                if type(longest.values[slot]) is Pool:
+                    return self._blame(longest, slot, "keeps gaining members", _LIMIT_THE_POOL)
+                return self._blame(longest, slot, "keeps growing finer as a fraction", _ROUND_IT)
         return False
 
+    def _blame(self, call: Call, slot: int, how: str, remedy: str) -> bool:
+        routine = self.routines[call.node]
+        self.growing, self._remedy = f'"{brief(routine.labels[slot])}" of {brief(routine.name)} {how}', remedy
+        return True
+
+    def _lengthened(self, latest: Call) -> Steps[Call | None]:
+        """A call that play can reach by lengthening its fractions or pools far more often than its numbers explain.
+
+        No far value can stand for these, since a fraction may be ever finer within any range. So the longest of the
+        calls is followed, for as long as that leads to longer ones.
+        """
+        wanted, idle, seen = _FAR_STEPS + 10 * self.horizon, 0, {latest}
+        waiting = [(0, 0, latest)] if wanted <= _MOST_FAR_STEPS else []
+        while waiting and idle < _IDLE_STEPS:
+            self.machine.budget.tick()
+            length, _, call = heappop(waiting)
+            idle += 1
+            if -length > self._lengths[-1] and self.routine_of(call):
+                self._lengths[-1], wanted, idle = -length, wanted - 1, 0
+                if not wanted:
+                    return call
+                waiting, seen = nsmallest(_IDLE_STEPS, waiting), {call}
+            for later in (yield from self._probed(call)) or ():
+                if later not in seen:
+                    seen.add(later)
+                    heappush(waiting, (-_length(later.values), -next(self._numbers), later))
+        return None
+
     def _goes_on(self, call: Call) -> Steps[bool]:
+        return (yield from self._probed(call)) != []
+
+    def _probed(self, call: Call) -> Steps[list[Call] | None]:
+        """What the call leads to; None if it needs the result of one that is new."""
         self._probing = True
         try:
-            return bool(onward((yield from self.row_of(call))))
+            return onward((yield from self.row_of(call)))
         except Endless:
-            return True
+            return None
         except DiceError as error:
             if isinstance(error, LimitError) and error.out_of_time:
                 raise
-            return False
+            return []
         finally:
             self._probing = False
 
@@ -298,8 +345,7 @@ class Explorer:
 
     def too_many(self) -> LimitError:
         if self.growing:
-            hint = "add a case that ends it once that is large, or cap it with min(...)"
-            return LimitError(f"this may never end: the argument {self.growing} keeps growing", hint=hint)
+            return LimitError(f"this may never end: the argument {self.growing}", hint=self._remedy)
         return LimitError("this makes more different calls than fit in memory", hint=for_states(self.census()))
 
     def census(self) -> Census:
@@ -315,6 +361,15 @@ class Explorer:
             found.append(Census(brief(routine.name), len(calls), values))
         largest = {census.name: census for census in sorted(found, key=lambda census: census.states)}
         return sorted(largest.values(), key=lambda census: (-census.states, census.name))
+
+
+def _length(value: object) -> int:
+    """The bits of its denominators, and the members of its pools."""
+    if isinstance(value, tuple):
+        return sum(map(_length, value))
+    if type(value) is Pool:
+        return len(value.values) if type(value.tree) is Members else 0
+    return value.denominator.bit_length() if type(value) is Fraction else 0
 
 
 def _memory_of(row: Row) -> float:
