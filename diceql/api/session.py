@@ -83,6 +83,7 @@ class _FrontEnd(NamedTuple):
     parse: Callable[[Source, Budget], Program]
     empty_scope: Scope
     recipe: Callable[[Program], Recipe | None] = lambda _: None  # for a roll that needs no scope
+    own_scope: Callable[[], Scope] | None = None  # an empty one that keeps work from one call for the next
 
 
 @lru_cache(maxsize=len(DIALECTS))
@@ -98,7 +99,7 @@ def _front_end(dialect: str) -> _FrontEnd:
         return _FrontEnd(d20.parse, d20.EMPTY_SCOPE, d20.recipe)
     from diceql import runtime
 
-    return _FrontEnd(runtime.parse, runtime.EMPTY_SCOPE, _diceql_recipe)
+    return _FrontEnd(runtime.parse, runtime.EMPTY_SCOPE, _diceql_recipe, runtime.EMPTY_SCOPE.for_session)
 
 
 def _diceql_recipe(program: Program) -> Recipe | None:
@@ -194,7 +195,7 @@ class _Start(NamedTuple):
 
 
 class Session:
-    """Keeps definitions from one call to the next. A call that fails changes nothing.
+    """Keeps definitions and solved games from one call to the next. A call that fails changes nothing.
 
     `limits`, `dialect`, `precision` and `progress` may be set between calls. Each dialect has its own names.
     `progress` is called with a `Progress` a few times a second during long work, and may raise to stop it.
@@ -214,6 +215,7 @@ class Session:
         self.dialect: str = _one_of("dialect", dialect, DIALECTS)
         self.precision: Precision = _one_of("precision", precision, PRECISIONS)
         self._scopes: dict[str, Scope] = {}
+        self._empty: dict[str, Scope] = {}  # shared with its copies
         self._overrides: dict[str, Variables] = {}
         if variables is not None:
             self.set_variables(variables)
@@ -324,9 +326,10 @@ class Session:
         return self._scope(self.dialect, None, Budget(self.limits)).definitions()
 
     def copy(self) -> Session:
-        """A session with the same names that goes its own way from here."""
+        """A session with the same names that goes its own way from here. They share the games that they solve."""
         twin = Session(None, self.limits, self.dialect, self.precision, self.progress)
         twin._scopes, twin._overrides = dict(self._scopes), dict(self._overrides)
+        twin._empty = self._empty
         return twin
 
     def _run(
@@ -382,7 +385,9 @@ class Session:
         return _Start(kept, scope)
 
     def _scope(self, dialect: str, variables: Variables | None, budget: Budget) -> Scope:
-        scope = self._scopes.get(dialect) or _front_end(dialect).empty_scope
+        if not (scope := self._scopes.get(dialect) or self._empty.get(dialect)):
+            front_end = _front_end(dialect)
+            scope = self._empty[dialect] = front_end.own_scope() if front_end.own_scope else front_end.empty_scope
         return scope if variables is None else scope.with_variables(checked_variables(variables), budget)
 
 

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, TypeVar, cast
 
-from diceql.base.estimate import Exact, Undecided
+from diceql.base.estimate import Estimate, Exact, Undecided
 from diceql.base.figures import Figure, Missing
 from diceql.base.precision import Precision, with_precision
 from diceql.core import nodes
@@ -16,7 +17,7 @@ from diceql.core.facts import Facts
 from diceql.core.nodes import Node
 from diceql.core.passes.places import Reads
 from diceql.core.passes.recursion import Group
-from diceql.errors import EvaluationError, LimitError, Span
+from diceql.errors import DiceError, EvaluationError, LimitError, Span
 from diceql.kernels import renewal, sums
 from diceql.kernels.combine import mapped, mixed
 from diceql.kernels.rethrows import Split
@@ -41,10 +42,11 @@ from diceql.runtime.environment import (
     is_unsettled,
 )
 from diceql.runtime.forms import DECISION, Call, Combination, Waiting
-from diceql.runtime.machine import RULES, Die, Machine, Pools, Result, Steps, Work, finished
+from diceql.runtime.machine import RULES, Die, Interrupt, Machine, Pools, Result, Steps, Work, finished
 from diceql.runtime.options import Verdict
 from diceql.runtime.outgrown import put_down_to_dice
 from diceql.runtime.pooling import operations
+from diceql.runtime.processes.keeping import Afresh, Games, Kept, Match
 from diceql.runtime.weighing import FIRST_CUT_BITS, REMEMBERED_BYTES, TooRough, TooShallow, Weighing
 from diceql.values import lifted, operators
 from diceql.values.lifted import Total
@@ -61,21 +63,51 @@ _DEEPEST_CUT_BITS = 5000
 _REFINED_CUT_BITS = 900  # an estimate is refined no further
 _DECIDING_CUT_BITS = (150, 500)  # the further tries at something that an estimate leaves open
 _NEAR_TARGET = 200  # up to here an endless step towards it is made finite, for an exact answer
+_MOST_SIZINGS = 16  # calls of a kept game that a statement sizes up, before it is quicker to solve its own
 EXACTLY = -1
 
 _T = TypeVar("_T")
 
 
+class _Far(Exception):
+    """A result is too far from what has been solved exactly to be taken without trying floats."""
+
+
 class Task:
     """One statement, with the processes that its results share: a sweep solves a game once."""
 
-    def __init__(self, facts: Facts, precision: Precision = "exact", planning: bool = True) -> None:
-        self.facts, self.planning = facts, planning
+    def __init__(
+        self, facts: Facts, precision: Precision = "exact", planning: bool = True, kept: Kept | None = None
+    ) -> None:
+        self.facts, self.planning, self.kept = facts, planning, kept or Kept([])
         self.precision: Precision = precision
-        self.processes: dict[tuple[bool, int], dict[Group, Process]] = {}  # by the use of floats, and the cut
+        self.games: dict[tuple[bool, int], Games] = {}  # by the use of floats, and the cut
+        self.solved: Games | None = None  # those of the latest attempt that ended well
+        self._exact: Task | None = None  # for all the results that floats are too rough for, such as a sweep's ties
+        self._ties = self._exactly_first = 0  # how many results have needed it, and how many more go straight to it
+        self.near_only = False  # it gives up on a result that takes much exploring
+        self.sized: dict[Hashable, bool] = {}  # whether a kept game may give figures for a call, or a decision's rolls
 
     def attempted(self, budget: Budget, attempt: Callable[[Evaluator], _T]) -> _T:
-        """Run `attempt` at the task's precision."""
+        """Run `attempt` at the task's precision: beside the kept games, and without them if they may be in the way."""
+        if self.kept.games:
+            beside = budget.part(floats=budget.floats)
+            beside.kept += self.kept.memory
+            with suppress(Afresh):
+                return self._decided(beside, attempt)
+            self.games, self.solved = {}, None
+            self.kept.let_go()
+        return self._decided(budget, attempt)
+
+    def _decided(self, budget: Budget, attempt: Callable[[Evaluator], _T]) -> _T:
+        if self._exact and self._exactly_first:
+            self._exactly_first, self._exact.near_only = self._exactly_first - 1, True
+            try:
+                return self._without_floats(budget, attempt)
+            except (_Far, LimitError, Undecided):
+                self._exactly_first = 0
+            finally:
+                self._exact.near_only = False
         try:
             return with_precision(self.precision, budget, lambda part: self.deep_enough(part, attempt))
         except Undecided as error:
@@ -98,27 +130,56 @@ class Task:
         """Run `attempt`, again with endless processes cut deeper for as long as it asks for that."""
         while cut_bits <= _DEEPEST_CUT_BITS:
             try:
-                return attempt(Evaluator(self, budget.part(floats=budget.floats), cut_bits))
+                return self._once(budget, attempt, cut_bits)
             except TooShallow as shallow:
-                self.processes.pop((budget.floats, cut_bits), None)
+                self.games.pop((budget.floats, cut_bits), None)
                 cut_bits += shallow.bits
             except TooRough:
+                if self.facts.choices:  # ties come in runs, where floats would only double the work
+                    self._exactly_first, self._ties = 2**self._ties - 1, self._ties + 1
                 return self._without_floats(budget, attempt)
         raise LimitError(
             "this endless process doesn't settle, however far it is followed", hint="give it a depth or an end"
         )
 
-    def _without_floats(self, budget: Budget, attempt: Callable[[Evaluator], _T]) -> _T:
+    def _once(self, budget: Budget, attempt: Callable[[Evaluator], _T], cut_bits: int) -> _T:
         try:
-            return Task(self.facts, "exact", self.planning).deep_enough(budget.part(floats=False), attempt)
+            answer = attempt(Evaluator(self, budget.part(floats=budget.floats), cut_bits))
+        except (DiceError, Interrupt) as failure:
+            self.kept.suspect(failure, budget)
+            raise
+        self.solved = self.games.get((budget.floats, cut_bits))
+        return answer
+
+    def forget(self, groups: Sequence[Group]) -> None:
+        for games in (*self.games.values(), *(self._exact.games.values() if self._exact else ())):
+            for group in groups:
+                games.processes.pop(group, None)
+
+    def _without_floats(self, budget: Budget, attempt: Callable[[Evaluator], _T]) -> _T:
+        self._exact = self._exact or Task(self.facts, "exact", self.planning)
+        try:
+            answer = self._exact.deep_enough(budget.part(floats=False), attempt)
         except LimitError as error:
+            self.kept.suspect(error, budget)
             error.hint = "this depends on rolls too rare to approximate: use fewer dice, or raise the limit"
             raise
+        self.solved = self._exact.solved
+        return answer
 
 
 def _modest(budget: Budget) -> Budget:
     """For a try at more digits, which is not worth a step that takes much of the time limit."""
     return budget.part(floats=False, step_seconds=budget.step_seconds / 50)
+
+
+def _result_of(process: Process, call: Call) -> Steps[Result]:
+    return finished(process.result(call))
+
+
+def _is_data(value: Holdable) -> bool:
+    """Anything else may hold nodes of its own statement."""
+    return type(value.tree) is Members if type(value) is Pool else not isinstance(value, Thunk | Answers)
 
 
 def ask(machine: Machine, node: Node, question: Callable[[Evaluator], Steps[_T]]) -> _T | Steps[_T]:
@@ -353,7 +414,7 @@ class Evaluator(Weighing):
     def hold(self, let: nodes.Let, env: Env) -> Steps[Result]:
         group = self.facts.entries.get(let)
         if group:
-            return finished(self._process(group).result(self._entry(let, env)))
+            return self._played(group, self._entry(let, env), _result_of)
         facts = self.facts
         plays = (facts.groups and (let in facts.reading.recursive or self.is_cutting())) or let in facts.deciding
         pooled = let in facts.pooled or (let.given and any(binding.name in facts.pooled for binding in let.bindings))
@@ -386,8 +447,8 @@ class Evaluator(Weighing):
         return Call(let, tuple(map(self.settled, env.values)), env.rolled)
 
     def partly(self, node: Node, env: Env, reads: Reads) -> Steps[Result]:
-        found = self._process_at(*(yield from self._behind(node, env))) if self.facts.groups else None
-        part = found and (yield from found[0].partly(found[1], reads))
+        found = self._game_at(*(yield from self._behind(node, env))) if self.facts.groups else None
+        part = found and (yield from self._played(*found, lambda process, call: process.partly(call, reads)))
         return (yield node, env) if part is None else part
 
     def place_by_place(self, node: Node, env: Env) -> Steps[Result]:
@@ -397,8 +458,8 @@ class Evaluator(Weighing):
             for part in inner.parts:
                 totals.append(self.total((yield self.place_by_place(part, held))))
             return named(tuple(inner.symbols), cast("list[Value]", totals))
-        found = self._process_at(inner, held)
-        places = found and (yield from found[0].partly(found[1], None))
+        found = self._game_at(inner, held)
+        places = found and (yield from self._played(*found, lambda process, call: process.partly(call, None)))
         return (yield node, env) if places is None else places
 
     def _behind(self, node: Node, env: Env) -> Steps[tuple[Node, Env]]:
@@ -424,16 +485,16 @@ class Evaluator(Weighing):
                 break
         return node, env
 
-    def _process_at(self, node: Node, env: Env) -> tuple[Process, Call] | None:
+    def _game_at(self, node: Node, env: Env) -> tuple[Group, Call] | None:
         """If the node is a call of a recursive routine from outside its group."""
         if node in self.facts.linear:
             return None
         if type(node) is nodes.Let and node in self.facts.entries:
-            return self._process(self.facts.entries[node]), self._entry(node, env)
+            return self.facts.entries[node], self._entry(node, env)
         if type(node) is not nodes.Invoke:
             return None
         call = self._state(node, env.values[node.depth :], env.rolled >> node.depth)
-        return self._process(self.facts.groups[node.routine]), call
+        return self.facts.groups[node.routine], call
 
     def worlds(self, let: nodes.Let, env: Env) -> Steps[Result]:
         return self._holding(self, self.traces, let).run(env)
@@ -443,7 +504,10 @@ class Evaluator(Weighing):
         if group is not None:
             if invoke in self.facts.linear:
                 return self.waiting(invoke, arguments.values, arguments.rolled)
-            return self._process(group).result(self._state(invoke, arguments.values, arguments.rolled))
+            call = self._state(invoke, arguments.values, arguments.rolled)
+            if group in self._processes or not self._task.kept.games:
+                return self._process(group).result(call)
+            return self._played(group, call, _result_of)
         if any(map(is_unsettled, arguments.values)):
             return self._body(invoke.routine, arguments, None)
         key = (invoke.routine, arguments.values, arguments.rolled)
@@ -468,19 +532,79 @@ class Evaluator(Weighing):
     def _process(self, group: Group) -> Process:
         """The task's earlier results may have begun it, and then their notes and memory are this one's too."""
         if group not in self._processes:
-            shared = self._task.processes.setdefault((self.budget.floats, self.cut_bits), {})
+            task, key = self._task, (self.budget.floats, self.cut_bits)
+            games = task.games.setdefault(key, Games(task.facts, task.precision, *key))
+            shared = games.processes
             if group in shared and not (shared[group].explorer.active or shared[group].cutter):
                 explorer = shared[group].explorer
                 self.notes.update(explorer.machine.notes)
                 self.text_order.update(explorer.machine.text_order)
-                self.budget.kept = max(self.budget.kept, explorer.machine.budget.kept)
+                games.charge(self.budget, explorer.machine.budget)
                 explorer.machine = self
             else:
                 from diceql.runtime.processes.process import Process
 
+                games.charge(self.budget, self.budget)
                 shared[group] = Process(self, group)
             self._processes[group] = shared[group]
         return self._processes[group]
+
+    def require_room(self) -> None:
+        if self._task.near_only:
+            raise _Far
+        self._task.kept.require_room(self.budget)
+
+    def _kept(self, group: Group, call: Call) -> Iterator[tuple[Match, Call]]:
+        """The same game as earlier statements have solved it, with the call in its terms."""
+        task, budget = self._task, self.budget
+        own = task.games.get((budget.floats, self.cut_bits))
+        if not task.kept.games or budget.explanation or (own and group in own.processes):
+            return
+        if all(map(_is_data, call.values)):
+            for match in task.kept.like(group, call.node, self.facts, budget):
+                if match.games.cut_bits >= self.cut_bits and isinstance(node := match.parts.get(call.node), Node):
+                    yield match, call._replace(node=node)
+
+    def _lent(self, match: Match, call: Call, question: Callable[[Process, Call], Steps[_T]]) -> _T:
+        """The kept game is left `in_use`, since the answer may go on working in it."""
+        games, self._task.kept.in_use = match.games, True
+        # What it has yet to solve must not take fractions where this statement would not.
+        task = Task(games.facts, self.precision if games.precision == "exact" else games.precision)
+        task.games[games.floats, games.cut_bits] = games
+        games.renew(self.budget)
+        lender = Evaluator(task, self.budget.part(floats=games.floats), games.cut_bits)
+        process = lender._process(match.group)
+        try:
+            answer = lender.run(question(process, call), call.node)
+        except (DiceError, Interrupt) as failure:
+            self._task.kept.suspect(failure, self.budget)
+            raise
+        self.left_out |= process.explorer.traits.cut
+        notes = {part.text for part in match.parts if type(part) is nodes.Noted}
+        self.notes.update({note: None for note in lender.notes if note in notes})
+        return answer
+
+    def _played(self, group: Group, call: Call, question: Callable[[Process, Call], Steps[_T]]) -> Steps[_T]:
+        """A kept game answers only where this statement's own would give the same, and be no more exact."""
+        task, sized = self._task, self._task.sized
+        for match, old in self._kept(group, call):
+            games = match.games
+            alike = (games.precision, games.floats, games.cut_bits) == (
+                task.precision,
+                self.budget.floats,
+                self.cut_bits,
+            )
+            process = games.processes[match.group]
+            if alike and old not in sized and len(sized) < _MOST_SIZINGS:
+                games.renew(self.budget)
+                texts = any(type(part) is nodes.Table and self.facts.texts.get(part) for part in match.parts)
+                plain = process.explorer.traits.decides and not (texts or process.explorer.traits.cut)
+                before, task.kept.in_use = task.kept.in_use, True
+                sized[old] = plain and (old == process.explorer.first or process.worths().is_large(old, self.precision))
+                task.kept.in_use = before
+            if alike and sized.get(old):
+                return self._lent(match, old, question)
+        return (yield from question(self._process(group), call))
 
     def is_cutting(self, node: Node | None = None) -> bool:
         for group, process in self._processes.items():
@@ -490,22 +614,36 @@ class Evaluator(Weighing):
 
     def choose(self, decision: nodes.Choose, over: Pool | None, env: Env, report: bool) -> Steps[Result]:
         if report:
-            verdict, _ = yield from self.verdict(decision, over, env)
+            verdict, _ = yield from self.verdict(decision, over, env, weighs=False)
             return verdict.labels[verdict.taken]
         if decision in self.facts.owners:
             return self._decision(decision, over, env)
-        _, results, worths = yield from self._compared(decision, over, env)
-        return results[options.best(worths, decision)]
+        verdict, results, _ = yield from self._compared(decision, over, env)
+        return results[verdict.taken]
 
     def verdict(
-        self, decision: nodes.Choose, over: Pool | None, env: Env
-    ) -> Steps[tuple[Verdict, Callable[[], Sequence[Figure]]]]:
-        """What the decision takes, and a way to learn what each option is worth."""
+        self, decision: nodes.Choose, over: Pool | None, env: Env, weighs: bool = True
+    ) -> Steps[tuple[Verdict, Sequence[Figure]]]:
+        """What the decision takes and, if it `weighs`, what each option is worth."""
         if decision not in self.facts.owners:
-            labels, _, worths = yield from self._compared(decision, over, env)
-            return Verdict(options.best(worths, decision), labels), lambda: worths
-        process, call = self._process(self.facts.owners[decision]), self._decision(decision, over, env)
-        return (yield from process.decide(call)), lambda: process.worths().of_options(call)
+            verdict, _, weighed = yield from self._compared(decision, over, env)
+            return verdict, weighed
+
+        def decided(process: Process, call: Call) -> Steps[tuple[Verdict, Sequence[Figure]]]:
+            return (yield from process.decide(call)), process.worths().of_options(call) if weighs else ()
+
+        task, group, call = self._task, self.facts.owners[decision], self._decision(decision, over, env)
+        for match, old in self._kept(group, call):
+            before, (verdict, worths) = task.kept.in_use, self._lent(match, old, decided)
+            # A roll's own game would be that of its first decision.
+            if not task.sized.get(match.group) and Estimate in map(type, worths):
+                task.sized[match.group] = (
+                    match.games.processes[match.group].worths().is_large(old, self.precision, True)
+                )
+            task.kept.in_use = before
+            if task.sized.get(match.group) or Estimate not in map(type, worths):
+                return verdict, worths
+        return (yield from decided(self._process(group), call))
 
     def _decision(self, decision: nodes.Choose, over: Pool | None, env: Env) -> Call:
         read = decision.over.uses if type(decision.over) is nodes.RangePool else 0  # the engine knows it by these
@@ -515,7 +653,7 @@ class Evaluator(Weighing):
 
     def _compared(
         self, decision: nodes.Choose, over: Pool | None, env: Env
-    ) -> Steps[tuple[list[Value], list[Result], list[Figure]]]:
+    ) -> Steps[tuple[Verdict, list[Result], list[Figure]]]:
         offered, results, worths = (yield from options.offers(self, decision, over, env)), [], []
         for _, roll, inner in offered:
             if self.is_cutting(roll):
@@ -530,7 +668,11 @@ class Evaluator(Weighing):
                 )
             except EvaluationError as error:
                 raise error.at(roll.span) from None
-        return [offer.label for offer in offered], results, worths
+
+        def alike(one: int, other: int) -> bool:
+            return options.are_alike(offered[one], offered[other], (results[one], results[other]), self.budget)
+
+        return Verdict(options.best(worths, decision, alike), [offer.label for offer in offered]), results, worths
 
     def settled(self, value: Holdable) -> Holdable:
         if type(value) is Thunk and value.unsettled:
@@ -580,6 +722,7 @@ class Evaluator(Weighing):
             except LimitError as error:
                 if error.out_of_time:
                     raise
+                self._task.kept.suspect(error, self.budget)
                 break
         return answer
 

@@ -7,10 +7,11 @@ from collections.abc import Callable, Sequence
 from math import prod
 from typing import NamedTuple, cast, final
 
-from diceql.base.estimate import Exact
+from diceql.base.estimate import Exact, bounds
 from diceql.base.figures import UNKNOWN, Figure, Missing
 from diceql.core import nodes
 from diceql.core.nodes import Node
+from diceql.core.passes.likeness import counterparts
 from diceql.errors import EvaluationError, Span
 from diceql.kernels import moments
 from diceql.kernels.combine import mapped
@@ -145,11 +146,30 @@ def no_worth(mean: Missing, span: Span) -> EvaluationError:
     return Unsettled("this option's mean can't be settled", span, "give its endless rolls a depth")
 
 
-def best(worths: Sequence[Figure], decision: nodes.Choose) -> int:
-    """The first of the best."""
+def are_alike(one: Offer, other: Offer, results: tuple[Result, Result], budget: Budget) -> bool:
+    """Whether two options are the same roll, however roughly its mean is known."""
+    mine, theirs = results
+    if type(mine) is Linear and type(theirs) is Linear and (mine.terms, mine.offset) == (theirs.terms, theirs.offset):
+        return True
+    if type(mine) is Weights and mine is theirs:
+        return True
+    held = one.env.only(one.node.uses).values == other.env.only(other.node.uses).values
+    return held and bool(counterparts(one.node, other.node, budget))
+
+
+def best(worths: Sequence[Figure], decision: nodes.Choose, alike: Callable[[int, int], bool]) -> int:
+    """The first of the best. Only the best has to stand clear of the others, and not of those that are `alike`."""
     known = []
     for option, worth in enumerate(worths):
         if isinstance(worth, Missing):
             raise no_worth(worth, option_span(decision, option))
-        known.append(worth)
-    return (max if decision.highest else min)(range(len(known)), key=known.__getitem__)
+        known.append(worth if decision.highest else -worth)
+    lowest = [bounds(worth)[0] for worth in known]
+    top = lowest.index(max(lowest))
+    close = [option for option, worth in enumerate(known) if option == top or bounds(worth)[1] >= lowest[top]]
+    if all(type(known[option]) is not Estimate for option in close):
+        return top
+    for option in close:
+        if option != top and not alike(option, top):
+            return max(close, key=known.__getitem__)  # the bounds decide, or say that they can't
+    return close[0]

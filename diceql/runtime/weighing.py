@@ -70,7 +70,7 @@ class Weighing(Machine):
         self.cut_bits, self.planning = cut_bits, planning
         self.compiler = Compiler(self, self.waiting)
         self.remembered: dict[Hashable, Result] = {}
-        self._remembered_bytes = 0.0
+        self.remembered_bytes = 0.0
         self.edges: dict[tuple[Node, int], int | None] = {}  # where each endless binding was last shortened
         self.left_out = False  # some table that an answer rests on has gaps
         self.endless: set[Routine] = set()  # whose calls could not all be followed
@@ -103,11 +103,13 @@ class Weighing(Machine):
     def spend(self, work: float) -> None:
         self.patience -= work
         if self.patience < 0:
+            self.require_room()
             raise Large
 
     def foresee(self, outcomes: float) -> None:
         """Count outcomes that are about to be followed, as will be their like in all the worlds around."""
         if _FORESEEN_WORK * outcomes * self._worlds > self._granted:
+            self.require_room()
             raise Large
         self.spend(_OUTCOME_WORK * outcomes)
 
@@ -128,10 +130,10 @@ class Weighing(Machine):
 
     def remember(self, key: Hashable, result: Result, memory: float = 0) -> None:
         size = REMEMBERED_BYTES + (memory or memory_of(result))
-        if self._remembered_bytes + size > self.budget.memory / 4:
+        if self.remembered_bytes + size > self.budget.memory / 4:
             self.remembered.clear()
-            self._remembered_bytes = 0
-        self._remembered_bytes += size
+            self.remembered_bytes = 0
+        self.remembered_bytes += size
         self.remembered[key] = result
 
     def take_over(self, earlier: Weighing) -> None:
@@ -139,7 +141,7 @@ class Weighing(Machine):
         if earlier.cut_bits != self.cut_bits or earlier.budget.floats or self.budget.floats:
             return
         if not any((earlier.notes, earlier.causes, earlier.text_order, earlier.left_out, earlier.rarest)):
-            self.remembered, self._remembered_bytes = earlier.remembered, earlier._remembered_bytes
+            self.remembered, self.remembered_bytes = earlier.remembered, earlier.remembered_bytes
 
     def require_depth(self, lost: float, floats: bool) -> None:
         """Start again with a deeper cut if a cut result has lost too much."""
@@ -172,6 +174,10 @@ class Weighing(Machine):
     def kept_as(self, node: Node, result: Result) -> Result:
         """The node's result, with pools summed unless something will look at their dice."""
         return result if node in self.facts.pooled else self.total(result)
+
+    @abstractmethod
+    def require_room(self) -> None:
+        """Before large work. It may start again, as it does where earlier statements hold too much of the memory."""
 
     @abstractmethod
     def is_cutting(self, node: Node | None = None) -> bool:

@@ -5,16 +5,18 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from functools import cached_property
+from itertools import repeat
 from typing import TYPE_CHECKING, TypeVar
 
 from diceql.base.precision import Precision
 from diceql.errors import LimitError
 from diceql.limits import Budget, magnitude
 from diceql.solve.answers import Chances, Figure, Solver
+from diceql.solve.bisimulation import Row
 from diceql.solve.exact.flow import flow
 from diceql.solve.exact.solver import EDGE_SECONDS, LONGEST_SECONDS, STATE_SECONDS, ExactSolver, Outline, exact_seconds
-from diceql.solve.faults import NeverEnds, Unsettled
-from diceql.solve.graph import Graph, Kind
+from diceql.solve.faults import NeverEnds, TooClose, Unsettled
+from diceql.solve.graph import Edge, Graph, Kind
 
 if TYPE_CHECKING:
     from diceql.solve.floats.arrays import ArrayGraph
@@ -24,6 +26,8 @@ _T = TypeVar("_T")
 
 _EXACT_SECONDS = {"exact": math.inf, "auto": 2.0, "approx": 0.005}  # the largest estimate that is worked exactly
 _ROW_EDGE_BYTES = 130
+_HELD_STATE_BYTES, _HELD_EDGE_BYTES = 100, 30
+_A_WHILE, _LEEWAY = 0.02, 1.5  # the second allows for a graph that is found another way
 
 
 def solver_for(
@@ -38,6 +42,22 @@ def solver_for(
     `seconds` is the largest estimate to work exactly, if not the usual one for the precision.
     """
     return _Either(graph, budget, _EXACT_SECONDS[precision] if seconds is None else seconds, choices)
+
+
+def is_large(solver: Solver, state: int, precision: Precision) -> bool | None:
+    """Whether solving just what the state leads to would take a while, and be no more exact. None if it can't tell."""
+    if not isinstance(solver, _Either):
+        return None
+    exact = solver._exact_within(solver._allowed) and "_floats" not in vars(solver)
+    seconds = _A_WHILE + (0 if exact else _LEEWAY * _EXACT_SECONDS[precision])
+    return seconds < math.inf and solver._seconds_from(state, seconds) > seconds
+
+
+def memory_of(solver: Solver) -> float:
+    """What its floats hold between questions. Exact work tells the budget itself."""
+    if not isinstance(solver, _Either) or "_floats" not in vars(solver):
+        return 0
+    return _HELD_STATE_BYTES * len(solver._graph) + _HELD_EDGE_BYTES * solver._graph.edge_count
 
 
 class _Either:
@@ -56,16 +76,26 @@ class _Either:
 
     @cached_property
     def _seconds(self) -> float:
+        return self._seconds_from(None, math.inf)
+
+    def _seconds_from(self, state: int | None, most: float) -> float:
+        """To solve exactly what the state leads to, or else everything. It is not followed far beyond `most`."""
         if isinstance(graph := self._graph, Graph):
-            return exact_seconds(Outline.of(graph), self._budget)
+            return exact_seconds(Outline.of(graph, state), self._budget, most)
+        import numpy as np
+
         from diceql.solve.floats.arrays import row_totals
         from diceql.solve.floats.sparse import Matrix
 
-        edges = Matrix.of_targets(graph)
-        totals = row_totals(graph).tolist()
-        return exact_seconds(
-            Outline(graph.kinds.tolist(), edges.onward().__getitem__, totals, edges.by_parts()), self._budget
-        )
+        edges, states = Matrix.of_targets(graph), np.arange(len(graph))
+        if state is not None:
+            reached = edges.reached_from(np.array([state])) >= 0
+            if edges.lengths[reached].sum() * EDGE_SECONDS + reached.sum() * STATE_SECONDS > most:
+                return math.inf
+            edges, states = edges.take(states[reached]), states[reached]
+            edges = Matrix(edges.starts, (reached.cumsum() - 1)[edges.columns], edges.values, len(states))
+        kinds, totals = graph.kinds[states].tolist(), row_totals(graph)[states].tolist()
+        return exact_seconds(Outline(kinds, edges.onward().__getitem__, totals, edges.by_parts()), self._budget, most)
 
     @property
     def _least_seconds(self) -> float:
@@ -97,7 +127,21 @@ class _Either:
             and not leader._exact_within(leader._allowed)
         ):
             return FloatSolver(graph, self._budget, leader._floats)
-        return FloatSolver(graph, self._budget, leader.choice if leader else None)
+        return FloatSolver(graph, self._budget, leader.choice if leader else None, self._row)
+
+    def _row(self, state: int) -> Row | None:
+        """If its figures are exact."""
+        if isinstance(graph := self._graph, Graph):
+            edges, payoff = graph.rows[state], graph.payoff(state)
+            rough = payoff.error or any(type(edge.weight) is float for edge in edges)
+            return None if rough else (graph.kinds[state], edges, payoff.mean)
+        if graph.noise or graph.mean_errors is not None:
+            return None
+        own = slice(*graph.starts[state : state + 2])
+        shifts = repeat(0) if graph.shifts is None else graph.shifts[own].tolist()
+        scales = repeat(1) if graph.scales is None else graph.scales[own].tolist()
+        edges = list(map(Edge, graph.targets[own].tolist(), map(int, graph.weights[own].tolist()), shifts, scales))
+        return graph.kinds[state], edges, graph.means[state]
 
     def _ask(self, question: Callable[[Solver], _T], extra_seconds: float = 0.0) -> _T:
         if self._exact_within(self._allowed - extra_seconds):
@@ -108,9 +152,11 @@ class _Either:
                     raise
         try:
             return question(self._floats)
-        except (Unsettled, NeverEnds):
+        except (Unsettled, NeverEnds) as fault:
             if not self._exact_within(LONGEST_SECONDS):
                 raise
+            if not isinstance(fault, TooClose):  # each later question would solve it all in floats again, in vain
+                self._allowed = max(self._allowed, LONGEST_SECONDS)
         return question(self._exact)
 
     def mean(self, state: int) -> Figure:

@@ -205,7 +205,10 @@ class Explorer:
         used = budget.kept + len(self.active) * _LEVEL_BYTES
         if call in self.active:
             raise Endless(self, next((each for each in self.active if self.routine_of(each)), None))
-        if self._probing or used > _EXACT_SHARE * budget.memory:
+        if self._probing:
+            raise Endless(self)
+        if used > _EXACT_SHARE * budget.memory:
+            self.machine.require_room()
             raise Endless(self)
         self._callers.setdefault(call, caller)
         steering = self.steering(call)

@@ -6,17 +6,20 @@ import math
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from fractions import Fraction
+from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from diceql.base.estimate import Bounded, Estimate, around
 from diceql.base.figures import Figure, Missing, Moments
+from diceql.base.precision import Precision
 from diceql.core import nodes
+from diceql.core.passes.likeness import counterparts
 from diceql.errors import EvaluationError, LimitError
 from diceql.kernels.moments import FLOAT_ROUNDING
 from diceql.kernels.weights import TINY, Weights
 from diceql.runtime import forms
 from diceql.runtime.bounding import drift
-from diceql.runtime.forms import Call, Combination
+from diceql.runtime.forms import DECISION, Call, Combination
 from diceql.runtime.machine import Result
 from diceql.runtime.options import Options, Place, no_worth, number_at, option_span, source_at
 from diceql.runtime.outgrown import put_down_to_states
@@ -25,7 +28,7 @@ from diceql.runtime.weighing import TooShallow, Weighing
 from diceql.solve import answers, faults
 from diceql.solve.answers import Chances, Solver
 from diceql.solve.graph import Edge, Graph, Kind, Payoff
-from diceql.solve.solving import solver_for
+from diceql.solve.solving import is_large, memory_of, solver_for
 from diceql.values import lifted
 from diceql.values.plain import describe, whole_numbers
 
@@ -36,7 +39,7 @@ _State = TypeVar("_State", bound=Hashable)
 LOST_OUTCOME = object()
 _EDGE_BYTES = 150
 _ROUNDED_UP = 1 + 1e-9
-_FEW_NUMBERS = 100
+_FEW_NUMBERS, _FEW_LENT = 100, 8
 _SPARE_BITS = 42  # a game's rolls are cut where what they leave out is worth less than this many bits below 1
 _LARGEST_FLOAT = 1e100  # whose square, with room to spare, is still one
 
@@ -53,6 +56,7 @@ class Solution(NamedTuple):
     call_at: Callable[[int], Call | None]
     variances_known: bool = True
     borrows: bool = False  # some of its ends are calls that were solved earlier, for their means alone
+    lent: Sequence[Call] = ()  # all such calls, which its first state leads to
 
 
 class Expectations:
@@ -66,6 +70,24 @@ class Expectations:
         self.solutions: list[Solution] = []
         self._found: dict[Call, tuple[Solution, int]] = {}
         self.with_variances = False  # once one has been asked for
+        self._solvers: list[Solver] = leader._solvers if leader else []  # of the graphs that were built here
+
+    @property
+    def memory(self) -> float:
+        """Of the solvers, beyond what they have told the budget."""
+        return sum(map(memory_of, [*self._solvers, *(solution.solver for solution in self.solutions)]))
+
+    def is_large(self, call: Call, precision: Precision, if_unknown: bool = False) -> bool:
+        """Whether the call's game, solved alone at this precision, would take a while and be no more exact."""
+        calls = [call]
+        for each in islice(calls, _FEW_LENT):
+            if found := self.located(each):
+                solution, state = found
+                large = is_large(solution.solver, state, precision)
+                if if_unknown if large is None else large:
+                    return True
+                calls += () if state else solution.lent
+        return False
 
     def located(self, call: Call) -> tuple[Solution, int] | None:
         """The solution that holds the call, and its state there."""
@@ -84,7 +106,9 @@ class Expectations:
         with put_down_to_states(self._explorer.census):
             builder.build(call)
         solver = solver_for(builder.graph, machine.budget, machine.precision)
-        solution = Solution(solver, builder.states.get, builder.calls.get, builder.variances_known, builder.borrows)
+        known = builder.variances_known
+        solution = Solution(solver, builder.states.get, builder.calls.get, known, builder.borrows, builder.lent)
+        self._solvers.append(solver)
         self._found.update({each: (solution, state) for each, state in builder.states.items()})
         return self._found[call]
 
@@ -116,7 +140,15 @@ class Expectations:
 
     def taken_at(self, solution: Solution, state: int) -> int:
         with self._explained(solution):
-            return solution.solver.choice(state)
+            try:
+                return solution.solver.choice(state)
+            except faults.TooClose as close:
+                decision = (call := solution.call_at(state)) and call.rolled == DECISION and call.node
+                if close.state == state and type(decision) is nodes.Choose and not decision.over:
+                    first, *others = (decision.options[option].roll for option in close.options)
+                    if all(counterparts(first, other, self._explorer.machine.budget) for other in others):
+                        return close.options[0]
+                raise
 
     def of_options(self, decision: Call) -> list[Figure]:
         solution, state = self._deciding(decision)
@@ -185,6 +217,7 @@ class _Builder:
         self.calls: dict[int, Call] = {}
         self.variances_known, self.borrows = True, False
         self._ends: dict[Hashable, int] = {}
+        self.lent: list[Call] = []
         self._waiting: list[Call] = []
         self._current: Call | None = None
 
@@ -215,6 +248,7 @@ class _Builder:
         if call in self._ends:
             return self._ends[call]
         if self._solved.located(call):
+            self.lent.append(call)
             if self._solved.with_variances:
                 return self._end(call, self._solved.moments(call))
             self.borrows = True

@@ -97,7 +97,7 @@ class Roller(Throwing):
     def choose(self, decision: nodes.Choose, over: Pool | None, env: Env, report: bool) -> Steps[Result]:
         def weighed(evaluator: Evaluator) -> Steps[Decided]:
             (taken, labels), worths = yield from evaluator.verdict(decision, over, env)
-            return Decided(taken, labels, worths())
+            return Decided(taken, labels, worths)
 
         decided = self._evaluated(decision, weighed)
         self.budget.keep("the trace of this many decisions", THROW_BYTES + 100 * len(decided.labels))

@@ -20,6 +20,7 @@ from diceql.results import Definition, Program, Result, Roll
 from diceql.runtime.builtins import SIGNATURES
 from diceql.runtime.evaluator import Evaluator, Task
 from diceql.runtime.machine import request
+from diceql.runtime.processes.keeping import Kept, Shelf
 from diceql.runtime.statements import export, names, queries
 from diceql.runtime.statements.queries import RESULT_BYTES, Item, Resolved
 from diceql.runtime.weighing import FIRST_CUT_BITS, memory_of
@@ -44,10 +45,18 @@ class Scope:
         self._functions: dict[str, tree.Function] = {}
         self._history: tuple[tuple[Definition, ...], ...] = ()
         self._resolved: Recent[list[Item]] = Recent()
+        self._shelf: Shelf | None = None  # the first scope is every session's, so it keeps no games
+
+    def for_session(self) -> Scope:
+        """The same names, with a place of its own for the games that it and all later scopes solve."""
+        scope = self._copy()
+        scope._resolved, scope._shelf = self._resolved, Shelf()
+        return scope
 
     def _copy(self) -> Scope:
         copy = Scope(self._planning)
         copy._names, copy._functions, copy._history = dict(self._names), dict(self._functions), self._history
+        copy._shelf = self._shelf
         return copy
 
     def definitions(self) -> list[Definition]:
@@ -75,6 +84,10 @@ class Scope:
         return self._execute(program, budget, None, {})[1]
 
     def run(self, program: Program, precision: Precision, budget: Budget) -> tuple[list[Result], Scope]:
+        with (self._shelf or Shelf()).taken(budget) as kept:
+            return self._run(program, precision, budget, kept)
+
+    def _run(self, program: Program, precision: Precision, budget: Budget, kept: Kept) -> tuple[list[Result], Scope]:
         task: Task | None = None
         latest: Evaluator | None = None
         ahead = self._ahead(program, budget) if self._planning and len(program.statements) >= _MANY_STATEMENTS else {}
@@ -89,7 +102,8 @@ class Scope:
 
             nonlocal task
             if task is None or task.facts is not item.facts:
-                task = Task(item.facts, precision, self._planning)
+                kept.add(task.solved if task else None, budget)
+                task = Task(item.facts, precision, self._planning, kept if self._planning else None)
             budget.keep("this many results", RESULT_BYTES)
             distribution = task.attempted(budget, attempt)
             if budget.explanation:
@@ -99,14 +113,14 @@ class Scope:
 
                 flat = listing.of_result(Evaluator(task, budget, FIRST_CUT_BITS), item.node, item.env)
                 budget.explanation.lines.extend(f"  {line}" for line in flat)
-            for solved in task.processes.values() if item.spent else ():
-                for group in item.spent:
-                    solved.pop(group, None)
+            task.forget(item.spent)
             weights = weights_of(distribution)
             budget.kept += weights.memory / 2 + memory_of(next(iter(weights.table)))
             return Result(item.label, distribution, statement, item.place, item.bindings, item.written.text, item.named)
 
-        return self._execute(program, budget, answer, ahead)
+        results, scope = self._execute(program, budget, answer, ahead)
+        kept.add(task.solved if task else None, budget)
+        return results, scope
 
     def _ahead(self, program: Program, budget: Budget) -> dict[int, Resolved]:
         """Statements by their numbers, resolved together so that what they have in common is gone through once."""
@@ -134,14 +148,18 @@ class Scope:
 
         def first_roll(item: Item, _statement: int) -> Roll:
             shared = tasks and tasks[-1][1].facts is item.facts
-            tasks.append((item, tasks[-1][1] if shared else Task(item.facts, "auto")))
+            tasks.append((item, tasks[-1][1] if shared else Task(item.facts, "auto", kept=kept)))
             return _rolled(*tasks[-1], random, first)
 
         first = next(budgets)
-        rolls, scope = self._execute(program, first, first_roll, {})
-        yield rolls, scope
-        for budget in budgets:
-            yield [_rolled(item, task, random, budget) for item, task in tasks], scope
+        with (self._shelf or Shelf()).taken(first) as kept:
+            with suppress(GeneratorExit):  # it comes only between rolls
+                rolls, scope = self._execute(program, first, first_roll, {})
+                yield rolls, scope
+                for budget in budgets:
+                    yield [_rolled(item, task, random, budget) for item, task in tasks], scope
+            for task in dict.fromkeys(task for _, task in tasks):
+                kept.add(task.solved, first)
 
     def _execute(
         self, program: Program, budget: Budget, answer: Callable[[Item, int], _T] | None, ahead: Mapping[int, Resolved]

@@ -155,12 +155,18 @@ class Outline(NamedTuple):
     parts: Iterable[Sequence[int]]  # strongly connected, each after those that it leads to
 
     @classmethod
-    def of(cls, graph: Graph) -> Outline:
+    def of(cls, graph: Graph, start: int | None = None) -> Outline:
+        """Of what the start leads to, or else of it all."""
         totals = [sum([edge[1] for edge in row]) for row in graph.rows]
-        return cls(graph.kinds, graph.targets, totals, components(range(len(graph)), graph.targets))
+        return cls(
+            graph.kinds,
+            graph.targets,
+            totals,
+            components(range(len(graph)) if start is None else [start], graph.targets),
+        )
 
 
-def exact_seconds(outline: Outline, budget: Budget) -> float:
+def exact_seconds(outline: Outline, budget: Budget, most: float = math.inf) -> float:
     """About how long the exact means take, judged by the graph's size and shape alone."""
     kinds, targets, totals, parts = outline
     bits, seconds = [0.0] * len(kinds), 0.0  # of each state's denominator
@@ -178,6 +184,6 @@ def exact_seconds(outline: Outline, budget: Budget) -> float:
             tries = 4 if any(kinds[state] >= Kind.MAX for state in part) else 1
             once *= tries * (3 + math.sqrt(len(part)) / 4)
         seconds += once
-        if seconds > LONGEST_SECONDS:
+        if seconds > min(most, LONGEST_SECONDS):
             return math.inf
     return seconds

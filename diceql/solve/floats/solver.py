@@ -11,6 +11,7 @@ import numpy as np
 
 from diceql.limits import Budget
 from diceql.solve.answers import Bounded, Chances, Figure
+from diceql.solve.bisimulation import Bisimulation, Row
 from diceql.solve.faults import NoMean, NoVariance, SolveError, TooClose, Trapped
 from diceql.solve.floats import one_pass
 from diceql.solve.floats.arrays import ArrayGraph, Flags, Floats, Indices, float_bytes
@@ -38,12 +39,20 @@ class _Means(NamedTuple):
 
 
 class FloatSolver:
-    """`choices` is a solver of a graph of the same shape, or gives the option to take in each state."""
+    """`choices` is a solver of a graph of the same shape, or gives the option to take in each state.
+
+    `row` gives a state's figures where they are known exactly, by which close options may be shown to tie.
+    """
 
     def __init__(
-        self, graph: ArrayGraph, budget: Budget, choices: FloatSolver | Callable[[int], int] | None = None
+        self,
+        graph: ArrayGraph,
+        budget: Budget,
+        choices: FloatSolver | Callable[[int], int] | None = None,
+        row: Callable[[int], Row | None] = lambda _: None,
     ) -> None:
         self._given, self._budget, self._choices = graph, budget, choices
+        self._alike = Bisimulation(row, lambda state: self._means.values[state], budget, len(graph))
 
     @cached_property
     def _tolled(self) -> tuple[ArrayGraph, set[int]]:
@@ -201,9 +210,11 @@ class FloatSolver:
         ]
 
     def choice(self, state: int) -> int:
+        if isinstance(self._choices, FloatSolver):
+            return self._choices.choice(state)
         first = int(np.searchsorted(self._layout.owners, state))
         contenders: list[int] = np.flatnonzero(self._play.contenders[first:][: len(self._options(state))]).tolist()
-        if len(contenders) > 1:
+        if len(contenders) > 1 and not self._alike.ties(state, contenders):
             raise TooClose(state, contenders)
         return contenders[0]
 
@@ -223,7 +234,7 @@ class FloatSolver:
     def _reached(self, start: int) -> Flags:
         """The states that play can reach. A near tie among them would leave the chances unknown."""
         reached = self._chain.steps.reached_from(np.array([start])) >= 0
-        for state in self._doubtful(reached)[:1].tolist():
+        for state in self._doubtful(reached).tolist():
             self.choice(state)
         return reached
 
