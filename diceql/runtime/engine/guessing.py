@@ -11,6 +11,8 @@ import numpy as np
 from diceql.runtime.engine.index import Numbers
 from diceql.runtime.flat.program import LARGEST
 
+_ROUND_GUESSES = 1024  # so many cost about as much as a round that they save
+
 
 class Extent:
     """The range and spacing of each key, among the states of one location whose transitions are known."""
@@ -25,11 +27,17 @@ class Extent:
         self._first = self._step = 0  # one sum of a state's keys, and the spacing of all such sums
         self._least = self._greatest = 0
         self._fallen = self._risen = False
+        self._tried: tuple[int, int] | None = None  # the sizes of the latest box and of its frontier
+        self._worth = math.inf  # the largest box that is likely to pay
 
     def _sums(self, keys: Sequence[Numbers]) -> Numbers:
         return reduce(np.add, [key for place, key in enumerate(keys) if place not in self._seen])
 
     def include(self, keys: Sequence[Numbers]) -> None:
+        if self._tried:  # the first states after a box are those that play reached in it
+            (size, frontier), self._tried = self._tried, None
+            saved = _ROUND_GUESSES * len(keys[0]) / frontier
+            self._worth = math.inf if saved >= size else saved
         sums = self._sums(keys)
         low, high = int(sums.min()), int(sums.max())
         if not self._count:
@@ -59,7 +67,8 @@ class Extent:
         ends = {
             place: (int(key.min()), int(key.max())) for place, key in enumerate(frontier) if place not in self._seen
         }
-        most = (most + min(self._count, 4 * most)) // math.prod(map(len, self._seen.values()))
+        most = int(min(most + min(self._count, 4 * most), self._worth)) // math.prod(map(len, self._seen.values()))
+        self._worth *= 2
         found: dict[int, range] = {}
         for reach in (math.ceil(1.3**power) for power in range(4, 60)):
             sides = {place: self._side(place, *own, reach, horizon) for place, own in ends.items()}
@@ -72,7 +81,9 @@ class Extent:
         axes = {place: np.arange(side.start, side.stop, side.step, dtype=np.int64) for place, side in found.items()}
         axes |= {place: np.array(sorted(seen), np.int64) for place, seen in self._seen.items()}
         keys = [axis.ravel() for axis in np.meshgrid(*(axes[place] for place in sorted(axes)), indexing="ij")]
-        return self._ahead(keys, self._sums(frontier)) if len(found) > 1 else keys
+        keys = self._ahead(keys, self._sums(frontier)) if len(found) > 1 else keys
+        self._tried = len(keys[0]), len(frontier[0])
+        return keys
 
     def _ahead(self, keys: list[Numbers], frontier: Numbers) -> list[Numbers]:
         """Where the sum of the keys moves one way, or in steps, much of a box is behind play or beside it."""
