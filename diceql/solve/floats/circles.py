@@ -17,8 +17,8 @@ from diceql.solve.floats.equations import UNDERFLOW
 from diceql.solve.floats.factoring import Solve, direct
 from diceql.solve.floats.sparse import Matrix
 
-_MOST_POLICIES = 30
-_SWEEPS = 3  # between two solves; together they cost less than one
+_MOST_POLICIES = 16
+_SWEEPS, _MOST_SWEEPS = 3, 100  # between two solves; they double, since a slow policy depends on what lies far ahead
 _GAIN = 1e-14  # as a share of a state's value; less may be the error of a solve
 _MARGINS = (0, 1e-12, 1e-9)  # shares of a bound, tried in turn, for the error of the solve that finds it
 
@@ -100,14 +100,17 @@ class Circles:
         return policy
 
     def best_play(self, constants: Terms, signs: Floats, policy: Indices) -> tuple[Indices, Floats]:
+        """Improve a policy until it stands. The values are nan if none does."""
         values = self._values(constants, policy)
-        for _ in range(_MOST_POLICIES if len(policy) else 0):
+        if not len(policy):
+            return policy, values
+        for tries in range(_MOST_POLICIES):
             self.budget.tick()
             offered = signs * (constants.options + self.scales * values[self.targets])
             if self._greedy(policy, offered) is policy:
-                break
+                return policy, values
             ahead = values.copy()
-            for _ in range(_SWEEPS):
+            for _ in range(min(_SWEEPS << tries, _MOST_SWEEPS)):
                 ahead[self.choosers] = best = signs * offered.max(axis=0)
                 ahead = constants.states + self.matrix @ ahead
                 ahead[self.choosers] = best
@@ -115,8 +118,8 @@ class Circles:
             policy = self._greedy(policy, offered)
             before, values = values, self._values(constants, policy)
             if not (np.abs(values - before) > _GAIN * np.abs(values)).any():
-                break
-        return policy, values
+                return policy, values
+        return policy, values * np.nan
 
     def errors(
         self, constants: Terms, doubts: Terms, rounding: float, signs: Floats, policy: Indices, values: Floats

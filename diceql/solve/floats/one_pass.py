@@ -20,7 +20,7 @@ _FAINT = 1e-250
 _RUN_EDGES = 2**16
 _LARGEST_PART = 2**18  # edges; a run takes some 300 bytes for each
 _SMALL_CIRCLE = 32  # states; it may be factored in any order
-_LARGEST_TANGLE = 1000  # play stays so long in a larger one that its answer needs refining
+_LARGEST_TANGLE = 1000  # states with no decisions; a larger one tends to need the general solver's refining
 _RUN_COST, _DECIDING_COST = 50, 120  # of a layer with circles, in layers without
 _PADDING = 8  # the table of a run's options may be so many times its edges
 _STATE_BYTES, _RUN_BYTES = 40, 300  # while the parts are found and put in order; and for each edge of a run
@@ -155,7 +155,7 @@ def _together(
     own = parts[states]
     any_order = (own[_SMALL_CIRCLE:] != own[:-_SMALL_CIRCLE]).all()
     order, tangled = (np.arange(size), 0) if any_order else factoring_order(matrix.for_scipy, own)
-    if tangled > _LARGEST_TANGLE:
+    if tangled > _LARGEST_TANGLE and not most:
         return False
     led, signs = local[options].astype(np.intp) % (size + 1), np.where(kinds[choosers] == Kind.MAX, 1.0, -1.0)
     circles = Circles(matrix, order, tangled, choosers, led, shares[options], budget)
