@@ -74,7 +74,7 @@ OTHERS = [
 def explored(monkeypatch):
     """The engine is used from the first call, and guesses from the second round. It lists what they gave."""
     found, explore = [], models.explore
-    monkeypatch.setattr(models, "explore", lambda *arguments: found.append(explore(*arguments)) or found[-1])
+    monkeypatch.setattr(models, "explore", lambda *args, **named: found.append(explore(*args, **named)) or found[-1])
     monkeypatch.setattr(exploring, "_FIRST_GUESS", 2)
     return found
 
