@@ -50,14 +50,12 @@ def explore_for_means(explorer: Explorer, calls: Sequence[Call]) -> Means | None
 
 
 class Means(Model):
-    has_only_means = True
-
     def __init__(
         self, explorer: Explorer, starts: Sequence[Call], found: Explored, within: stretches.Stretches, edges: float
     ) -> None:
         self._within, self.edges = within, edges
         super().__init__(explorer, starts, found)
-        self.borrows, self.has_steps, self.stretch_edges = False, True, float(within.sizes.max())
+        self.borrows, self.has_steps, self.stretch_edges = False, True, int(within.sizes.max())
 
     def _solver_of(self, graph: ArrayGraph) -> Solver:
         machine = self._explorer.machine
@@ -73,7 +71,7 @@ class Means(Model):
     @cached_property
     def in_full(self) -> Model:
         explorer = self._explorer
-        hint = "its mean is quick to find, so ask for mean(...), P(...) or choice(...)"
+        hint = "its mean is quick to find, so ask for mean(...) or P(...)"
         explorer.machine.budget.require("every move of this game", memory=_EDGE_BYTES * self.edges, hint=hint)
         if (found := explore(explorer, self._starts)) is None:
             raise explorer.too_many()

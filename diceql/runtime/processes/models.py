@@ -80,8 +80,12 @@ class Expedition:
         return explorer.machine.run(explorer.grows_for_ever(call, growing), routine.body)
 
 
-def explore(explorer: Explorer, calls: Sequence[Call], borrows: bool = True) -> Model | None:
+def explore(explorer: Explorer, calls: Sequence[Call]) -> Model | None:
     """All that these calls lead to, or None if they have no graph."""
+    return _explore(explorer, calls, borrows=True)
+
+
+def _explore(explorer: Explorer, calls: Sequence[Call], borrows: bool) -> Model | None:
     expedition = Expedition(explorer, calls, borrows)
     try:
         found = expedition.by(explored)
@@ -98,11 +102,11 @@ def explore(explorer: Explorer, calls: Sequence[Call], borrows: bool = True) -> 
             raise explorer.too_many() from None
         explorer.on_tables = explorer.on_tables().copy  # the figures, without the memory of the states
         raise Endless(explorer) from None
-    return explore(explorer, calls, borrows=False)
+    return _explore(explorer, calls, borrows=False)
 
 
 class Model:
-    has_only_means = False
+    stretch_edges = 0  # of its largest stretch, within which it knows no states
 
     def __init__(self, explorer: Explorer, starts: Sequence[Call], found: Explored) -> None:
         self._explorer, self._starts, self._found, graph = explorer, starts, found, found.graph

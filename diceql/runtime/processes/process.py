@@ -43,6 +43,7 @@ if TYPE_CHECKING:
     from diceql.runtime.processes.models import Model
 
 _T = TypeVar("_T")
+_STRETCH_WORK = 40  # that of following one edge call by call, with room to spare
 _FEW_STATES = 2000  # up to here a table of truths is built call by call, which keeps its count of rolls
 
 
@@ -97,6 +98,7 @@ class Process:
         """Far enough to know the call's mean: call by call while the states are few, and then on tables."""
         explorer, machine = self.explorer, self.machine
         work, enters = machine.work_before_tables(), start.node in machine.facts.entries
+        work += sum(_STRETCH_WORK * model.stretch_edges for model in self._models)  # to come to a solved state
         while True:
             leads = self._suits_tables and machine.planning and not explorer.active and machine.patience == math.inf
             solved = self._model_of if self._models else None
@@ -246,7 +248,7 @@ class Process:
         traits = self.explorer.traits
         if traits.endings == {Truth} and not traits.arithmetic:
             many = traits.logical and (len(self.explorer.rows) > _FEW_STATES or bool(self._models))
-            many = many or (bool(self._models) and self.machine.precision == "approx")
+            many = many or any(model.stretch_edges or self.machine.precision == "approx" for model in self._models)
             if (many or traits.decides) and (table := self._truths(start)) is not None:
                 return self._keep(self._tables, start, table)
         if (model := self._model_of(start)) and (table := model.table(start)) is not None:
