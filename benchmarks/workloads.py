@@ -9,7 +9,7 @@ from typing import Any
 
 from benchmarks.environments import ROOT
 from benchmarks.model import Family, Job, Workload
-from benchmarks.races import AGREEMENT, estimate, race, storm
+from benchmarks.races import AGREEMENT, PATIENCE, estimate, race, storm
 
 INSTANT = 0.5  # seconds
 ROLLS = 10_000
@@ -223,6 +223,7 @@ SECTIONS = {
     "Whole games": race("games", "plain Python"),
     "Decisions": race("decisions", "plain Python"),
     "Board games": race("boards", "plain Python"),
+    "Giant games": race("giants", "plain Python", patience=4 * PATIENCE),
     "Tables of games": race("tables", "plain Python"),
     "Beside Storm": storm.WORKLOADS,
     "Sums and ways": SUMS,
@@ -232,7 +233,7 @@ SECTIONS = {
     "Rolling": ROLLING,
     "Scale": SCALE,
 }
-LEAST_MEANS = {"Pool mechanics": 8, "Whole games": 5, "Decisions": 5, "Board games": 5}
+LEAST_MEANS = {"Pool mechanics": 8, "Whole games": 5, "Decisions": 5, "Board games": 5, "Giant games": 2}
 
 THROWS = "def f(s) = if s >= {} then 0 else 1 + f(s + d{}); mean(f(0))"
 FAMILIES = [

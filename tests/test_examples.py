@@ -178,6 +178,14 @@ def test_chutes_and_ladders_matches_its_linear_system():
     assert float(diceql.evaluate(program("chutes_and_ladders")).value) == pytest.approx(turns, rel=1e-10)
 
 
+@pytest.mark.sweep
+@pytest.mark.parametrize(("jokers", "published"), [(True, 254.59), (False, 245.87)])
+def test_yahtzee_has_its_published_mean(jokers, published):
+    limits, settings = diceql.Limits(seconds=300), {"jokers": jokers}
+    found = diceql.evaluate(program("yahtzee_whole_game"), limits=limits, precision="auto", overrides=settings)
+    assert round(float(found.value), 2) == published
+
+
 def test_solitaire_pig_takes_the_published_number_of_turns():
     turns = diceql.run(program("pig_alone"), precision="auto")[-1].distribution
     assert float(turns.mean()) == pytest.approx(12.545232352, abs=1e-9)

@@ -15,11 +15,11 @@ def estimate(text: str) -> Job:
     return Job("diceql", f"figure_or_table(evaluate({text!r}, precision='approx'))")
 
 
-def race(name: str, peer: str) -> list[Workload]:
+def race(name: str, peer: str, patience: int = PATIENCE) -> list[Workload]:
     workloads = []
     for title, row in tomllib.loads(Path(__file__).with_name(f"{name}.toml").read_text(encoding="utf-8")).items():
         approximate = row.get("precision") == "approx"
         ours = estimate(row["source"]) if approximate else Job("diceql", f"evaluate({row['source']!r}).items()")
         tolerance = AGREEMENT if approximate else 0
-        workloads.append(Workload(title, ours, {peer: row["code"]}, {peer: 1}, tolerance=tolerance, patience=PATIENCE))
+        workloads.append(Workload(title, ours, {peer: row["code"]}, {peer: 1}, tolerance=tolerance, patience=patience))
     return workloads

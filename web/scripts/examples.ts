@@ -5,7 +5,10 @@ import type { Example } from "virtual:examples";
 const FOLDER = new URL("../../examples/", import.meta.url);
 
 /** Games that are too large for a browser open with a smaller number. */
-const SMALLER: Record<string, [RegExp, string]> = { "pig.dice": [/^goal = \d+/m, "goal = 30"] };
+const SMALLER: Record<string, [RegExp, string]> = {
+  "pig.dice": [/^goal = \d+/m, "goal = 30"],
+  "yahtzee-whole-game.dice": [/^boxes = .*/m, "boxes = pool(7..13)"],
+};
 
 /** Each example starts with a comment that reads "Game: what it works out". */
 export function examples(): Example[] {

@@ -11,8 +11,9 @@ import numpy as np
 
 from diceql.core.nodes import Node, Routine
 from diceql.limits import Budget
+from diceql.pools.trees import Pool
 from diceql.runtime.engine.building import GraphBuilder
-from diceql.runtime.engine.columns import Codec, Places, arrays, leaves, take
+from diceql.runtime.engine.columns import Codec, Column, Places, arrays, leaves, take
 from diceql.runtime.engine.index import Numbers
 from diceql.runtime.engine.running import Runner, Worlds
 from diceql.runtime.engine.states import LOST, Location
@@ -23,7 +24,7 @@ from diceql.runtime.flat.writing import Lessons
 from diceql.solve.floats.arrays import float_bytes, offsets
 from diceql.solve.floats.sparse import Matrix
 from diceql.solve.graph import ROUNDING
-from diceql.values.plain import whole_numbers
+from diceql.values.plain import Value, whole_numbers
 from diceql.values.record import fields_of
 
 Start = tuple[Node, Sequence[Holdable]]  # with the values in its slots
@@ -60,6 +61,7 @@ class Exploration:
         self.states = self.stepper.states
         self.graph = GraphBuilder()
         self.graph.add(ends(np.array([LOST])))
+        self._pools: dict[Sequence[Value], Column] = {}
         self._next_look = 0  # at the memory
         self._cuts = not (program.decides or program.borrows)
         self._learns = any(isinstance(block.exit, Roll) and block.exit.function.opens for block in program.blocks)
@@ -102,12 +104,16 @@ class Exploration:
         slots = zip(start.parameters, places, strict=False)
         return Worlds(
             1,
-            {
-                variable: self.runner.codec.one(require_known(value))
-                for variable, value in slots
-                if variable in start.live
-            },
+            {variable: self._column_of(require_known(value)) for variable, value in slots if variable in start.live},
         )
+
+    def _column_of(self, value: Holdable) -> Column:
+        """A game is asked about the same few pools again and again, and they are slow to look up."""
+        if type(value) is not Pool or not (value.ints and value.values):
+            return self.runner.codec.one(value)
+        if value.values not in self._pools:
+            self._pools[value.values] = self.runner.codec.one(value)
+        return self._pools[value.values]
 
     def begin(self, starts: Sequence[Start]) -> list[int]:
         """It gives the state of each."""
