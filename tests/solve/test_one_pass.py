@@ -10,12 +10,14 @@ from diceql.limits import Budget, Limits
 from diceql.solve.exact.solver import ExactSolver
 from diceql.solve.floats import factoring, layers, one_pass, sparse
 from diceql.solve.floats.arrays import ArrayGraph
+from diceql.solve.floats.circles import Circles
 from diceql.solve.graph import Edge, Graph, Kind
 
 END, CHANCE, SUM, MAX, MIN = Kind.END, Kind.CHANCE, Kind.SUM, Kind.MAX, Kind.MIN
 GAMES = {
     "chance": ([CHANCE], (1,)),
-    "sums": ([CHANCE, CHANCE, CHANCE, SUM], (1, -1, Fraction(1, 3))),
+    "discounts": ([CHANCE], (1, -1, Fraction(1, 3))),
+    "sums": ([CHANCE, CHANCE, CHANCE, SUM], (1, -1)),
     "one player": ([CHANCE, MAX], (1,)),
     "two players": ([CHANCE, MAX, MIN], (1,)),
     "turn about": ([CHANCE, MAX], (1, -1)),
@@ -79,10 +81,18 @@ def test_bounds_hold_and_are_narrow(seed, game, runs, monkeypatch):
     assert_holds(graph, one_pass.means(ArrayGraph.of(graph), budget()))
 
 
+@pytest.mark.parametrize("game", GAMES)
+def test_where_play_may_never_end_any_answer_is_the_exact_solvers(game, monkeypatch):
+    monkeypatch.setattr(one_pass, "_RUN_EDGES", 25)
+    graphs = (stages(random.Random(seed), *GAMES[game], ending=False) for seed in range(150))
+    answered = [(graph, found) for graph in graphs if (found := one_pass.means(ArrayGraph.of(graph), budget()))]
+    assert 0 < len(answered) < 150
+    for graph, found in answered[:10]:
+        assert_holds(graph, found, width=1e-8)
+
+
 @pytest.mark.parametrize("seed", range(6))
 def test_bounds_hold_however_poor_the_solve(seed, monkeypatch):
-    from diceql.solve.floats.circles import Circles
-
     real, rng = Circles.errors, np.random.default_rng(seed)
 
     def spoiled(self, *arguments):

@@ -120,7 +120,7 @@ def _together(
     budget.tick()
     size, kinds, lengths = len(states), graph.kinds[states], graph.starts[states + 1] - graph.starts[states]
     edges, starts = stretches(graph.starts[states], lengths), offsets(lengths)
-    targets, firsts = graph.targets[edges].astype(np.intp), starts[:-1]
+    targets, firsts, own = graph.targets[edges].astype(np.intp), starts[:-1], parts[states]
     places[states] = np.arange(size)
     local, places[states] = places[targets], -1
     inner = (local >= 0).nonzero()[0]
@@ -146,13 +146,14 @@ def _together(
     )
     if graph.scales is not None:
         scales = graph.scales[edges]
-        if most and np.abs(scales[inner]).min() < 1:  # play that never ends would pass the check
-            return False
+        if np.abs(scales[inner]).min() < 1:  # then play that never ends would pass the check
+            sources = own.repeat(lengths)
+            if kinds.max() > Kind.CHANCE or not np.isin(own, sources[sources != parts[targets]]).all():
+                return False
         shares *= scales
     matrix = Matrix(
         inner.searchsorted(np.concatenate((starts, starts[-1:]))), local[inner], shares[inner], size + 1, True
     )
-    own = parts[states]
     any_order = (own[_SMALL_CIRCLE:] != own[:-_SMALL_CIRCLE]).all()
     order, tangled = (np.arange(size), 0) if any_order else factoring_order(matrix.for_scipy, own)
     if tangled > _LARGEST_TANGLE and not most:
