@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from fractions import Fraction
+from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
@@ -29,6 +30,7 @@ from diceql.solve import answers, faults
 from diceql.solve.answers import Chances, Solver
 from diceql.solve.graph import Edge, Graph, Kind, Payoff
 from diceql.solve.solving import is_large, memory_of, solver_for
+from diceql.solve.structure import components
 from diceql.values import lifted
 from diceql.values.plain import describe, whole_numbers
 
@@ -39,7 +41,7 @@ _State = TypeVar("_State", bound=Hashable)
 LOST_OUTCOME = object()
 _EDGE_BYTES = 150
 _ROUNDED_UP = 1 + 1e-9
-_FEW_NUMBERS, _FEW_LENT = 100, 8
+_FEW_NUMBERS, _FEW_LENT = 100, 5
 _SPARE_BITS = 42  # a game's rolls are cut where what they leave out is worth less than this many bits below 1
 _LARGEST_FLOAT = 1e100  # whose square, with room to spare, is still one
 
@@ -56,7 +58,7 @@ class Solution(NamedTuple):
     call_at: Callable[[int], Call | None]
     variances_known: bool = True
     borrows: bool = False  # some of its ends are calls that were solved earlier, for their means alone
-    lent: Sequence[Call] = ()  # all such calls, which its first state leads to
+    lent: Callable[[int], Iterable[Call]] = lambda _: ()  # those that a state leads to, with variances or not
 
 
 class Expectations:
@@ -80,13 +82,13 @@ class Expectations:
     def is_large(self, call: Call, precision: Precision, if_unknown: bool = False) -> bool:
         """Whether the call's game, solved alone at this precision, would take a while and be no more exact."""
         calls = [call]
-        for each in islice(calls, _FEW_LENT):
-            if found := self.located(each):
+        for _ in range(_FEW_LENT**2):  # a game is no smaller than any that it leads to
+            if calls and (found := self.located(calls.pop())):
                 solution, state = found
                 large = is_large(solution.solver, state, precision)
                 if if_unknown if large is None else large:
                     return True
-                calls += () if state else solution.lent
+                calls += islice(solution.lent(state), _FEW_LENT)
         return False
 
     def located(self, call: Call) -> tuple[Solution, int] | None:
@@ -107,7 +109,14 @@ class Expectations:
             builder.build(call)
         solver = solver_for(builder.graph, machine.budget, machine.precision)
         known = builder.variances_known
-        solution = Solution(solver, builder.states.get, builder.calls.get, known, builder.borrows, builder.lent)
+        solution = Solution(
+            solver,
+            builder.states.get,
+            builder.calls.get,
+            known,
+            builder.borrows,
+            partial(_lent, builder.graph, builder.lent),
+        )
         self._solvers.append(solver)
         self._found.update({each: (solution, state) for each, state in builder.states.items()})
         return self._found[call]
@@ -196,6 +205,10 @@ class Expectations:
         return EvaluationError("an option here has no mean, so it can't be compared", span, "cap it, as in min(x, 100)")
 
 
+def _lent(graph: Graph, calls: Mapping[int, Call], state: int) -> Iterator[Call]:
+    return (calls[part[0]] for part in (components([state], graph.targets) if calls else ()) if part[0] in calls)
+
+
 def bounded(figure: answers.Figure) -> Bounded:
     return (
         around(*figure)
@@ -217,7 +230,7 @@ class _Builder:
         self.calls: dict[int, Call] = {}
         self.variances_known, self.borrows = True, False
         self._ends: dict[Hashable, int] = {}
-        self.lent: list[Call] = []
+        self.lent: dict[int, Call] = {}
         self._waiting: list[Call] = []
         self._current: Call | None = None
 
@@ -248,11 +261,12 @@ class _Builder:
         if call in self._ends:
             return self._ends[call]
         if self._solved.located(call):
-            self.lent.append(call)
             if self._solved.with_variances:
-                return self._end(call, self._solved.moments(call))
-            self.borrows = True
-            return self._end(call, Moments(self._solved.mean(call), Missing.UNKNOWN))
+                end = self._end(call, self._solved.moments(call))
+            else:
+                end, self.borrows = self._end(call, Moments(self._solved.mean(call), Missing.UNKNOWN)), True
+            self.lent[end] = call
+            return end
         state = self.states[call] = self.graph.add()
         self.calls[state] = call
         self._waiting.append(call)
