@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from fractions import Fraction
 from functools import cached_property
 from itertools import repeat
 from typing import TYPE_CHECKING, TypeVar
@@ -12,11 +13,11 @@ from diceql.base.precision import Precision
 from diceql.errors import LimitError
 from diceql.limits import Budget, magnitude
 from diceql.solve.answers import Chances, Figure, Solver
-from diceql.solve.bisimulation import Row
 from diceql.solve.exact.flow import flow
 from diceql.solve.exact.solver import EDGE_SECONDS, LONGEST_SECONDS, STATE_SECONDS, ExactSolver, Outline, exact_seconds
 from diceql.solve.faults import NeverEnds, TooClose, Unsettled
 from diceql.solve.graph import Edge, Graph, Kind
+from diceql.solve.ties import Row
 
 if TYPE_CHECKING:
     from diceql.solve.floats.arrays import ArrayGraph
@@ -36,12 +37,14 @@ def solver_for(
     precision: Precision,
     choices: Solver | None = None,
     seconds: float | None = None,
+    lost: int | None = None,
 ) -> Solver:
     """With `choices`, it plays as that solver does, whose graph has the same states and options.
 
     `seconds` is the largest estimate to work exactly, if not the usual one for the precision.
+    `lost` is an END that stands for many different things, so that to reach it twice is not to reach one value.
     """
-    return _Either(graph, budget, _EXACT_SECONDS[precision] if seconds is None else seconds, choices)
+    return _Either(graph, budget, _EXACT_SECONDS[precision] if seconds is None else seconds, choices, lost)
 
 
 def is_large(solver: Solver, state: int, precision: Precision) -> bool | None:
@@ -63,9 +66,11 @@ def memory_of(solver: Solver) -> float:
 class _Either:
     """It picks its method at the first question. A graph that has grown since needs a new one, unless under "exact"."""
 
-    def __init__(self, graph: Graph | ArrayGraph, budget: Budget, allowed: float, choices: Solver | None) -> None:
+    def __init__(
+        self, graph: Graph | ArrayGraph, budget: Budget, allowed: float, choices: Solver | None, lost: int | None
+    ) -> None:
         self._graph, self._budget, self._choices = graph, budget, choices
-        self._allowed = allowed
+        self._allowed, self._lost = allowed, lost
 
     @cached_property
     def _rows(self) -> Graph:
@@ -133,7 +138,7 @@ class _Either:
         """If its figures are exact."""
         if isinstance(graph := self._graph, Graph):
             edges, payoff = graph.rows[state], graph.payoff(state)
-            rough = payoff.error or any(type(edge.weight) is float for edge in edges)
+            rough = payoff.error or any(type(edge.weight) is float or edge.target == self._lost for edge in edges)
             return None if rough else (graph.kinds[state], edges, payoff.mean)
         if graph.noise or graph.mean_errors is not None:
             return None
@@ -141,7 +146,7 @@ class _Either:
         shifts = repeat(0) if graph.shifts is None else graph.shifts[own].tolist()
         scales = repeat(1) if graph.scales is None else graph.scales[own].tolist()
         edges = list(map(Edge, graph.targets[own].tolist(), map(int, graph.weights[own].tolist()), shifts, scales))
-        return graph.kinds[state], edges, graph.means[state]
+        return int(graph.kinds[state]), edges, Fraction(graph.means.item(state))
 
     def _ask(self, question: Callable[[Solver], _T], extra_seconds: float = 0.0) -> _T:
         if self._exact_within(self._allowed - extra_seconds):

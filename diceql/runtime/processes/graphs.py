@@ -107,7 +107,7 @@ class Expectations:
         builder = _Builder(self, self._explorer, self._place, self._leader)
         with put_down_to_states(self._explorer.census):
             builder.build(call)
-        solver = solver_for(builder.graph, machine.budget, machine.precision)
+        solver = solver_for(builder.graph, machine.budget, machine.precision, lost=builder.lost)
         known = builder.variances_known
         solution = Solution(
             solver,
@@ -233,6 +233,10 @@ class _Builder:
         self.lent: dict[int, Call] = {}
         self._waiting: list[Call] = []
         self._current: Call | None = None
+
+    @property
+    def lost(self) -> int | None:
+        return self._ends.get(LOST_OUTCOME)
 
     def build(self, start: Call) -> None:
         graph, rows = self.graph, self._explorer.rows

@@ -11,7 +11,6 @@ import numpy as np
 
 from diceql.limits import Budget
 from diceql.solve.answers import Bounded, Chances, Figure
-from diceql.solve.bisimulation import Bisimulation, Row
 from diceql.solve.faults import NoMean, NoVariance, SolveError, TooClose, Trapped
 from diceql.solve.floats import one_pass
 from diceql.solve.floats.arrays import ArrayGraph, Flags, Floats, Indices, float_bytes
@@ -19,6 +18,7 @@ from diceql.solve.floats.chains import Chain
 from diceql.solve.floats.equations import UNDERFLOW, Equations, Layout
 from diceql.solve.floats.passing import with_tolls
 from diceql.solve.graph import ROUNDING, Kind
+from diceql.solve.ties import Row, Ties
 
 _FINE = 1e-10  # a relative error above this is worth another solve
 _REFINEMENTS = 2
@@ -52,7 +52,7 @@ class FloatSolver:
         row: Callable[[int], Row | None] = lambda _: None,
     ) -> None:
         self._given, self._budget, self._choices = graph, budget, choices
-        self._alike = Bisimulation(row, lambda state: self._means.values[state], budget, len(graph))
+        self._ties = Ties(row, self._contenders, lambda state: self._means.values[state], budget, len(graph))
 
     @cached_property
     def _tolled(self) -> tuple[ArrayGraph, set[int]]:
@@ -212,11 +212,14 @@ class FloatSolver:
     def choice(self, state: int) -> int:
         if isinstance(self._choices, FloatSolver):
             return self._choices.choice(state)
+        if (best := self._ties.best(state)) is None:
+            raise TooClose(state, self._contenders(state))
+        return best
+
+    def _contenders(self, state: int) -> list[int]:
         first = int(np.searchsorted(self._layout.owners, state))
         contenders: list[int] = np.flatnonzero(self._play.contenders[first:][: len(self._options(state))]).tolist()
-        if len(contenders) > 1 and not self._alike.ties(state, contenders):
-            raise TooClose(state, contenders)
-        return contenders[0]
+        return contenders
 
     @cached_property
     def _chain(self) -> Chain:
