@@ -22,7 +22,7 @@ _LARGEST_PART = 2**18  # edges; a run takes some 300 bytes for each
 _SMALL_CIRCLE = 32  # states; it may be factored in any order
 _LARGEST_TANGLE = 1000  # states with no decisions; a larger one tends to need the general solver's refining
 _RUN_COST, _DECIDING_COST = 50, 120  # of a layer with circles, in layers without
-_PADDING = 8  # the table of a run's options may be so many times its edges
+_PADDING = 2  # the table of a run's options may be so many times its edges
 _STATE_BYTES, _RUN_BYTES = 40, 300  # while the parts are found and put in order; and for each edge of a run
 
 
