@@ -27,7 +27,6 @@ _T = TypeVar("_T")
 
 _EXACT_SECONDS = {"exact": math.inf, "auto": 2.0, "approx": 0.005}  # the largest estimate that is worked exactly
 _ROW_EDGE_BYTES = 130
-_HELD_STATE_BYTES, _HELD_EDGE_BYTES = 100, 30
 _A_WHILE, _LEEWAY = 0.02, 1.5  # the second allows for a graph that is found another way
 
 
@@ -58,9 +57,7 @@ def is_large(solver: Solver, state: int, precision: Precision) -> bool | None:
 
 def memory_of(solver: Solver) -> float:
     """What its floats hold between questions. Exact work tells the budget itself."""
-    if not isinstance(solver, _Either) or "_floats" not in vars(solver):
-        return 0
-    return _HELD_STATE_BYTES * len(solver._graph) + _HELD_EDGE_BYTES * solver._graph.edge_count
+    return solver._floats.memory if isinstance(solver, _Either) and "_floats" in vars(solver) else 0
 
 
 class _Either:

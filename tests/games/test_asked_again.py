@@ -7,6 +7,7 @@ import pytest
 
 import diceql
 from diceql.runtime.processes.exploring import Explorer
+from diceql.solve.floats import solver
 
 PIG = """
 goal = 30
@@ -63,6 +64,17 @@ def test_choices_rolls_and_figures_need_no_new_graph(precision, transitions, row
     assert len(rows) < 200
     assert answers == [said(diceql.Session(precision=precision), PIG + question) for question in questions]
     assert traces[0] == fresh.roll(PIG + "win(0, 0, 0)", seed=0).trace
+
+
+def test_the_means_of_one_pass_are_enough_to_choose_by(monkeypatch):
+    question = "for run in 2..20: choice(win(4, 9, run))"
+    with monkeypatch.context() as patched:
+        patched.setattr(solver, "Layout", None)
+        session = solved()
+        chosen, trace = said(session, question), session.roll("win(0, 0, 0)", seed=3).trace
+    monkeypatch.setattr(solver.one_pass, "means", lambda *_: None)
+    assert chosen == said(solved(), question)
+    assert trace == solved().roll("win(0, 0, 0)", seed=3).trace
 
 
 def test_a_roll_leaves_its_game_for_the_next(rows):

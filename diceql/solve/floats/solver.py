@@ -15,7 +15,7 @@ from diceql.solve.faults import NoMean, NoVariance, SolveError, TooClose, Trappe
 from diceql.solve.floats import one_pass
 from diceql.solve.floats.arrays import ArrayGraph, Flags, Floats, Indices, float_bytes
 from diceql.solve.floats.chains import Chain
-from diceql.solve.floats.equations import UNDERFLOW, Equations, Layout
+from diceql.solve.floats.equations import UNDERFLOW, Equations, Layout, row_rounding
 from diceql.solve.floats.passing import with_tolls
 from diceql.solve.graph import ROUNDING, Kind
 from diceql.solve.ties import Row, Ties
@@ -52,7 +52,16 @@ class FloatSolver:
         row: Callable[[int], Row | None] = lambda _: None,
     ) -> None:
         self._given, self._budget, self._choices = graph, budget, choices
-        self._ties = Ties(row, self._contenders, lambda state: self._means.values[state], budget, len(graph))
+        self._ties, self._ties_in_one_pass = (
+            Ties(row, contenders, lambda state: self.mean(state).value, budget, len(graph))
+            for contenders in (self._contenders, self._contenders_in_one_pass)
+        )
+
+    @property
+    def memory(self) -> int:
+        """About what it holds between questions, beside the graph."""
+        states, edges = len(self._given), self._given.edge_count
+        return 100 * states + 30 * edges if "_layout" in vars(self) else 16 * states
 
     @cached_property
     def _tolled(self) -> tuple[ArrayGraph, set[int]]:
@@ -200,7 +209,25 @@ class FloatSolver:
         first = int(self._layout.first[state])
         return range(first, first + int(self._graph.starts[state + 1] - self._graph.starts[state]))
 
+    def _worths_in_one_pass(self, state: int) -> tuple[Floats, Floats]:
+        """Of a decision's options. The means of all states are enough, and the general solver needs far more memory."""
+        assert self._in_one_pass
+        graph, own = self._given, slice(*self._given.starts[state : state + 2])
+        values, errors = (each[graph.targets[own]] for each in self._in_one_pass)
+        shifts = 0.0 if graph.shifts is None else graph.shifts[own].astype(float)
+        scales = 1.0 if graph.scales is None else graph.scales[own].astype(float)
+        errors = np.abs(scales) * errors
+        errors += row_rounding(graph, 1) * (np.abs(shifts) + np.abs(scales * values) + errors) + UNDERFLOW
+        return shifts + scales * values, errors
+
+    def _contenders_in_one_pass(self, state: int) -> list[int]:
+        worths, errors = self._worths_in_one_pass(state)
+        worths *= 1 if self._given.kinds[state] == Kind.MAX else -1
+        return list(map(int, np.flatnonzero(worths + errors >= (worths - errors).max())))
+
     def worths(self, state: int) -> list[Figure]:
+        if self._in_one_pass:
+            return [Bounded(float(each), float(error)) for each, error in np.transpose(self._worths_in_one_pass(state))]
         means = self._means
         return [
             self.mean(state)
@@ -212,6 +239,13 @@ class FloatSolver:
     def choice(self, state: int) -> int:
         if isinstance(self._choices, FloatSolver):
             return self._choices.choice(state)
+        best = self._ties_in_one_pass.best(state) if self._in_one_pass else None
+        return self._played(state) if best is None else best
+
+    def _played(self, state: int) -> int:
+        """The option of the policy, if that is surely best."""
+        if isinstance(self._choices, FloatSolver):
+            return self._choices._played(state)
         if (best := self._ties.best(state)) is None:
             raise TooClose(state, self._contenders(state))
         return best
@@ -238,7 +272,7 @@ class FloatSolver:
         """The states that play can reach. A near tie among them would leave the chances unknown."""
         reached = self._chain.steps.reached_from(np.array([start])) >= 0
         for state in self._doubtful(reached).tolist():
-            self.choice(state)
+            self._played(state)
         return reached
 
     @np.errstate(all="ignore")
