@@ -61,7 +61,7 @@ class GraphBuilder:
         self.count = self.edges = 0
         self._states, self._kinds, self._lengths, self._targets = (bytearray() for _ in range(4))
         # Weights, shifts and scales.
-        self._figures = _Figures(1, np.float64), _Figures(0), _Figures(1)
+        self._figures = _Figures(1), _Figures(0), _Figures(1)
 
     @property
     def memory(self) -> int:

@@ -33,7 +33,7 @@ def composed(graph: ArrayGraph, starts: Numbers, stops: Flags, exact: bool, budg
     """
     lengths, totals = np.diff(graph.starts), row_totals(graph)
     sources, targets, going = starts, starts, np.ones(len(starts), bool)
-    weights: Floats = np.ones(len(starts), graph.weights.dtype)
+    weights: Floats = np.ones(len(starts), totals.dtype)
     total, noise = None if graph.noise else 1, 0.0
     while going.any():
         at, counts = targets[going], lengths[targets[going]]

@@ -13,7 +13,7 @@ from diceql.core.nodes import Node, Routine
 from diceql.limits import Budget
 from diceql.pools.trees import Pool
 from diceql.runtime.engine.building import GraphBuilder
-from diceql.runtime.engine.columns import Codec, Column, Places, arrays, leaves, take
+from diceql.runtime.engine.columns import TRUTH, Codec, Column, Places, arrays, leaves, take
 from diceql.runtime.engine.index import Numbers
 from diceql.runtime.engine.running import Runner, Worlds
 from diceql.runtime.engine.states import LOST, Location
@@ -174,7 +174,10 @@ class Exploration:
         if len(rows.targets) > 1000 or graph.count > self._next_look:
             self._next_look = graph.count + 1000
             # Where a cut can stand in for the graph, that is better than one too large for any solver but the leanest.
-            needed = float_bytes(graph.count, graph.edges) if self._cuts else _STATE_BYTES * graph.count + graph.memory
+            # But the table of a truth is only its mean, which the leanest finds.
+            results = [each.sorts for each in self.states.locations.values() if each.block is None]
+            heavy = self._cuts and any(sorts != [TRUTH] for sorts in results)
+            needed = float_bytes(graph.count, graph.edges) if heavy else _STATE_BYTES * graph.count + graph.memory
             if not self.budget.affords(memory=self.memory + needed):
                 raise TooMany
 

@@ -29,6 +29,7 @@ _BATCH_EDGES = 2**17
 _TRIAL_EDGES = 300_000  # a stretch may take so many before its entries must be seen to have several lanes each
 _LEAST_LANES = 2
 _LEAST_SAVING = 4  # a stretch's edges for each of its ends
+_LEAST_EDGES = 100
 _MOST_STATES, _MOST_ROUNDS = 500_000, 300  # of one batch; a stretch may well be endless
 
 
@@ -74,7 +75,8 @@ class _Tally:
 
 
 def _is_worth_it(tally: _Tally) -> bool:
-    return tally.overlap <= _LEAST_SAVING and tally.written_out >= _LEAST_SAVING * tally.overlap * tally.ends
+    least = max(_LEAST_SAVING * tally.overlap * tally.ends, _LEAST_EDGES * tally.entries)
+    return tally.overlap <= _LEAST_SAVING and tally.written_out >= least
 
 
 class _Rides:

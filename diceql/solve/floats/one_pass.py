@@ -90,10 +90,10 @@ def _apart(graph: ArrayGraph, layer: Indices, values: Floats, errors: Floats, bu
     for kind in np.bincount(kinds).nonzero()[0].tolist():
         for states, lengths, own in pieces(layer[kinds == kind], graph.starts) if kind != Kind.END else ():
             budget.tick()
-            values[states], errors[states] = _from_later(graph, Kind(kind), lengths, own, values, errors)
+            values[states], errors[states] = from_later(graph, Kind(kind), lengths, own, values, errors)
 
 
-def _from_later(
+def from_later(
     graph: ArrayGraph, kind: Kind, lengths: Indices, edges: Indices | slice, values: Floats, errors: Floats
 ) -> tuple[Floats, Floats]:
     firsts, targets = offsets(lengths)[:-1], graph.targets[edges].astype(np.intp)

@@ -15,13 +15,14 @@ from diceql.limits import Budget
 from diceql.solve.floats.arrays import ArrayGraph, Floats, Indices, batches, offsets, stretches
 from diceql.solve.floats.equations import UNDERFLOW, row_rounding
 from diceql.solve.floats.layers import layers
-from diceql.solve.floats.one_pass import _from_later as from_later
+from diceql.solve.floats.one_pass import from_later
 from diceql.solve.graph import ROUNDING, Kind
 
 Mapper = Callable[[Callable[[Indices], None], Iterable[Indices]], Iterable[None]]
 
 _LANES = 192  # a step's own cost is small beside so many, and its rows still stay near the processor
 _PIECE_EDGES = 2**17
+_LAYER_EDGES = 5000  # exploring so many in full costs as much as a layer does here
 _DEEPEST = 1000  # layers of a stretch
 _GOLDEN = 0.6180339887498949
 
@@ -109,7 +110,7 @@ class Stretches:
             weights = graph.weights[edges[:1]]
             reach = self.reach(weights[0])
         elif kind is Kind.CHANCE and degree > 1:
-            weights, reach = graph.weights[edges], _Reach(rounding=row_rounding(graph, degree))
+            weights, reach = graph.weights[edges].astype(float), _Reach(rounding=row_rounding(graph, degree))
             weights /= weights.sum(axis=0)
         elif kind is Kind.SUM:
             scales = np.ones(edges.shape) if graph.scales is None else graph.scales[edges].astype(float)
@@ -202,8 +203,10 @@ def written_out(graph: ArrayGraph, within: Stretches) -> float:
 
 @np.errstate(all="ignore")
 def means(graph: ArrayGraph, within: Stretches, budget: Budget, mapper: Mapper = map) -> tuple[Floats, Floats] | None:
-    """Each state's mean under best play, and a bound on its error; None at a circle."""
-    if not (order := layers(graph.starts, graph.targets, budget, spare=len(graph))):
+    """Each state's mean under best play, and a bound on its error; None at a circle, or where the layers are narrow."""
+    if not (
+        order := layers(graph.starts, graph.targets, budget, spare=int(written_out(graph, within)) // _LAYER_EDGES)
+    ):
         return None
     values, degrees = graph.means.copy(), np.diff(graph.starts)
     errors = np.abs(values) * (graph.noise + ROUNDING)
