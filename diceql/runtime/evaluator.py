@@ -136,7 +136,7 @@ class Task:
                 cut_bits += shallow.bits
             except TooRough:
                 if self.facts.choices:  # ties come in runs, where floats would only double the work
-                    self._exactly_first, self._ties = 2**self._ties - 1, self._ties + 1
+                    self._exactly_first, self._ties = 8**self._ties - 1, self._ties + 1
                 return self._without_floats(budget, attempt)
         raise LimitError(
             "this endless process doesn't settle, however far it is followed", hint="give it a depth or an end"
@@ -548,6 +548,11 @@ class Evaluator(Weighing):
                 shared[group] = Process(self, group)
             self._processes[group] = shared[group]
         return self._processes[group]
+
+    def work_before_tables(self, solves: bool = True) -> int:
+        """The positions of a sweep of choices soon lead into the first graph, and each further one slows them all."""
+        swept = self.facts.choices and any(process.worths().solutions for process in self._processes.values())
+        return super().work_before_tables(solves and not swept)
 
     def require_room(self) -> None:
         if self._task.near_only:

@@ -97,7 +97,9 @@ class _Either:
             edges, states = edges.take(states[reached]), states[reached]
             edges = Matrix(edges.starts, (reached.cumsum() - 1)[edges.columns], edges.values, len(states))
         kinds, totals = graph.kinds[states].tolist(), row_totals(graph)[states].tolist()
-        return exact_seconds(Outline(kinds, edges.onward().__getitem__, totals, edges.by_parts()), self._budget, most)
+        starts, columns = edges.starts.data, edges.columns.data  # a large graph's estimate ends long before it does
+        outline = Outline(kinds, lambda each: columns[starts[each] : starts[each + 1]], totals, edges.by_parts())
+        return exact_seconds(outline, self._budget, most)
 
     @property
     def _least_seconds(self) -> float:
