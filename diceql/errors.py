@@ -138,7 +138,8 @@ class LimitError(DiceError):
     """The answer would take more time, memory or depth than is allowed.
 
     `out_of_time` is true where the clock stopped the work. Such an error must never lead to another method being
-    tried, or the answer would depend on the machine. `one_step` is true where a single step was too large.
+    tried, or the answer would depend on the machine. `one_step` is true where a single step was too large,
+    and `at_any_precision` where floats would not help.
     """
 
-    out_of_time = one_step = False
+    out_of_time = one_step = at_any_precision = False

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from time import monotonic
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple, TypedDict, TypeVar
 
 from diceql.errors import EvaluationError, LimitError
 
@@ -82,6 +82,24 @@ def table_bytes(entries: float, bits: float) -> float:
     return magnitude(entries) * (ENTRY_BYTES + magnitude(bits) / 7.5)
 
 
+class EffortOptions(TypedDict, total=False):
+    jobs: int
+
+
+class Effort(NamedTuple):
+    """What a run may put to work. It changes no answer."""
+
+    jobs: int = 1
+
+    def having(self, options: EffortOptions) -> Effort:
+        if unknown := options.keys() - self._fields:
+            raise TypeError(f"there is no argument {min(unknown)!r}")
+        jobs = native(options.get("jobs", self.jobs))
+        if type(jobs) is not int or jobs < 1:
+            raise EvaluationError("jobs is a whole number from 1 up")
+        return Effort(jobs)
+
+
 class Progress(NamedTuple):
     """How far a call that is still at work has come."""
 
@@ -130,20 +148,23 @@ class Explanation(NamedTuple):
     lowers: bool = False  # the flat program is to be listed too
 
 
+_USUAL_EFFORT = Effort()
+
+
 class Budget:
     """One run's deadline and memory. `floats` says that chances may be approximated.
 
     The clock only ever stops a run. What is tried or refused depends on estimates and the limits alone.
     """
 
-    __slots__ = ("_reporter", "deadline", "explanation", "floats", "kept", "limits", "memory", "step_seconds")
+    __slots__ = ("_reporter", "deadline", "effort", "explanation", "floats", "kept", "limits", "memory", "step_seconds")
 
     def __init__(self, limits: Limits, progress: ProgressCallback | None = None) -> None:
         self.limits = limits
         self.step_seconds, self.memory = limits._allowance  # the largest estimate that one step may have; bytes
         self.deadline = monotonic() + self.step_seconds
         self.kept = 0.0
-        self.floats = False
+        self.floats, self.effort = False, _USUAL_EFFORT
         self.explanation: Explanation | None = None
         self._reporter: _Reporter | _Ration | None = None if progress is None else _Reporter(progress, limits)
 
@@ -152,8 +173,13 @@ class Budget:
         part = Budget.__new__(Budget)
         part.limits, part.memory, part.kept, part.floats = self.limits, self.memory, self.kept, floats
         part.step_seconds, part._reporter = min(step_seconds, self.step_seconds), self._reporter
-        part.deadline, part.explanation = self.deadline, self.explanation
+        part.deadline, part.explanation, part.effort = self.deadline, self.explanation, self.effort
         return part
+
+    def follow(self, later: Budget) -> None:
+        """Go on under the limits, the deadline and the reports of a later run."""
+        for field in set(self.__slots__) - {"floats"}:
+            setattr(self, field, getattr(later, field))
 
     def rationed(self, ticks: int) -> Budget:
         """A part for work that the answer can do without. It gets only a small share of a short time limit."""

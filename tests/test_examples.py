@@ -196,10 +196,11 @@ def test_the_first_player_at_pig_has_the_published_chance():
 
 
 def test_every_example_is_checked_and_rolls():
-    names = {rules.__name__ for rules in RULES} | {"chutes_and_ladders", "pig", "pig_alone"}
+    names = {rules.__name__ for rules in RULES} | {"chutes_and_ladders", "pig", "pig_alone", "yahtzee_whole_game"}
     assert {path.stem.replace("-", "_") for path in EXAMPLES.glob("*.dice")} == names
     for name in names:
         text = re.sub(r"^for .*: play.*", "", program(name).replace("goal = 100", "goal = 12"), flags=re.MULTILINE)
+        text = text.replace("pool(1..13)", "pool(12)")
         assert diceql.evaluate(text).probability(diceql.roll(text, seed=1).value) > 0
 
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import lru_cache
 from itertools import groupby
 from operator import attrgetter
-from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeVar, Unpack
 
 from diceql.api.overrides import statement_texts, unmentioned
 from diceql.api.small_sums import small_sum
@@ -15,7 +15,7 @@ from diceql.base.precision import PRECISIONS, Precision
 from diceql.base.recent import SHORT_PROGRAM, Recent
 from diceql.distribution import Distribution
 from diceql.errors import EvaluationError, Source, Span, brief
-from diceql.limits import Budget, Explanation, Limits, ProgressCallback, native
+from diceql.limits import Budget, Effort, EffortOptions, Explanation, Limits, ProgressCallback, native
 from diceql.output.options import Options
 from diceql.results import Definition, Program, Result, Roll
 
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from diceql.runtime.rolling.plain import Recipe
 
 DIALECTS = ("diceql", "anydice", "d20")
-_DEFAULT_LIMITS = Limits()
+_DEFAULT_LIMITS, _USUAL_EFFORT = Limits(), Effort()
 _PARSED = Recent[Program]()
 _READY: Recent[Recipe | Program] = Recent()
 
@@ -209,8 +209,10 @@ class Session:
         precision: Precision = "exact",
         progress: ProgressCallback | None = None,
         overrides: Variables | None = None,
+        **effort: Unpack[EffortOptions],
     ) -> None:
         self.progress = progress
+        self.effort = _USUAL_EFFORT.having(effort) if effort else _USUAL_EFFORT
         self.limits = _checked(limits)
         self.dialect: str = _one_of("dialect", dialect, DIALECTS)
         self.precision: Precision = _one_of("precision", precision, PRECISIONS)
@@ -240,14 +242,15 @@ class Session:
         dialect: str | None = None,
         precision: Precision | None = None,
         overrides: Variables | None = None,
+        **effort: Unpack[EffortOptions],
     ) -> Results:
         """Every result of the program. `variables` stay set; the other arguments hold for this call."""
-        return self._run(program, variables, limits, dialect, precision, overrides, needs_result=False)
+        return self._run(program, variables, limits, dialect, precision, overrides, effort, needs_result=False)
 
     def explain(self, program: str | Program, lowered: bool = False) -> tuple[Results, list[str]]:
         """Every result of the program, and lines that say where the work went. `lowered` adds its flat program."""
         explanation = Explanation([], {}, lowered)
-        results = self._run(program, None, None, None, None, None, needs_result=False, explanation=explanation)
+        results = self._run(program, None, None, None, None, None, {}, needs_result=False, explanation=explanation)
         return results, explanation.lines or ["there were no states to count"]
 
     def evaluate(
@@ -258,9 +261,12 @@ class Session:
         dialect: str | None = None,
         precision: Precision | None = None,
         overrides: Variables | None = None,
+        **effort: Unpack[EffortOptions],
     ) -> Distribution:
         """The program's last result."""
-        return self._run(program, variables, limits, dialect, precision, overrides, needs_result=True)[-1].distribution
+        return self._run(program, variables, limits, dialect, precision, overrides, effort, needs_result=True)[
+            -1
+        ].distribution
 
     def roll(
         self,
@@ -329,6 +335,7 @@ class Session:
         """A session with the same names that goes its own way from here. They share the games that they solve."""
         twin = Session(None, self.limits, self.dialect, self.precision, self.progress)
         twin._scopes, twin._overrides = dict(self._scopes), dict(self._overrides)
+        twin.effort = self.effort
         twin._empty = self._empty
         return twin
 
@@ -340,12 +347,13 @@ class Session:
         dialect: str | None,
         precision: Precision | None,
         overrides: Variables | None,
+        effort: EffortOptions,
         needs_result: bool,
         explanation: Explanation | None = None,
     ) -> Results:
         precision = _one_of("precision", precision or self.precision, PRECISIONS)
         parsed, start, budget = self._begin(program, variables, limits, dialect, overrides)
-        budget.explanation = explanation
+        budget.explanation, budget.effort = explanation, self.effort.having(effort) if effort else self.effort
         results, scope = start.scope.run(parsed, precision, budget)
         if needs_result and not results:
             raise _no_result(parsed)
@@ -404,9 +412,10 @@ def run(
     precision: Precision = "exact",
     progress: ProgressCallback | None = None,
     overrides: Variables | None = None,
+    **effort: Unpack[EffortOptions],
 ) -> Results:
     """Every result of the program, each with its `label` and `distribution`."""
-    return Session(None, limits, dialect, precision, progress).run(program, variables, overrides=overrides)
+    return Session(None, limits, dialect, precision, progress, **effort).run(program, variables, overrides=overrides)
 
 
 def evaluate(
@@ -417,18 +426,22 @@ def evaluate(
     precision: Precision = "exact",
     progress: ProgressCallback | None = None,
     overrides: Variables | None = None,
+    **effort: Unpack[EffortOptions],
 ) -> Distribution:
     """The program's last result."""
     if (
         type(program) is str
         and variables is overrides is None
+        and not effort
         and dialect == "diceql"
         and precision in ("exact", "auto")
     ):
         _checked(limits)
         if (small := small_sum(program)) is not None:
             return small
-    return Session(None, limits, dialect, precision, progress).evaluate(program, variables, overrides=overrides)
+    return Session(None, limits, dialect, precision, progress, **effort).evaluate(
+        program, variables, overrides=overrides
+    )
 
 
 def roll(

@@ -26,7 +26,8 @@ def with_precision(precision: Precision, budget: Budget, attempt: Callable[[Budg
     try:
         return attempt(budget.part(floats=False, step_seconds=_EXACT_SHARE * budget.step_seconds))
     except LimitError as error:
-        if error.out_of_time:  # a faster machine would have given the exact answer, so this one gives no other
+        # After running out of time a faster machine would have given the exact answer, so this one gives no other.
+        if error.out_of_time or error.at_any_precision:
             raise
     # Outside the handler, so that what the exact attempt built is freed first.
     return attempt(budget.part(floats=True))

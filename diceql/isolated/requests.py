@@ -8,7 +8,7 @@ from collections.abc import Callable
 from fractions import Fraction
 from functools import cache, partial
 from numbers import Integral, Rational
-from typing import TYPE_CHECKING, Generic, NamedTuple, Self, cast
+from typing import TYPE_CHECKING, Generic, NamedTuple, Self, Unpack, cast
 
 from diceql.api.session import Session, Variables, checked_variables, parse
 from diceql.base.precision import Precision
@@ -18,7 +18,7 @@ from diceql.isolated.journal import Assigned, Defined, Journal, Step
 from diceql.isolated.replica import Cancellation, Replica, Reply
 from diceql.isolated.worker import News, T
 from diceql.isolated.workspace import Workspace
-from diceql.limits import MAX_NESTING, Limits, Progress, ProgressCallback, native
+from diceql.limits import MAX_NESTING, Effort, EffortOptions, Limits, Progress, ProgressCallback, native
 from diceql.results import Definition, Program
 from diceql.values.record import fields_of, named
 
@@ -37,9 +37,10 @@ class Request(NamedTuple, Generic[T]):
     precision: Precision
     overrides: Variables
     standing: Variables  # the session's own overrides
+    effort: Effort
 
     def perform(self, workspace: Workspace) -> T:
-        session = workspace.draft(self.limits, self.dialect, self.precision)
+        session = workspace.draft(self.limits, self.dialect, self.precision, self.effort)
         session.set_overrides(self.standing)
         before, (text, file) = session.definitions(), self.source
         program = parse(text, self.dialect, self.limits, file) if file else text
@@ -71,8 +72,10 @@ class SessionBase(ABC):
         precision: Precision = "exact",
         progress: ProgressCallback | None = None,
         overrides: Variables | None = None,
+        **effort: Unpack[EffortOptions],
     ) -> None:
-        checked = Session(variables, limits, dialect, precision, overrides=overrides)
+        checked = Session(variables, limits, dialect, precision, overrides=overrides, **effort)
+        self.effort = checked.effort
         self._overrides = {dialect: _portable_variables(overrides or {})}
         self.limits, self.dialect, self.precision = checked.limits, checked.dialect, checked.precision
         self.progress = progress
@@ -101,6 +104,7 @@ class SessionBase(ABC):
         dialect: str | None = None,
         precision: Precision | None = None,
         overrides: Variables | None = None,
+        effort: EffortOptions | None = None,
         **others: object,
     ) -> Request[T]:
         """A syntax tree travels as its text, which is smaller."""
@@ -116,7 +120,17 @@ class SessionBase(ABC):
         own = {} if overrides is None else _portable_variables(checked_variables(overrides, "overrides"))
         standing = self._overrides.get(checked.dialect, {})
         method = partial(method, **others) if others else method
-        return Request(method, source, sent, checked.limits, checked.dialect, checked.precision, own, standing)
+        return Request(
+            method,
+            source,
+            sent,
+            checked.limits,
+            checked.dialect,
+            checked.precision,
+            own,
+            standing,
+            self.effort.having(effort or {}),
+        )
 
     def _send(self, request: Request[T], cancellation: Cancellation | None = None) -> Reply[T]:
         return self._replica.call(self._journal, request.perform, request.limits, self._listen, cancellation)

@@ -11,7 +11,7 @@ from diceql.errors import DiceError, EvaluationError, brief
 from diceql.isolated.confinement import cap_memory
 from diceql.isolated.journal import Journal, Step
 from diceql.isolated.worker import Listener, T
-from diceql.limits import Limits
+from diceql.limits import Effort, Limits
 
 
 class Workspace:
@@ -20,11 +20,14 @@ class Workspace:
     def __init__(self, tell: Listener) -> None:
         self.tell = tell
         self.kept: object = None  # what one task leaves for the next; lost with the worker
-        self._session = Session()
+        self._session = self._first = Session()  # all later ones are its copies, which share solved games
         self._new_steps: list[Step] = []
 
-    def draft(self, limits: Limits, dialect: str, precision: Precision = "exact") -> Session:
+    def draft(
+        self, limits: Limits, dialect: str, precision: Precision = "exact", effort: Effort | None = None
+    ) -> Session:
         session = self._session.copy()
+        session.effort = effort or Effort()
         session.limits, session.dialect, session.precision, session.progress = limits, dialect, precision, self.tell
         return session
 
@@ -47,7 +50,7 @@ class Workspace:
             raise EvaluationError(f"diceql failed unexpectedly with {fault}", hint="please report this fault") from None
 
     def replay(self, steps: Journal, afresh: bool) -> None:
-        session = Session() if afresh else self._session.copy()
+        session = (self._first if afresh else self._session).copy()
         for step in steps:
             step.apply(session)
         self._session = session

@@ -592,7 +592,11 @@ class Evaluator(Weighing):
     def _played(self, group: Group, call: Call, question: Callable[[Process, Call], Steps[_T]]) -> Steps[_T]:
         """A kept game answers only where this statement's own would give the same, and be no more exact."""
         task, sized = self._task, self._task.sized
-        for match, old in self._kept(group, call):
+        calls, entry = [call], call.node if call.node in self.facts.entries else None
+        if task.kept.games and type(entry) is nodes.Let and self.facts.reading.rolling.isdisjoint(entry.parts[:-1]):
+            only = yield from self.worlds(entry, Env(call.values, call.rolled))  # its arguments are known pools
+            calls += [only] if type(only) is Call else []
+        for match, old in (found for each in calls for found in self._kept(group, each)):
             games = match.games
             alike = (games.precision, games.floats, games.cut_bits) == (
                 task.precision,

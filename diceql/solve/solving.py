@@ -7,7 +7,7 @@ from collections.abc import Callable
 from fractions import Fraction
 from functools import cached_property
 from itertools import repeat
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, NoReturn, TypeVar
 
 from diceql.base.precision import Precision
 from diceql.errors import LimitError
@@ -48,11 +48,38 @@ def solver_for(
 
 def is_large(solver: Solver, state: int, precision: Precision) -> bool | None:
     """Whether solving just what the state leads to would take a while, and be no more exact. None if it can't tell."""
+    if isinstance(solver, OfMeans):
+        return is_beyond_fractions(solver.edges_from(state), precision)
     if not isinstance(solver, _Either):
         return None
     exact = solver._exact_within(solver._allowed) and "_floats" not in vars(solver)
     seconds = _A_WHILE + (0 if exact else _LEEWAY * _EXACT_SECONDS[precision])
     return seconds < math.inf and solver._seconds_from(state, seconds) > seconds
+
+
+def is_beyond_fractions(edges: float, precision: Precision) -> bool:
+    """Whether a graph is sure to be solved in floats, though its edges may have been counted twice."""
+    return EDGE_SECONDS * edges / 2 > _EXACT_SECONDS[precision]
+
+
+class OfMeans:
+    """Of a graph that knows only its means. `variance` has them found another way, and nothing else is asked of it."""
+
+    def __init__(
+        self, mean: Callable[[int], Figure], variance: Callable[[int], Figure], edges_from: Callable[[int], float]
+    ) -> None:
+        self._mean, self._variance, self.edges_from = mean, variance, edges_from
+
+    def mean(self, state: int) -> Figure:
+        return self._mean(state)
+
+    def variance(self, state: int) -> Figure:
+        return self._variance(state)
+
+    def _never(self, *_: object, **__: object) -> NoReturn:
+        raise AssertionError
+
+    worths = choice = endings = after = long_run = _never
 
 
 def memory_of(solver: Solver) -> float:

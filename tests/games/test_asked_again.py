@@ -6,6 +6,7 @@ import threading
 import pytest
 
 import diceql
+from diceql.isolated.workspace import Workspace
 from diceql.runtime.processes.exploring import Explorer
 from diceql.solve.floats import solver
 
@@ -190,6 +191,14 @@ def test_a_kept_game_makes_way_for_what_needs_its_memory(later, transitions):
     del transitions[:]
     session.run("goal = 30; choice(win(2, 2, 2))")
     assert transitions
+
+
+def test_a_worker_keeps_its_games_when_its_names_are_made_again(transitions):
+    workspace = Workspace(print)
+    workspace.draft(diceql.Limits(), "diceql", "approx").run(PIG + "P(win(0, 0, 0))")
+    workspace.replay((), afresh=True)
+    assert workspace.draft(diceql.Limits(), "diceql", "approx").run(PIG + "choice(win(2, 2, 2))")
+    assert len(transitions) == 1
 
 
 def test_threads_that_share_a_game_agree():

@@ -13,9 +13,10 @@ import pytest
 
 import diceql
 from diceql.runtime import weighing
-from diceql.runtime.engine import riding
+from diceql.runtime.engine import building, riding
 from diceql.runtime.processes import means
 from diceql.solve import solving
+from diceql.solve.floats import stretches
 
 SCORE = "def score(box, dice) = if box <= 4 then box * count(dice, box) else sum(dice) * (largest_set(dice) >= 3)\n"
 DICE = "let dice = pool(kept, (4 - count(kept))d4) in"
@@ -91,6 +92,35 @@ def test_a_turn_is_not_explored_again_for_each_score_sheet(wording, transitions)
     found = diceql.evaluate(SCORE + unindented(WORDINGS[wording]), precision="approx")
     assert float(found.value) == pytest.approx(by_hand(frozenset(range(1, 6)), 0), rel=1e-12)
     assert 0 < sum(transitions) < 10_000  # one for each move would be 500,000
+
+
+def test_any_number_of_jobs_gives_the_same_bounds(monkeypatch):
+    monkeypatch.setattr(stretches, "_PIECE_EDGES", 100)
+    text = RULES + "mean(game(pool(1..5), 0))"
+    assert (
+        diceql.evaluate(text, precision="approx", jobs=3).estimates()
+        == diceql.evaluate(text, precision="approx").estimates()
+    )
+
+
+def test_a_session_asks_a_ridden_game_again_without_exploring_it(transitions):
+    session = diceql.Session(precision="approx")
+    session.run(RULES + "mean(game(pool(1..5), 0))")
+    explored = len(transitions)
+    found = session.evaluate("mean(game(pool(1, 2, 4, 5), 6))")
+    assert float(found.value) == pytest.approx(by_hand(frozenset([1, 2, 4, 5]), 6), rel=1e-10)
+    assert len(transitions) == explored
+
+
+def test_a_game_that_cannot_fit_is_refused_before_it_fills_the_memory(monkeypatch):
+    added, add = [], building.GraphBuilder.add
+    monkeypatch.setattr(building.GraphBuilder, "add", lambda graph, rows: added.append(graph.count) or add(graph, rows))
+    text = "def go(t, n) = if n == 0 then at(t, d8) else go(put(t, d8, d20), n - 1)\n"
+    text += "mean(go((0, 0, 0, 0, 0, 0, 0, 0), 20))"
+    with pytest.raises(diceql.LimitError, match='values of "t"') as refusal:
+        diceql.evaluate(text, limits=diceql.Limits(memory_mb=400), precision="approx")
+    assert refusal.value.at_any_precision
+    assert max(added) < 400_000 / 4  # a state takes about a kilobyte
 
 
 def test_a_small_game_stays_exact():

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import islice, zip_longest
 from typing import cast
 
@@ -16,6 +17,7 @@ from diceql.runtime.engine.building import GraphBuilder
 from diceql.runtime.engine.columns import TRUTH, Codec, Column, Places, arrays, leaves, take
 from diceql.runtime.engine.index import Numbers
 from diceql.runtime.engine.running import Runner, Worlds
+from diceql.runtime.engine.scouting import has_more_states
 from diceql.runtime.engine.states import LOST, Location
 from diceql.runtime.engine.transitions import Rows, Stepper, ends
 from diceql.runtime.environment import Holdable
@@ -38,11 +40,18 @@ _ROUND_STATES = 1024  # a round's fixed cost is about that of this many states, 
 _GUESS_GROWTH = 8  # guesses for each state that the last round found
 _MOST_GUESSES = 400_000
 _REWARD_STEPS = 32  # the roundings that the rewards of one transition are allowed
+_SCOUTING_SHARE = 1 / 8  # of the memory
+_MULTIPLYING = 1.25  # states that have been met, for each that has been stepped
+_HOPELESS = 8  # times as many states as would fit
 _FIRST_CHECK = 4096  # states, after which growth is looked for each time that they double
 
 
 class TooMany(Exception):
     """The states don't fit in memory."""
+
+
+class FarTooMany(TooMany):
+    """Nor would just those that play is likely to reach."""
 
 
 class Exploration:
@@ -62,6 +71,8 @@ class Exploration:
         self.graph = GraphBuilder()
         self.graph.add(ends(np.array([LOST])))
         self._pools: dict[Sequence[Value], Column] = {}
+        self._start: tuple[Block, Worlds] | None = None
+        self._scouted = False
         self._next_look = 0  # at the memory
         self._cuts = not (program.decides or program.borrows)
         self._learns = any(isinstance(block.exit, Roll) and block.exit.function.opens for block in program.blocks)
@@ -130,6 +141,7 @@ class Exploration:
         """It gives the state of each world."""
         first = np.arange(self.states.count, self.states.count + worlds.size)
         self.states.count += worlds.size
+        self._start = self._start or (start, worlds)
         self._keep(self.stepper.plainly(first, start, worlds))
         return first
 
@@ -180,6 +192,17 @@ class Exploration:
             needed = float_bytes(graph.count, graph.edges) if heavy else _STATE_BYTES * graph.count + graph.memory
             if not self.budget.affords(memory=self.memory + needed):
                 raise TooMany
+            if not self._scouted and self.memory + needed > _SCOUTING_SHARE * self.budget.memory:
+                self._scout(self.memory + needed)
+
+    def _scout(self, used: float) -> None:
+        """Once, if the states are still multiplying."""
+        self._scouted = True
+        multiplies = self.states.count > _MULTIPLYING * self.graph.count and not self.runner.ride
+        most = _HOPELESS * self.graph.count * self.budget.memory / used
+        stepper = partial(Stepper, self.program, self.runner, self._lessons)
+        if multiplies and self._start and has_more_states(most, stepper, self._start, self.budget):
+            raise FarTooMany
 
     def _round(self, goes_on: bool, wary: bool) -> None:
         """What one location leads to at a later one is stepped in the same round.

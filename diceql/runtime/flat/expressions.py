@@ -248,8 +248,6 @@ class Expressions(ABC):
 
     def is_listable(self, node: Node) -> bool:
         """Whether a pool has no more ways to lie than the hands that are drawn for it."""
-        if type(node) is nodes.RangePool:
-            return not node.uses
         if type(node) is nodes.BuiltinCall and (node.signature.diceless or _is_call(node, "draw")):
             pools = (part for each, part in node.arguments if part and each.kind in POOLED)
             arrows = (part for part in node.parts if type(part) is nodes.Arrow)

@@ -65,8 +65,7 @@ class Games:
         self._renewed = budget.deadline, budget.step_seconds, budget.limits
         for old, before in self._budgets.items():
             self._bytes += old.kept - before
-            for field in set(Budget.__slots__) - {"floats"}:
-                setattr(old, field, getattr(budget, field))
+            old.follow(budget)
             self._budgets[old] = budget.kept
 
 

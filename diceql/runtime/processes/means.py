@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from functools import cached_property
-from typing import NoReturn
+from collections.abc import Sequence
+from functools import cached_property, partial
 
 from diceql.kernels.weights import Weights
 from diceql.runtime.engine.explored import Explored
@@ -18,10 +17,9 @@ from diceql.runtime.processes.graphs import Expectations, Solution
 from diceql.runtime.processes.models import Expedition, Model, explore
 from diceql.runtime.processes.views import InducedChain
 from diceql.solve.answers import Bounded, Figure, Solver
-from diceql.solve.exact.solver import EDGE_SECONDS
 from diceql.solve.floats import stretches
 from diceql.solve.floats.arrays import ArrayGraph
-from diceql.solve.solving import _EXACT_SECONDS
+from diceql.solve.solving import OfMeans, is_beyond_fractions
 from diceql.values.plain import Truth, is_number
 
 _EDGE_BYTES = 12  # the least that one takes when the game is explored in full
@@ -34,11 +32,11 @@ def explore_for_means(explorer: Explorer, calls: Sequence[Call]) -> Means | None
         return None
     try:
         found, within = expedition.by(ridden) or (None, None)
-        if not (found and within) or found.is_cut:
+        if not (found and within and len(within.sizes)) or found.is_cut:
             return None
         edges = stretches.written_out(found.graph, within)
         numeric = all(is_number(outcome) or type(outcome) is Truth for outcome in found.outcomes.values())
-        if numeric and EDGE_SECONDS * edges / 2 > _EXACT_SECONDS[machine.precision]:  # stretches may overlap
+        if numeric and is_beyond_fractions(edges, machine.precision):
             return Means(explorer, calls, found, within, edges)
     except Unsuited:
         if explorer.growing:
@@ -62,11 +60,8 @@ class Means(Model):
         if not (found := stretches.means(graph, self._within, machine.budget)):
             raise Unsuited
         values, errors = found
-        return _Known(lambda state: Bounded(float(values[state]), float(errors[state])), self._variance)
-
-    @property
-    def fits_in_full(self) -> bool:
-        return self._explorer.machine.budget.affords(memory=_EDGE_BYTES * self.edges)
+        edges_from = partial(stretches.written_out, graph, self._within)
+        return OfMeans(lambda state: Bounded(float(values[state]), float(errors[state])), self._variance, edges_from)
 
     @cached_property
     def in_full(self) -> Model:
@@ -99,19 +94,3 @@ class Means(Model):
 
     def table(self, call: Call) -> Weights | None:
         return self.in_full.table(call)
-
-
-class _Known:
-    def __init__(self, mean: Callable[[int], Figure], variance: Callable[[int], Figure]) -> None:
-        self._mean, self._variance = mean, variance
-
-    def mean(self, state: int) -> Figure:
-        return self._mean(state)
-
-    def variance(self, state: int) -> Figure:
-        return self._variance(state)
-
-    def _never(self, *_: object, **__: object) -> NoReturn:
-        raise AssertionError
-
-    worths = choice = endings = after = long_run = _never

@@ -18,7 +18,7 @@ from diceql.kernels.moments import FLOAT_ROUNDING
 from diceql.kernels.weights import CUT, Weights
 from diceql.runtime.engine.cutting import follow_likely
 from diceql.runtime.engine.explored import Explored, censuses
-from diceql.runtime.engine.exploring import Exploration, Start, TooMany
+from diceql.runtime.engine.exploring import Exploration, FarTooMany, Start, TooMany
 from diceql.runtime.engine.questions import explored
 from diceql.runtime.engine.states import LOST
 from diceql.runtime.environment import Holdable
@@ -97,6 +97,10 @@ def _explore(explorer: Explorer, calls: Sequence[Call], borrows: bool) -> Model 
             raise Endless(explorer) from None
         if not borrows or (program and not program.borrows):
             return None
+    except FarTooMany:
+        error = explorer.too_many()
+        error.at_any_precision = True
+        raise error from None
     except TooMany:
         if (program := expedition.program) and (program.decides or program.borrows):
             raise explorer.too_many() from None

@@ -62,6 +62,7 @@ class Arguments(argparse.Namespace):
     explain: bool
     lowered: bool
     precision: Precision
+    jobs: int
     max_seconds: float
     max_memory_mb: float
     help: bool
@@ -131,6 +132,7 @@ def _parser() -> tuple[_Parser, list[argparse.Action]]:
         fitted("--using", action="append", metavar="DICE", help="default: d4, d6, d8, d10, d12, d20"),
         fitted("--top", type=_count, metavar="N", help="list N formulas; default: 10"),
         work("--precision", choices=PRECISIONS, default="auto", help="default: auto, exact if the limits allow"),
+        work("--jobs", type=_count, default=1, metavar="N", help="use up to N cores; default: 1"),
         work("--explain", action="store_true", help="say where the work went: each function's states"),
         work("--lowered", action="store_true", help="explain, and list the flat program that the engine runs"),
         work("--max-seconds", type=_above_zero, default=limits.seconds, metavar="S", help="default: %(default)s"),

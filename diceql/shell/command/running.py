@@ -80,7 +80,7 @@ def _command(arguments: Sequence[str], run: Callable[[Work, Meter], int]) -> int
     set_encoding(sys.stdout, chosen.format)
     options = terminal_options(sys.stdout, Options(chosen.format, chosen.view, chosen.fractions, chosen.all))
     meter, limits = Meter(), Limits(chosen.max_seconds, chosen.max_memory_mb)
-    session = Session(None, limits, chosen.dialect or "diceql", chosen.precision, meter.update)
+    session = Session(None, limits, chosen.dialect or "diceql", chosen.precision, meter.update, jobs=chosen.jobs)
     if chosen.plot is not None:
         _plot(chosen.plot, chosen.view, None)
     if chosen.program is None and not chosen.file and not chosen.interactive:

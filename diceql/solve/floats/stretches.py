@@ -6,7 +6,9 @@ states of one entry are worked out at once, each in a lane of a matrix.
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
 import numpy as np
@@ -16,9 +18,8 @@ from diceql.solve.floats.arrays import ArrayGraph, Floats, Indices, batches, off
 from diceql.solve.floats.equations import UNDERFLOW, row_rounding
 from diceql.solve.floats.layers import layers
 from diceql.solve.floats.one_pass import from_later
+from diceql.solve.floats.sparse import Matrix
 from diceql.solve.graph import ROUNDING, Kind
-
-Mapper = Callable[[Callable[[Indices], None], Iterable[Indices]], Iterable[None]]
 
 _LANES = 192  # a step's own cost is small beside so many, and its rows still stay near the processor
 _PIECE_EDGES = 2**17
@@ -194,15 +195,16 @@ def _only(batch: _Batch, chosen: Indices) -> tuple[list[_Step], Indices]:
     return steps, new[batch.starts[chosen]]
 
 
-def written_out(graph: ArrayGraph, within: Stretches) -> float:
-    """How many edges it would have with a copy of a stretch for each state that rides."""
-    rides = graph.kinds == Kind.RIDE
+def written_out(graph: ArrayGraph, within: Stretches, start: int | None = None) -> float:
+    """How many edges it would have, or have from a start, with a copy of its stretch for each state that rides."""
+    counted = start is None or Matrix.of_targets(graph).reached_from(np.array([start])) >= 0
+    rides = (graph.kinds == Kind.RIDE) & counted
     entries = graph.weights[graph.starts[:-1][rides]].astype(np.intp)
-    return float(within.sizes[entries].sum() + np.diff(graph.starts)[~rides].sum())
+    return float(within.sizes[entries].sum() + np.diff(graph.starts)[~rides & counted].sum())
 
 
 @np.errstate(all="ignore")
-def means(graph: ArrayGraph, within: Stretches, budget: Budget, mapper: Mapper = map) -> tuple[Floats, Floats] | None:
+def means(graph: ArrayGraph, within: Stretches, budget: Budget) -> tuple[Floats, Floats] | None:
     """Each state's mean under best play, and a bound on its error; None at a circle, or where the layers are narrow."""
     if not (
         order := layers(graph.starts, graph.targets, budget, spare=int(written_out(graph, within)) // _LAYER_EDGES)
@@ -220,17 +222,35 @@ def means(graph: ArrayGraph, within: Stretches, budget: Budget, mapper: Mapper =
         else:
             values[states], errors[states] = from_later(graph, kind, lengths, edges, values, errors)
 
-    for layer in reversed(order):
-        layer = layer[degrees[layer] > 0]
-        kinds = graph.kinds[layer]
-        pieces = []
-        for kind in np.unique(kinds).tolist():
-            own = layer[kinds == kind]
-            own = own[np.argsort(graph.weights[graph.starts[own]], kind="stable")] if kind == Kind.RIDE else own
-            pieces += [own[piece] for piece in batches(degrees[own], _PIECE_EDGES)]
-        for _ in mapper(work, pieces):
-            budget.tick()
+    with _threads(budget.effort.jobs) as mapped:
+        for layer in reversed(order):
+            for _ in mapped(work, _pieces(graph, layer[degrees[layer] > 0], degrees)):
+                budget.tick()
     return (values, errors) if np.isfinite(errors).all() else None
+
+
+def _pieces(graph: ArrayGraph, layer: Indices, degrees: Indices) -> Iterator[Indices]:
+    """Each of one kind, with the states of an entry together."""
+    kinds = graph.kinds[layer]
+    for kind in np.unique(kinds).tolist():
+        own = layer[kinds == kind]
+        own = own[np.argsort(graph.weights[graph.starts[own]], kind="stable")] if kind == Kind.RIDE else own
+        yield from (own[piece] for piece in batches(degrees[own], _PIECE_EDGES))
+
+
+@contextmanager
+def _threads(jobs: int) -> Iterator[Callable[[Callable[[Indices], None], Iterable[Indices]], Iterable[None]]]:
+    """numpy lets go of the interpreter while it works on lanes."""
+    if jobs == 1:
+        yield map
+        return
+    from concurrent.futures import ThreadPoolExecutor
+
+    threads = ThreadPoolExecutor(min(jobs, os.cpu_count() or 1))
+    try:
+        yield threads.map
+    finally:
+        threads.shutdown(cancel_futures=True)
 
 
 def _ride(

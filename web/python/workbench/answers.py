@@ -15,6 +15,7 @@ from workbench import views
 _MOST_ROLLS = 100
 _MOST_TARGETS = 200
 _LONG_DENOMINATOR = 10**6  # a roll shows such a fraction as a decimal
+_FIRST = diceql.Session(precision="auto")  # its copies have no names, and share the games that they solve
 
 
 class Job(NamedTuple):
@@ -24,7 +25,9 @@ class Job(NamedTuple):
     progress: Callable[[diceql.Progress], None]
 
     def session(self) -> diceql.Session:
-        return diceql.Session(None, self.limits, self.dialect, "auto", self.progress)
+        session = _FIRST.copy()
+        session.limits, session.dialect, session.progress = self.limits, self.dialect, self.progress
+        return session
 
 
 _latest: dict[tuple[str, str], Sequence[diceql.Result]] = {}  # so that another view or a download costs no second run

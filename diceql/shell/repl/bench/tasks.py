@@ -10,7 +10,7 @@ from diceql.base.precision import Precision
 from diceql.errors import DiceError, EvaluationError, Source
 from diceql.isolated.journal import Defined, Step
 from diceql.isolated.workspace import Workspace
-from diceql.limits import Budget, Limits
+from diceql.limits import Budget, Effort, Limits
 from diceql.output.options import Options
 from diceql.output.preview import preview
 from diceql.output.render import notes_of, render, render_rolls
@@ -39,6 +39,7 @@ class Entry(NamedTuple):
     limits: Limits
     search: Search | None = None
     overrides: Variables | None = None
+    effort: Effort | None = None
 
     def parsed(self) -> Program:
         return parse(self.source.text, self.dialect, self.limits, self.source.name)
@@ -185,7 +186,7 @@ def preview_entry(workspace: Workspace, entry: Entry, earlier: Iterable[str], wi
 
 
 def _draft(workspace: Workspace, entry: Entry) -> Session:
-    session = workspace.draft(entry.limits, entry.dialect, entry.precision)
+    session = workspace.draft(entry.limits, entry.dialect, entry.precision, entry.effort)
     session.set_overrides(entry.overrides or {})
     return session
 

@@ -43,6 +43,7 @@ class Workbench:
     def __init__(self, settings: Session, overrides: Mapping[str, Variables] | None = None) -> None:
         self._overrides = overrides or {}  # by dialect
         self.limits, self.dialect, self.precision = settings.limits, settings.dialect, settings.precision
+        self.effort = settings.effort
         self._state = _State((), {})
         self._progress = settings.progress
         self._numbers = count()
@@ -128,7 +129,15 @@ class Workbench:
         self._state, self._overrides = _State((), {}), {}
 
     def _entry(self, source: Source, dialect: str | None = None, search: Search | None = None) -> Entry:
-        return Entry(next(self._numbers), source, dialect or self.dialect, self.precision, self.limits, search)
+        return Entry(
+            next(self._numbers),
+            source,
+            dialect or self.dialect,
+            self.precision,
+            self.limits,
+            search,
+            effort=self.effort,
+        )
 
     def _call(self, journal: Journal, task: Task[T], limits: Limits = UNLIMITED, sink: Sink | None = None) -> Reply[T]:
         def listen(news: News) -> None:
