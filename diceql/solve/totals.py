@@ -20,6 +20,7 @@ _P = TypeVar("_P")
 
 _SPARSEST = 100  # totals that are out of reach, to each different amount; beyond this a polynomial is mostly zeros
 _PEAK = 4  # a product's memory, in its results
+_LISTED_BYTES = 110  # for each edge and state
 
 
 class _State(NamedTuple):
@@ -45,6 +46,7 @@ class Totals:
         budget: Budget,
     ) -> Totals | None:
         """None if play can go round a circle, or a state adds up several others."""
+        budget.require("the table of this game", memory=_LISTED_BYTES * (graph.edge_count + len(graph)))
         kinds, starts, targets = graph.kinds.tolist(), graph.starts.tolist(), graph.targets.tolist()
         weights = graph.listed_weights()
         shifts = [0] * len(targets) if graph.shifts is None else exactly(graph.shifts).tolist()

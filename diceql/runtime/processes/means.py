@@ -22,7 +22,7 @@ from diceql.solve.floats.arrays import ArrayGraph
 from diceql.solve.solving import OfMeans, is_beyond_fractions
 from diceql.values.plain import Truth, is_number
 
-_EDGE_BYTES = 12  # the least that one takes when the game is explored in full
+_EDGE_BYTES = 90  # the least that one takes for a table or a variance
 
 
 def explore_for_means(explorer: Explorer, calls: Sequence[Call]) -> Means | None:

@@ -43,7 +43,7 @@ if TYPE_CHECKING:
     from diceql.runtime.processes.models import Model
 
 _T = TypeVar("_T")
-_STRETCH_WORK = 40  # that of following one edge call by call, with room to spare
+_STRETCH_WORK = 300  # that of following one edge call by call, with room to spare
 _FEW_STATES = 2000  # up to here a table of truths is built call by call, which keeps its count of rolls
 
 

@@ -184,7 +184,7 @@ def _results(session: Session, programs: list[Program], explanation: list[str] |
             found = session.run(program)
         else:
             found, lines = session.explain(program, lowered)
-            explanation += lines
+            explanation += lines if found else ()
         results += [result._replace(statement=earlier + result.statement) for result in found]
     return results
 
