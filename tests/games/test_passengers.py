@@ -112,6 +112,14 @@ def test_a_session_asks_a_ridden_game_again_without_exploring_it(transitions):
     assert len(transitions) == explored
 
 
+def test_a_roll_of_best_play_solves_the_game_once(transitions):
+    text = """def play(open) = if count(open) == 0 then 0 else turn(open, 4d4, 2)
+    def turn(open, p, n) = if n == 0 then choose_max(open, b -> b * count(p, b) + play(filter(open, !=b)))
+        else choose_max(parts(p), k -> turn(open, pool(k, (4 - count(k))d4), n - 1))"""
+    assert diceql.roll(unindented(text) + "\nplay(pool(1..13))", seed=1).value > 0
+    assert len(transitions) == 1
+
+
 def test_a_game_that_cannot_fit_is_refused_before_it_fills_the_memory(monkeypatch):
     added, add = [], building.GraphBuilder.add
     monkeypatch.setattr(building.GraphBuilder, "add", lambda graph, rows: added.append(graph.count) or add(graph, rows))

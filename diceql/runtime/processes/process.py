@@ -43,7 +43,7 @@ if TYPE_CHECKING:
     from diceql.runtime.processes.models import Model
 
 _T = TypeVar("_T")
-_STRETCH_WORK = 300  # that of following one edge call by call, with room to spare
+_STRETCH_WORK = 100  # that of following one edge call by call, with room to spare
 _FEW_STATES = 2000  # up to here a table of truths is built call by call, which keeps its count of rolls
 
 
@@ -98,12 +98,12 @@ class Process:
         """Far enough to know the call's mean: call by call while the states are few, and then on tables."""
         explorer, machine = self.explorer, self.machine
         work, enters = machine.work_before_tables(), start.node in machine.facts.entries
-        work += sum(_STRETCH_WORK * model.stretch_edges for model in self._models)  # to come to a solved state
         while True:
             leads = self._suits_tables and machine.planning and not explorer.active and machine.patience == math.inf
             solved = self._model_of if self._models else None
+            spare = sum(_STRETCH_WORK * model.stretch_edges for model in self._models)  # to come to a solved state
             try:
-                with put_down_to_states(explorer.census), machine.patient(work) if leads else nullcontext():
+                with put_down_to_states(explorer.census), machine.patient(work + spare) if leads else nullcontext():
                     return (yield from explorer.explore(start, solved))
             except Large:
                 if not leads:
