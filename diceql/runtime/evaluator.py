@@ -578,7 +578,7 @@ class Evaluator(Weighing):
         task.games[games.floats, games.cut_bits] = games
         games.renew(self.budget)
         lender = Evaluator(task, self.budget.part(floats=games.floats), games.cut_bits)
-        process = lender._process(match.group)
+        process, lender.plays = lender._process(match.group), self.plays
         try:
             answer = lender.run(question(process, call), call.node)
         except (DiceError, Interrupt) as failure:

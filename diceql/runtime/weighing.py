@@ -64,6 +64,10 @@ class Unsettled(EvaluationError):
 class Weighing(Machine):
     """A machine whose results are weights. An endless roll is stopped where going on has a chance of 2^-cut_bits."""
 
+    plays = (
+        False  # its decisions are wanted for a roll, where the first of some options too close to tell apart will do
+    )
+
     def __init__(self, budget: Budget, facts: Facts, precision: Precision, cut_bits: int, planning: bool) -> None:
         super().__init__(budget, facts)
         self.precision: Precision = precision  # for processes: "auto" lets a large one be solved in floats

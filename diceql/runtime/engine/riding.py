@@ -49,6 +49,7 @@ def ridden(
 ) -> tuple[Explored, Stretches] | None:
     """As `questions.explored`, or None where no stretch is worth riding."""
     machine, span = functions.machine(), starts[0][0].span
+    lessons.keeps_entries = True
     while True:
         plain, refused = prepared(lowered(functions, lessons, write), starts, span), set[frozenset[Variable]]()
         with suppress(Learned):

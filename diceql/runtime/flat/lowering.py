@@ -127,8 +127,9 @@ class Lowering(Control):
         for routine, target in self._unwritten:  # which grows
             self.writer.block = entry = self._entries[routine, target]
             self._into(routine.body, Place(entry.parameters, {}, routine, target), target)
+        own = [block for (_, target), block in self._entries.items() if target == END and self.lessons.keeps_entries]
         blocks = passes.finished(
-            list(starts.values()), [*self.helpers, *filter(None, [head])], self.functions, self.lessons.carries
+            list(starts.values()), [*own, *self.helpers, *filter(None, [head])], self.functions, self.lessons.carries
         )
         kept = set(blocks)
         entries = {

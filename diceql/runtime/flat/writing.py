@@ -40,6 +40,7 @@ class Lessons:
         self.uncarried = set[Routine]()  # they can't carry along what their callers hold
         self.closed = set[Routine]()  # they are games of their own
         self.borrows = borrows  # see `Program.borrows`
+        self.keeps_entries = False  # each routine keeps its own block, so that any call can be looked up
         self.carries = carries  # see `carrying`
         self.rejecting = dict[Node, Let]()  # lets with a condition, as they were first written out
 

@@ -77,6 +77,7 @@ class Explorer:
         self.active: dict[Call, None] = {}  # the states being evaluated, outermost first
         self.growing = self._remedy = ""  # the argument that was seen to grow without end, and how
         self.lengthens = False  # it grows as a fraction or a pool, where ways through the game seldom meet again
+        self.is_giant = False  # it is far too large to be solved exactly
         self.horizon = 0  # the largest number that the program and its first calls are seen to care about
         self.on_tables: Callable[[], list[Census]] = list
         self.cut_calls: Mapping[Call, object] = {}  # that the latest cut has followed

@@ -152,6 +152,8 @@ class Expectations:
             try:
                 return solution.solver.choice(state)
             except faults.TooClose as close:
+                if close.state == state and self._explorer.machine.plays:
+                    return close.options[0]
                 decision = (call := solution.call_at(state)) and call.rolled == DECISION and call.node
                 if close.state == state and type(decision) is nodes.Choose and not decision.over:
                     first, *others = (decision.options[option].roll for option in close.options)
@@ -196,7 +198,8 @@ class Expectations:
             return explorer.trapped(call) if call else EvaluationError("this may never end", hint=ADD_AN_END)
         span = call.node.span if call else None
         if isinstance(fault, faults.Unsettled):
-            explorer.machine.require_exact_weights()
+            if not explorer.is_giant:
+                explorer.machine.require_exact_weights()
             return LimitError(
                 "floats can't tell which option is best here, and the exact answer is out of reach",
                 span,

@@ -53,6 +53,7 @@ class Means(Model):
     ) -> None:
         self._within, self.edges = within, edges
         super().__init__(explorer, starts, found)
+        explorer.is_giant = not explorer.machine.budget.affords(memory=_EDGE_BYTES * edges)
         self.borrows, self.has_steps, self.stretch_edges = False, True, int(within.sizes.max())
 
     def _solver_of(self, graph: ArrayGraph) -> Solver:

@@ -96,6 +96,7 @@ class Roller(Throwing):
 
     def choose(self, decision: nodes.Choose, over: Pool | None, env: Env, report: bool) -> Steps[Result]:
         def weighed(evaluator: Evaluator) -> Steps[Decided]:
+            evaluator.plays = not report
             (taken, labels), worths = yield from evaluator.verdict(decision, over, env)
             return Decided(taken, labels, worths)
 
