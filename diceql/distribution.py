@@ -23,6 +23,7 @@ from diceql.values.exchange import exported, imported
 from diceql.values.outcomes import Outcome, in_written_order
 from diceql.values.plain import Value, from_python, is_number, to_python, whole
 from diceql.values.record import named
+from diceql.values.simulated import Sampling
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -47,7 +48,7 @@ def _operators(operation: Operation) -> tuple[_Method, _Method]:
 
 
 def _test(operation: Operation) -> _Method:
-    return lambda self, other: _Verdict(weights_of(_combined(operation, self, other)))
+    return lambda self, other: _Verdict(weights_of(_combined(operation, self, other)), sampling=_sampling(self, other))
 
 
 def _unary(operation: Operation) -> Callable[[Distribution], Distribution]:
@@ -67,21 +68,25 @@ class Distribution(Answer):
         estimate: bool = False,
         text_order: tuple[str, ...] = (),
         causes: tuple[str, ...] = (),
+        sampling: Sampling | None = None,
     ) -> None:
         if not isinstance(weights, Weights):
             table = _weighed(weights)
             text_order = text_order or tuple(outcome for outcome in table.table if isinstance(outcome, str))
             weights = exported(table, Budget(_LIMITS))[0]
-        super().__init__(weights, notes, estimate, text_order, causes)
+        super().__init__(weights, notes, estimate, text_order, causes, sampling)
 
     def map(self, function: Callable[[Any], Operand]) -> Distribution:
         """`function` of each outcome. Where it returns a Distribution, that is rolled."""
         budget, image = _budget(self), callback(function, "map")
         listed = in_written_order(self.outcomes(), self._text_order)
-        images = {outcome: _side(image(outcome), budget) for outcome in listed}
+        results = {outcome: image(outcome) for outcome in listed}
+        images = {outcome: _side(result, budget) for outcome, result in results.items()}
         texts = tuple(dict.fromkeys(each for each in images.values() if isinstance(each, str)))
         weights, estimate = exported(algebra.each(self._weights, images.__getitem__, budget), budget)
-        return finish(weights, budget, (), estimate or self._estimate, texts, self._causes)
+        return finish(
+            weights, budget, (), estimate or self._estimate, texts, self._causes, _sampling(self, *results.values())
+        )
 
     def given(self, condition: Callable[[Any], object]) -> Distribution:
         """Only the outcomes that meet the condition."""
@@ -91,7 +96,11 @@ class Distribution(Answer):
         if not kept.table:
             raise EvaluationError(f"no {'' if self.exact else 'listed '}outcome meets this condition")
         weights, estimate = exported(kept, budget)
-        return finish(weights, budget, self._notes, estimate, self._text_order, self._causes)
+        sampling = self._sampling
+        if sampling and sampling.is_tally:
+            share = self._chance_of([outcome for outcome in self.outcomes() if holds(outcome)])
+            sampling = sampling._replace(kept=max(1, round(sampling.kept * share)))
+        return finish(weights, budget, self._notes, estimate, self._text_order, self._causes, sampling)
 
     eq, ne = _test(algebra.comparison("==")), _test(algebra.comparison("!="))
     __lt__, __le__ = _test(algebra.comparison("<")), _test(algebra.comparison("<="))
@@ -150,10 +159,10 @@ class Distribution(Answer):
             weights.extent,
             weights.source,
         )
-        return _restored, (state, self._notes, self._estimate, self._text_order, self._causes)
+        return _restored, (state, self._notes, self._estimate, self._text_order, self._causes, self._sampling)
 
     def __repr__(self) -> str:
-        kind = "exact" if self.exact else "not exact"
+        kind = "exact" if self.exact else f"simulated in {self.trials:,} trials" if self.sampled else "not exact"
         return f"<Distribution: {len(self):,} outcome{'' if len(self) == 1 else 's'}, {kind}>"
 
     def __str__(self) -> str:
@@ -173,7 +182,7 @@ class _Verdict(Distribution):
     __slots__ = ()
 
     def __bool__(self) -> bool:
-        if len(self) > 1 or self.cut:
+        if len(self) > 1 or self.cut or self._tallied:
             raise EvaluationError(
                 "this comparison of rolls may or may not hold",
                 hint="use probability(True); for several tests of one roll, write a.map(lambda x: 3 < x < 9)",
@@ -188,15 +197,25 @@ def finish(
     estimate: bool = False,
     text_order: tuple[str, ...] = (),
     causes: tuple[str, ...] = (),
+    sampling: Sampling | None = None,
 ) -> Distribution:
     """The public form of finished weights, whose outcomes are plain Python values."""
     certain = len(weights.table) <= 1 and not weights.gaps and not weights.floats and weights.rolls == 1
     weights = weights.to_floats() if budget.floats and not certain else as_counts(weights, budget)
-    return Distribution(weights, notes, estimate, text_order, causes)
+    return Distribution(weights, notes, estimate, text_order, causes, sampling)
 
 
 def weights_of(distribution: Distribution) -> Weights:
-    """For the dialects, which take a Distribution as a variable."""
+    return distribution._bounded
+
+
+def as_variable(distribution: Distribution) -> Weights:
+    """For the dialects, which would take its chances for the true ones."""
+    if distribution.sampled:
+        raise EvaluationError(
+            "a simulated result can't be a variable, since what came of it would pass for exact",
+            hint="write its program into this one, or pass a plain number such as its mean()",
+        )
     return distribution._bounded
 
 
@@ -206,8 +225,9 @@ def _restored(
     estimate: bool,
     text_order: tuple[str, ...],
     causes: tuple[str, ...] = (),
+    sampling: Sampling | None = None,
 ) -> Distribution:
-    return Distribution(Weights(*state), notes, estimate, text_order, causes)
+    return Distribution(Weights(*state), notes, estimate, text_order, causes, sampling)
 
 
 def _weighed(data: object) -> Weights:
@@ -247,6 +267,15 @@ def _observed(outcome: object) -> Value:
     return from_python(outcome)
 
 
+def _sampling(*sides: Operand) -> Sampling | None:
+    """Of what is made from these."""
+    found = None
+    for side in sides:
+        if isinstance(side, Distribution) and side._sampling:
+            found = side._sampling.beside(found)
+    return found
+
+
 def _budget(*sides: Operand) -> Budget:
     return Budget(_LIMITS).part(floats=any(isinstance(side, Distribution) and side.approximate for side in sides))
 
@@ -263,4 +292,4 @@ def _combined(operation: Operation, a: Operand, b: Operand) -> Distribution:
     budget = _budget(a, b)
     weights, estimate = exported(operation.of(_side(a, budget), _side(b, budget), budget), budget)
     causes = {cause: None for side in (a, b) if isinstance(side, Distribution) for cause in side.causes}
-    return finish(weights, budget, (), estimate, (), tuple(causes))
+    return finish(weights, budget, (), estimate, (), tuple(causes), _sampling(a, b))

@@ -139,7 +139,7 @@ class LimitError(DiceError):
 
     `out_of_time` is true where the clock stopped the work. Such an error must never lead to another method being
     tried, or the answer would depend on the machine. `one_step` is true where a single step was too large,
-    and `at_any_precision` where floats would not help.
+    `at_any_precision` where floats would not help, and `of_size` where a simulation might.
     """
 
-    out_of_time = one_step = at_any_precision = False
+    out_of_time = one_step = at_any_precision = of_size = False

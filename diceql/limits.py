@@ -7,9 +7,12 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from time import monotonic
-from typing import NamedTuple, TypedDict, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypedDict, TypeVar
 
 from diceql.errors import EvaluationError, LimitError
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
 
 MAX_NESTING = 100
 
@@ -83,21 +86,34 @@ def table_bytes(entries: float, bits: float) -> float:
 
 
 class EffortOptions(TypedDict, total=False):
+    trials: int
+    seed: int
     jobs: int
+    executor: Executor | None
 
 
 class Effort(NamedTuple):
-    """What a run may put to work. It changes no answer."""
+    """What a simulation plays, and who may share the work. The last two change no answer."""
 
+    trials: int = 100_000
+    seed: int = 0
     jobs: int = 1
+    executor: Executor | None = None
 
     def having(self, options: EffortOptions) -> Effort:
         if unknown := options.keys() - self._fields:
             raise TypeError(f"there is no argument {min(unknown)!r}")
-        jobs = native(options.get("jobs", self.jobs))
-        if type(jobs) is not int or jobs < 1:
-            raise EvaluationError("jobs is a whole number from 1 up")
-        return Effort(jobs)
+        executor = options.get("executor", self.executor)
+        if executor is not None and not hasattr(executor, "submit"):
+            raise EvaluationError("executor must be a concurrent.futures.Executor")
+        numbers = []
+        for name, old, least in zip(self._fields, self[:3], (1, None, 1), strict=False):
+            number = native(options.get(name, old))
+            if type(number) is not int or (least and number < least):
+                raise EvaluationError(f"{name} is a whole number{' from 1 up' * bool(least)}")
+            numbers.append(number)
+        trials, seed, jobs = numbers
+        return Effort(trials, seed, jobs, executor)
 
 
 class Progress(NamedTuple):
@@ -106,9 +122,12 @@ class Progress(NamedTuple):
     seconds: float  # spent so far
     seconds_left: float  # of the time limit
     states: int  # found by the latest process, or 0
+    trials: int = 0  # that the latest simulation has played
+    figure: tuple[float, float] | None = None  # the interval of their mean so far
 
 
 ProgressCallback = Callable[[Progress], object]
+_NO_NEWS = Progress(0, 0, 0)
 
 
 class _Reporter:
@@ -117,12 +136,12 @@ class _Reporter:
     def __init__(self, callback: ProgressCallback, limits: Limits) -> None:
         self._callback, self._limit = callback, limits.seconds
         self._start = self._last = monotonic()
-        self.states = 0
+        self.news = _NO_NEWS
 
     def poll(self, now: float, _work: float) -> None:
         if now - self._last >= _REPORT_SECONDS:
             self._last, spent = now, now - self._start
-            self._callback(Progress(spent, max(0.0, self._limit - spent), self.states))
+            self._callback(self.news._replace(seconds=spent, seconds_left=max(0.0, self._limit - spent)))
 
 
 class _Ration:
@@ -130,7 +149,7 @@ class _Ration:
 
     def __init__(self, ticks: float, reporter: _Reporter | _Ration | None) -> None:
         self._ticks, self._reporter = ticks, reporter
-        self.states = 0
+        self.news = _NO_NEWS
 
     def poll(self, now: float, work: float) -> None:
         self._ticks -= work
@@ -203,10 +222,10 @@ class Budget:
         if self._reporter is not None:
             self._reporter.poll(now, work)
 
-    def report(self, *, states: int) -> None:
-        """A tick that also says how many states have been found."""
+    def report(self, *, states: int = 0, trials: int = 0, figure: tuple[float, float] | None = None) -> None:
+        """A tick that also says how far the work has come."""
         if self._reporter is not None:
-            self._reporter.states = states
+            self._reporter.news = Progress(0, 0, states, trials, figure)
         self.tick()
 
     def paced(self, items: Iterable[_T], size: int = 512) -> Iterator[list[_T]]:
@@ -231,6 +250,7 @@ class Budget:
         else:
             needs, limit = _duration(seconds), f"the time limit is {_duration(self.limits.seconds)}"
         error = LimitError(f"{what} would need about {needs}, and {limit}", hint=hint)
+        error.of_size = True
         error.one_step = memory > self.kept or seconds > self.step_seconds
         raise error
 

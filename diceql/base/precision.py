@@ -8,8 +8,8 @@ from typing import Literal, TypeVar
 from diceql.errors import LimitError
 from diceql.limits import Budget
 
-Precision = Literal["exact", "approx", "auto"]
-PRECISIONS = ("exact", "approx", "auto")
+Precision = Literal["exact", "approx", "auto", "sample"]
+PRECISIONS = ("exact", "approx", "auto", "sample")
 
 _EXACT_SHARE = 0.5  # of the time limit: a step that is estimated above this is taken in floats
 

@@ -20,10 +20,11 @@ from diceql.kernels import bigint, moments, order
 from diceql.kernels.combine import mapped
 from diceql.kernels.weights import CUT, TRIMMED, Weights, certain
 from diceql.limits import Budget, Limits, native
-from diceql.values import inexact
+from diceql.values import inexact, simulated
 from diceql.values.inexact import RoughChance, estimates_in, rounded
 from diceql.values.outcomes import Outcome, ascending, order_key
 from diceql.values.record import fields_of, named
+from diceql.values.simulated import SampledChance, Sampling
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -39,7 +40,17 @@ _T = TypeVar("_T")
 class Answer:
     """Every outcome with its weight. An outcome is handed out as `Any`: only the caller knows the program."""
 
-    __slots__ = ("_ascending", "_bounded", "_causes", "_estimate", "_moments", "_notes", "_text_order", "_weights")
+    __slots__ = (
+        "_ascending",
+        "_bounded",
+        "_causes",
+        "_estimate",
+        "_moments",
+        "_notes",
+        "_sampling",
+        "_text_order",
+        "_weights",
+    )
 
     def __init__(
         self,
@@ -48,12 +59,14 @@ class Answer:
         estimate: bool = False,
         text_order: tuple[str, ...] = (),
         causes: tuple[str, ...] = (),
+        sampling: Sampling | None = None,
     ) -> None:
         """`estimate` says that outcomes aren't exact. They may then hold Estimates, which are handed out rounded."""
         self._bounded = weights
         self._weights = weights
         if estimate and any(map(estimates_in, weights.table)):
-            self._weights = mapped(weights, rounded, Budget(_UNLIMITED))
+            self._weights = mapped(weights, simulated.rounded if sampling else rounded, Budget(_UNLIMITED))
+        self._sampling = sampling
         self._notes = notes
         self._estimate = estimate
         self._text_order = text_order
@@ -63,7 +76,27 @@ class Answer:
 
     @property
     def exact(self) -> bool:
-        return not (self._estimate or self._weights.gaps or self._weights.floats)
+        return not (self._estimate or self._weights.gaps or self._weights.floats or self._sampling)
+
+    @property
+    def sampled(self) -> bool:
+        """Whether it rests on a simulation. Its intervals then hold the truth for 95% of seeds, and not for certain."""
+        return self._sampling is not None
+
+    @property
+    def trials(self) -> int | None:
+        """How many games a simulation played."""
+        return self._sampling.trials if self._sampling else None
+
+    @property
+    def kept(self) -> int | None:
+        """How many of the trials met the conditions."""
+        return self._sampling.kept if self._sampling else None
+
+    @property
+    def _tallied(self) -> int:
+        """How many trials its chances are shares of, if they are."""
+        return self._sampling.kept if self._sampling and self._sampling.is_tally else 0
 
     @property
     def approximate(self) -> bool:
@@ -82,9 +115,9 @@ class Answer:
 
     @property
     def error_bound(self) -> float | None:
-        """No event's chance is off by more than this: 0 when exact, None where the outcomes are estimates."""
+        """No event's chance is off by more than this: 0 when exact, None for estimates and simulations."""
         weights = self._weights
-        if self._estimate:
+        if self._estimate or self._sampling:
             return None
         if weights.floats:
             return min(1.0, float(weights.lost) + PLAIN_ROUNDING)
@@ -106,7 +139,8 @@ class Answer:
             return []
         places = [(f"the place {name}", self.place(name)) for name in self.fields]
         parts = places or [("this roll", self)]
-        return [note for name, part in parts if part.numeric and (note := inexact.lack(part.moments(), name))]
+        lack = _lack_of_trials if self._tallied else inexact.lack
+        return [note for name, part in parts if part.numeric and (note := lack(part.moments(), name))]
 
     @property
     def text_order(self) -> tuple[str, ...]:
@@ -146,7 +180,7 @@ class Answer:
         weights = mapped(whole, itemgetter(index), Budget(_UNLIMITED))
         weights = weights.with_source(whole.source and whole.source.place(index % places))
         estimate = self._estimate if whole is self._weights else any(map(estimates_in, weights.table))
-        return type(self)(weights, (), estimate, self._text_order, self._causes)
+        return type(self)(weights, (), estimate, self._text_order, self._causes, self._sampling)
 
     def estimates(self) -> list[Estimate]:
         """The bounds of each number among the outcomes that is not exact."""
@@ -196,6 +230,8 @@ class Answer:
         """That the outcome meets the condition: a Fraction, or an Estimate whose bounds hold what was left out too."""
         weights = self._weights
         met = list(filter(callback(condition, "chance"), weights.table))
+        if self._tallied:
+            return simulated.chance(float(self._chance_of(met)), self._tallied)
         if not weights.gaps and len(met) in (0, len(self)):
             return Fraction(bool(met))
         found, doubt = Fraction(self._chance_of(met)), moments.doubt(weights)
@@ -205,6 +241,8 @@ class Answer:
 
     def moments(self) -> Moments:
         """The roll's true mean and variance: each exact, an Estimate or Missing. It raises for neither."""
+        if self._moments is None and self._tallied:
+            self._moments = simulated.moments(self._numbers("mean").table, self._tallied)
         if self._moments is None:
             self._moments = inexact.moments_behind(self._numbers("mean"), self._bounded, self.estimates())
         return self._moments
@@ -255,6 +293,9 @@ class Answer:
     def modes(self) -> list[Any]:
         """The likeliest outcomes, ascending. With an error bound, all that it can't tell from the likeliest."""
         listed, weights = self._some("mode"), self._weights
+        if self._tallied:
+            top = simulated.chance_between(max(weights.table.values()) / self._found(), self._tallied)[0]
+            return [each for each, share in self.chances() if simulated.chance_between(share, self._tallied)[1] >= top]
         least = max(weights.table.values()) - weights.lost - (PLAIN_ROUNDING if weights.floats else 0)
         return [outcome for outcome in listed if weights.table[outcome] >= least]
 
@@ -305,7 +346,10 @@ class Answer:
         """The same outcomes with the same weights, and equally exact. For the chance of a tie, use `eq`."""
         if not isinstance(other, Answer):
             return NotImplemented
-        return self.error_bound == other.error_bound and self._weights.table == other._weights.table
+        return (self.error_bound, self.sampled) == (
+            other.error_bound,
+            other.sampled,
+        ) and self._weights.table == other._weights.table
 
     def __hash__(self) -> int:
         return hash(frozenset(self._weights.table.items()))
@@ -336,6 +380,8 @@ class Answer:
 
     def _end(self, side: int, wanted: str) -> Outcome:
         listed, weights = self._some(wanted), self._weights
+        if self._tallied:
+            raise EvaluationError(f"a simulation can't know the {wanted}", hint="outcomes() has those that came up")
         if not weights.gaps:
             return listed[-side]
         end = self._known_end(side)
@@ -370,6 +416,8 @@ class Answer:
     def _chance_between(self, low: Outcome | float, high: Outcome | float, listed: list[Outcome]) -> Fraction | float:
         """`listed` has the table's outcomes from `low` to `high`. Only what is impossible gets a plain 0."""
         chance = self._chance_of(listed)
+        if self._tallied:
+            return SampledChance(float(chance), *simulated.chance_between(float(chance), self._tallied))
         if self.approximate if listed else self._may_hide(low, high):
             return RoughChance(float(chance), inexact.known_decimals(self._weights))
         return chance
@@ -385,10 +433,27 @@ class Answer:
         return (least is None or high >= least) and (most is None or low <= most)
 
     def _plain(self, figure: Figure, wanted: str) -> Fraction | float:
+        if self._sampling and isinstance(figure, Estimate):
+            return _float_if_it_fits(Fraction(cast("Exact", simulated.rounded(figure))))
+        if self._tallied and isinstance(figure, Missing):
+            raise EvaluationError(f"the {wanted} is not known: {simulated.RARE_GAMES}", hint="use quantile()")
         if isinstance(figure, Estimate) and figure.digits < _LEAST_DIGITS and len(self) == 1 and wanted == "mean":
             raise EvaluationError(f"this is only known to lie {figure.describe()}", hint="use estimates()")
         number = Fraction(inexact.settled(figure, wanted))
         return _float_if_it_fits(number) if self.approximate else number
+
+
+def _lack_of_trials(figures: Moments, subject: str) -> str:
+    missing = [
+        name
+        for name, figure in zip(("mean", "standard deviation"), figures, strict=True)
+        if isinstance(figure, Missing)
+    ]
+    return f"the {missing[0]} of {subject} is left out: {simulated.RARE_GAMES}" if missing else ""
+
+
+def sampling_of(answer: Answer) -> Sampling | None:
+    return answer._sampling
 
 
 def weights_by_outcome(answer: Answer) -> Mapping[Outcome, int | float]:

@@ -6,7 +6,7 @@ import math
 
 from diceql.base.estimate import Estimate
 from diceql.core.nodes import Constant, Node
-from diceql.distribution import Distribution, finish, weights_of
+from diceql.distribution import Distribution, as_variable, finish
 from diceql.errors import EvaluationError, Span
 from diceql.kernels.weights import CUT, Weights, certain
 from diceql.limits import Budget
@@ -76,7 +76,7 @@ def _from_variable(value: object, budget: Budget) -> Value | Weights:
     """A plain value, or Weights for a Distribution that is not one."""
     if not isinstance(value, Distribution):
         return _checked(from_python(value))
-    weights = imported(weights_of(value), value.error_bound is None, budget)
+    weights = imported(as_variable(value), value.error_bound is None, budget)
     only = next(iter(weights.table))
     return only if (weights.table, weights.total, weights.rolls) == (certain(only).table, 1, 1) else weights
 

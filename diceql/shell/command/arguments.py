@@ -13,7 +13,7 @@ from typing import NoReturn
 from diceql.api.session import DIALECTS
 from diceql.base.precision import PRECISIONS, Precision
 from diceql.errors import DiceError, brief
-from diceql.limits import Limits
+from diceql.limits import Effort, Limits
 from diceql.output.options import FORMATS, VIEWS
 
 _DESCRIPTION = """\
@@ -62,6 +62,7 @@ class Arguments(argparse.Namespace):
     explain: bool
     lowered: bool
     precision: Precision
+    trials: int
     jobs: int
     max_seconds: float
     max_memory_mb: float
@@ -127,11 +128,14 @@ def _parser() -> tuple[_Parser, list[argparse.Action]]:
         shown("--plot", metavar="FILE", help="also draw an .svg, .png or .pdf chart"),
         rolled("--roll", action="store_true", help="roll the dice instead of working out the odds"),
         rolled("--times", type=_count, metavar="N", help="roll N times"),
-        rolled("--seed", type=_whole, metavar="S", help="make the same rolls every time"),
+        rolled("--seed", type=_whole, metavar="S", help="make the same rolls every time, or other trials"),
         fitted("--fit", action="store_true", help="list the notation that comes closest to the program's roll"),
         fitted("--using", action="append", metavar="DICE", help="default: d4, d6, d8, d10, d12, d20"),
         fitted("--top", type=_count, metavar="N", help="list N formulas; default: 10"),
-        work("--precision", choices=PRECISIONS, default="auto", help="default: auto, exact if the limits allow"),
+        work("--precision", choices=PRECISIONS, default="auto", help="default: auto, the most exact that fits"),
+        work(
+            "--trials", type=_count, default=Effort().trials, metavar="N", help="of a simulation; default: %(default)s"
+        ),
         work("--jobs", type=_count, default=1, metavar="N", help="use up to N cores; default: 1"),
         work("--explain", action="store_true", help="say where the work went: each function's states"),
         work("--lowered", action="store_true", help="explain, and list the flat program that the engine runs"),
@@ -154,7 +158,8 @@ def parse_arguments(arguments: Sequence[str]) -> Arguments:
         return chosen
     chosen.program = _decoded(" ".join(words), "the program") if words else None
     chosen.define = [_decoded(text, "-D") for text in chosen.define]
-    chosen.roll = chosen.roll or chosen.times is not None or chosen.seed is not None
+    simulates = chosen.precision == "sample" or any(option.startswith("--trials") for option in options)
+    chosen.roll = chosen.roll or chosen.times is not None or (chosen.seed is not None and not simulates)
     if chosen.roll and chosen.plot is not None:
         raise UsageError("--plot draws odds, so it can't go with --roll, --times or --seed")
     if chosen.interactive and (chosen.roll or chosen.plot is not None):

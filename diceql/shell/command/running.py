@@ -12,7 +12,7 @@ from typing import TypeVar
 
 from diceql.api.session import Session, parse
 from diceql.errors import DiceError, LimitError, Source, printable
-from diceql.limits import Budget, Limits, ProgressCallback
+from diceql.limits import Budget, Effort, Limits, ProgressCallback
 from diceql.output.options import Options
 from diceql.output.render import notes_of, render, render_rolls
 from diceql.results import Program, Result, Roll
@@ -80,7 +80,8 @@ def _command(arguments: Sequence[str], run: Callable[[Work, Meter], int]) -> int
     set_encoding(sys.stdout, chosen.format)
     options = terminal_options(sys.stdout, Options(chosen.format, chosen.view, chosen.fractions, chosen.all))
     meter, limits = Meter(), Limits(chosen.max_seconds, chosen.max_memory_mb)
-    session = Session(None, limits, chosen.dialect or "diceql", chosen.precision, meter.update, jobs=chosen.jobs)
+    session = Session(None, limits, chosen.dialect or "diceql", chosen.precision, meter.update)
+    session.effort = Effort(chosen.trials, chosen.seed or 0, chosen.jobs)
     if chosen.plot is not None:
         _plot(chosen.plot, chosen.view, None)
     if chosen.program is None and not chosen.file and not chosen.interactive:
