@@ -207,6 +207,13 @@ class Budget:
         part._reporter = _Ration(min(ticks, _TICKS_A_SECOND * self.limits.seconds), self._reporter)
         return part
 
+    def counted(self, ticks: int, seconds: float, memory: float) -> Budget:
+        """A part, in floats, that is refused the same work whatever the limits are and whatever has been kept."""
+        part = self.part(floats=True)
+        part.kept, part.memory, part.step_seconds, part.explanation = 0, memory, seconds, None
+        part._reporter = _Ration(ticks, self._reporter)
+        return part
+
     def seconds_left(self) -> float:
         return max(0.0, self.deadline - monotonic())
 

@@ -13,7 +13,7 @@ from diceql.anydice.syntax import nodes
 from diceql.anydice.values.kinds import EMPTY, Die, Value
 from diceql.anydice.values.settings import Settings
 from diceql.base.precision import Precision
-from diceql.distribution import Distribution, weights_of
+from diceql.distribution import Distribution, as_variable, weights_of
 from diceql.errors import EvaluationError, brief
 from diceql.limits import Budget, magnitude, native
 from diceql.results import Definition, Program, Result, Roll
@@ -126,7 +126,7 @@ def _as_value(name: str, value: object, budget: Budget) -> Value:
     if isinstance(value, tuple | list | range) and all(isinstance(native(member), int) for member in value):
         return tuple(map(int, value))
     if isinstance(value, Distribution) and all(isinstance(outcome, int) for outcome in weights_of(value).table):
-        weights = weights_of(value)
+        weights = as_variable(value)
         if any(type(outcome) is not int for outcome in weights.table):
             weights = weights.with_table({int(outcome): weight for outcome, weight in weights.table.items()})
         return Die(weights.to_floats() if weights.gaps else weights) if weights.table else EMPTY

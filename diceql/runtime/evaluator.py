@@ -67,6 +67,7 @@ _MOST_SIZINGS = 16  # calls of a kept game that a statement sizes up, before it 
 EXACTLY = -1
 
 _T = TypeVar("_T")
+Simulated = Callable[["Evaluator", str, Sequence[Thunk], Sequence[Value]], Value | None]
 
 
 class _Far(Exception):
@@ -85,6 +86,7 @@ class Task:
         self.solved: Games | None = None  # those of the latest attempt that ended well
         self._exact: Task | None = None  # for all the results that floats are too rough for, such as a sweep's ties
         self._ties = self._exactly_first = 0  # how many results have needed it, and how many more go straight to it
+        self.simulated: Simulated | None = None  # answers its questions, where they are not to be solved
         self.near_only = False  # it gives up on a result that takes much exploring
         self.sized: dict[Hashable, bool] = {}  # whether a kept game may give figures for a call, or a decision's rolls
 
@@ -111,6 +113,9 @@ class Task:
         try:
             return with_precision(self.precision, budget, lambda part: self.deep_enough(part, attempt))
         except Undecided as error:
+            if self.simulated:
+                error.hint = "the simulation's interval leaves this open; use more trials, or show the figure itself"
+                raise
             undecided = error
         except LimitError as error:
             put_down_to_dice(error, self.facts, self.precision)
@@ -205,7 +210,7 @@ class Evaluator(Weighing):
     def __init__(self, task: Task, budget: Budget, cut_bits: int) -> None:
         super().__init__(budget, task.facts, "approx" if budget.floats else task.precision, cut_bits, task.planning)
         self.shortcuts = task.facts.shortcuts
-        self._task = task
+        self._task, self.simulated = task, task.simulated
         self._refines = True  # False in a refinement, whose own questions would multiply the work
         self._processes: dict[Group, Process] = {}
         self._unsuited: set[nodes.Let] = set()  # to the engine

@@ -47,7 +47,7 @@ class SampledChance(float):
         return made
 
     def __repr__(self) -> str:
-        if self in (0, 1):
+        if float(self) in (0, 1):
             return f">{self.low:.15g}" if self else f"<{self.high:.2g}"
         return repr(round(float(self), decimals((self.high - self.low) / 2)))
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from fractions import Fraction
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from diceql.base.estimate import Bounded, Estimate, between, simplest
 from diceql.base.figures import Figure, Missing, derived
@@ -64,6 +64,10 @@ def _question(name: str, summary: str, example: str, *parameters: Parameter) -> 
         @builtin(name, "ask", parameters, summary, example)
         def body(site: Site, *arguments: Thunk | Value) -> Work:
             thunks = [argument for argument in arguments if isinstance(argument, Thunk)]
+            if isinstance(machine := site.machine, Evaluator) and machine.simulated and not machine.is_cutting():
+                others = cast("Sequence[Value]", arguments[len(thunks) :])
+                if (figure := machine.simulated(machine, name, thunks, others)) is not None:
+                    return figure
 
             def attempt(evaluator: Evaluator) -> Steps[tuple[tuple[Value | Unsettled, list[str]], int]]:
                 rolls = []

@@ -156,6 +156,11 @@ def _compared(symbol: str, _: object, a: Column, b: Column) -> Leaf | None:
 FORMS["chain"] = _chain
 FORMS.update({symbol: partial(_compared, symbol) for symbol in _COMPARISONS})
 FORMS["truth"] = lambda _, a: a if type(a) is Leaf and a.sort is TRUTH else None
+FORMS["amount"] = lambda _, a: a if type(a) is Leaf and a.sort is NUMBER and a.data.min() >= 0 else None
+FORMS["pool only"] = lambda _, a: a if type(a) is Leaf and type(a.sort) is Pools else None
+FORMS["is unlisted"] = lambda _, a: (
+    None if shape_of(a) is CODE else Leaf(TRUTH, np.zeros(len(leaves([a])[0].data), bool))
+)
 FORMS["counted"] = lambda _, a: Leaf(NUMBER, a.data.astype(np.int64)) if shape_of(a) is TRUTH else a
 FORMS["total"] = lambda _, a: None if type(a) is Leaf and (a.sort is CODE or type(a.sort) is Pools) else a
 

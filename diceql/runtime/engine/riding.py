@@ -18,7 +18,7 @@ from diceql.runtime.engine.running import Worlds
 from diceql.runtime.engine.states import LOST, Location
 from diceql.runtime.flat.functions import Functions
 from diceql.runtime.flat.lowering import Lowering, lowered
-from diceql.runtime.flat.program import Fork, Function, Program, Roll, Unsuited, Variable
+from diceql.runtime.flat.program import Block, Fork, Function, Prim, Program, Roll, Unsuited, Variable
 from diceql.runtime.flat.riding import Ride, prepared, with_rides
 from diceql.runtime.flat.writing import Learned, Lessons
 from diceql.solve.floats.arrays import Indices
@@ -85,7 +85,12 @@ class _Rides:
         self._outer, self.stretches = outer, Stretches()
         self._tallies: dict[Function, _Tally] = {}
         self.kinds: set[Kind] = set()
-        outer.runner.ride = self._ends
+        self._given: dict[Block, Sequence[Column]] = {}  # to the entries that each stretch is being explored from
+        outer.runner.ride, outer.runner.steps["given"] = self._ends, self._argument
+
+    def _argument(self, step: Prim, args: list[Column], _: Worlds) -> Groups:
+        start, place = cast("tuple[Block, int]", step.function.detail)
+        return [(None, take(self._given[start][place], cast(Numbers, arrays(args)[0])))]
 
     def _ends(self, function: Function, lookup: Lookup, args: list[Column], size: int) -> Results:
         """Of new entries. Each end has its entry's number as its weight."""
@@ -115,7 +120,7 @@ class _Rides:
             outer.within(ride.program),
             zip(ride.start.parameters, (numbers(np.arange(size)), *args), strict=True),
         )
-        outer.runner.given[ride.start] = args
+        self._given[ride.start] = args
         first = inner.enter(ride.start, Worlds(size, dict(start)))
         if not inner.follow_briefly(_MOST_STATES, _MOST_ROUNDS):
             raise _Refused(ride)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
-from typing import NamedTuple, Protocol, cast
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -104,7 +104,7 @@ class Runner:
         self._unrepeated: set[Function] = set()  # their inputs come again too seldom to be worth remembering
         self.ride: Callable[[Function, Lookup, list[Column], int], Results] | None = None  # explores a stretch
         self.ridden_bytes = 0
-        self.given: dict[Block, Sequence[Column]] = {}  # to the entries that each stretch is being explored from
+        self.steps: dict[str, Callable[[Prim, list[Column], Worlds], Groups]] = {}  # that its owner takes, by name
         self._literals: dict[Literal, Column] = {}
         self._roll_forms = cache(
             lambda function: ROLLS[function.name](function.detail, codec.budget.memory / _ROW_BYTES)
@@ -176,9 +176,12 @@ class Runner:
                 if form and not step.lenient and (column := form(step.function.detail, *args)):
                     worlds.held[step.out] = column
                     continue
-                for rows, column in self._prim(step, args, worlds.size, sink.guessing):
+                own = self.steps.get(step.function.name)
+                for rows, column in (
+                    own(step, args, worlds) if own else self._prim(step, args, worlds.size, sink.guessing)
+                ):
                     part = worlds.only(rows)
-                    if type(column) is Leaf and column.sort is ERROR and not step.lenient:
+                    if type(column) is Leaf and column.sort is ERROR and (own or not step.lenient):
                         sink.fail(column, part, step.function)
                     else:
                         part.held[step.out] = column
@@ -188,19 +191,16 @@ class Runner:
                 yield worlds
 
     def _prim(self, step: Prim, args: list[Column], size: int, guessing: bool) -> Groups:
-        if step.function.name == "given":
-            start, place = cast("tuple[Block, int]", step.function.detail)
-            return [(None, take(self.given[start][place], cast(Numbers, arrays(args)[0])))]
         form, sound = FORMS.get(step.function.name), all(shape_of(each) is not ERROR for each in args)
         if form and step.lenient and sound and (column := form(step.function.detail, *args)):
             return [(None, column)]
         if step.function in self._unrepeated and (found := self._by_pool_form(step.function, args)):
             return of_form(found).groups
-        lookup, numbers, known = self._looked_up(step.function, args, size, False, guessing)
+        lookup, numbers, known = self.looked_up(step.function, args, size, False, guessing)
         groups = lookup.outcomes.take(numbers) if len(numbers) else []
         return groups if known is None else [(known if rows is None else known[rows], each) for rows, each in groups]
 
-    def _looked_up(
+    def looked_up(
         self, function: Function, args: list[Column], size: int, rolls: bool, guessing: bool
     ) -> tuple[Lookup, Numbers, Numbers | None]:
         """The numbers of the worlds' inputs. Where some have none, the last has the rows of the others."""
@@ -234,7 +234,7 @@ class Runner:
         start, returns = function.detail, _Returns()
         assert type(start) is Block
         self.run([(start, Worlds(size, dict(zip(start.parameters, args, strict=True))))], returns)
-        return _by_shape(returns.groups, size)
+        return by_shape(returns.groups, size)
 
     def _for_a_member(self, function: Function, member: Value, held: Sequence[Column], size: int) -> Column | None:
         groups = self._applied(function, [repeat(self.codec.one(member), size), *held], size)
@@ -250,7 +250,7 @@ class Runner:
                     roll, worlds, slice(None), spread.lengths, spread.weights, [(None, spread.outcomes)], sink
                 )
                 return
-        lookup, numbers, known = self._looked_up(function, args, worlds.size, True, sink.guessing)
+        lookup, numbers, known = self.looked_up(function, args, worlds.size, True, sink.guessing)
         lengths, starts = lookup.lengths.all.take(numbers), lookup.starts.all.take(numbers)
         for chunk in batches(lengths, self._chunk_rows):
             entries = stretches(starts[chunk], lengths[chunk]).astype(np.int64, copy=False)
@@ -309,7 +309,7 @@ def _merged(tables: list[Worlds], block: Block) -> list[Worlds]:
     ]
 
 
-def _by_shape(groups: Groups, size: int) -> Groups:
+def by_shape(groups: Groups, size: int) -> Groups:
     """One group for each shape, with its rows in order."""
     alike: dict[Shape, list[tuple[Numbers, Column]]] = {}
     for rows, column in groups:

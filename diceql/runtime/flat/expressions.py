@@ -22,7 +22,7 @@ from diceql.runtime.options import renamed
 from diceql.values.plain import FALSE, TRUE, Value, truth
 
 CONTROL = (nodes.Let, nodes.If, nodes.Table, nodes.Logic, nodes.Invoke, nodes.Named)
-_OPERATORS = (nodes.Sum, nodes.Product, nodes.Power, nodes.Compare, nodes.Not, nodes.Joint, nodes.Put, nodes.Field)
+OPERATORS = (nodes.Sum, nodes.Product, nodes.Power, nodes.Compare, nodes.Not, nodes.Joint, nodes.Put, nodes.Field)
 BY_VALUE = (Kind.TOTAL, Kind.NUMBER, Kind.FIXED, Kind.AMOUNT, Kind.FLAG, Kind.POOL, Kind.ANY)
 _MOST_INLINED = 2000  # steps, beyond which a function that needn't be written out is left to the evaluator
 _FEW_LAYOUTS = 1000  # the evaluator may well do without listing a pool that is only read
@@ -148,7 +148,7 @@ class Expressions(ABC):
             return self.whole(node, place)
         if not must_open and len(variables) == 1 and variables[0].pooled and self._is_worth_remembering(node):
             return self._remembered(node, place, variables[0])
-        if isinstance(node, _OPERATORS):
+        if isinstance(node, OPERATORS):
             return self.operation(node, place)
         if type(node) is nodes.BuiltinCall:
             return self.builtin(node, place, must_open)
@@ -222,7 +222,7 @@ class Expressions(ABC):
             )
         if isinstance(node, nodes.Held | nodes.Constant | nodes.Named):
             return True
-        return isinstance(node, _OPERATORS) and all(map(self._is_straight, node.parts))
+        return isinstance(node, OPERATORS) and all(map(self._is_straight, node.parts))
 
     def _is_worth_remembering(self, node: Node) -> bool:
         simple = all(isinstance(part, nodes.Held | nodes.Constant) for part in node.parts)

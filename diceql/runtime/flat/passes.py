@@ -30,8 +30,8 @@ _STATE_EDGES = 6  # a step's own states cost as much as this many transitions
 
 def finished(starts: Sequence[Block], helpers: Sequence[Block], functions: Functions, carries: bool) -> list[Block]:
     roots = [*starts, *helpers]
-    _join_chains(in_order(roots), roots)
-    blocks = _with_liveness(in_order(roots))
+    join_chains(in_order(roots), roots)
+    blocks = with_liveness(in_order(roots))
     for block in reversed(blocks):
         if isinstance(block.exit, Roll):
             _hoist(block, block.exit)
@@ -45,7 +45,7 @@ def finished(starts: Sequence[Block], helpers: Sequence[Block], functions: Funct
 
 
 def with_states(roots: Sequence[Block]) -> list[Block]:
-    blocks = _with_liveness(in_order(roots))
+    blocks = with_liveness(in_order(roots))
     for block in blocks:
         block.cut, block.state = None, ()
         if isinstance(block.exit, Roll | Fork):
@@ -69,7 +69,7 @@ def in_order(roots: Sequence[Block]) -> list[Block]:
     return blocks
 
 
-def _join_chains(blocks: Sequence[Block], roots: Sequence[Block]) -> None:
+def join_chains(blocks: Sequence[Block], roots: Sequence[Block]) -> None:
     """A block that only one jump leads to becomes a part of the block that jumps."""
     arrivals = Counter([*roots, *roots, *(target for block in blocks for target in block.exit.targets)])
     same: dict[Operand | None, Operand] = {}
@@ -110,7 +110,7 @@ def read_from(block: Block) -> list[dict[Variable, None]]:
     return found[::-1]
 
 
-def _with_liveness(blocks: list[Block]) -> list[Block]:
+def with_liveness(blocks: list[Block]) -> list[Block]:
     for block in blocks:
         block.live = ()
     changed = True

@@ -26,8 +26,6 @@ from diceql.runtime.flat.program import (
 from diceql.solve.graph import Kind
 from diceql.values.plain import TRUE, Truth, Value
 
-_MOST_STEPS = 20_000
-
 
 class Lessons:
     """What earlier tries at one game have shown. A try takes the cheapest way with whatever is not listed here."""
@@ -113,6 +111,8 @@ def is_pooled(operand: Operand) -> bool:
 class Writer:
     """Adds to one block at a time."""
 
+    most_steps = 20_000
+
     def __init__(self) -> None:
         self.block = Block()
         self.lenient = False
@@ -158,5 +158,5 @@ class Writer:
 
     def _grow(self) -> None:
         self.size += 1
-        if self.size > _MOST_STEPS:
+        if self.size > self.most_steps:
             raise Unsuited

@@ -350,7 +350,9 @@ class Explorer:
     def too_many(self) -> LimitError:
         if self.growing:
             return LimitError(f"this may never end: the argument {self.growing}", hint=self._remedy)
-        return LimitError("this makes more different calls than fit in memory", hint=for_states(self.census()))
+        error = LimitError("this makes more different calls than fit in memory", hint=for_states(self.census()))
+        error.of_size = not self.traits.decides  # a trial would have to solve it all the same
+        return error
 
     def census(self) -> Census:
         """Of the routine with the most states."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import cached_property, partial
 
+from diceql.errors import LimitError
 from diceql.kernels.weights import Weights
 from diceql.runtime.engine.explored import Explored
 from diceql.runtime.engine.exploring import TooMany
@@ -68,7 +69,11 @@ class Means(Model):
     def in_full(self) -> Model:
         explorer = self._explorer
         hint = "its mean is quick to find, so ask for mean(...) or P(...)"
-        explorer.machine.budget.require("every move of this game", memory=_EDGE_BYTES * self.edges, hint=hint)
+        try:
+            explorer.machine.budget.require("every move of this game", memory=_EDGE_BYTES * self.edges, hint=hint)
+        except LimitError as error:
+            error.at_any_precision, error.of_size = True, False  # its trials would come to too many decisions
+            raise
         if (found := explore(explorer, self._starts)) is None:
             raise explorer.too_many()
         return found

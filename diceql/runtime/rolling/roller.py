@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, cast
 
 from diceql.core import nodes
+from diceql.core.facts import Facts
 from diceql.core.nodes import Invoke, Let, Node
 from diceql.errors import DiceError, LimitError
 from diceql.limits import UNEXPLAINED, Budget
@@ -109,20 +110,11 @@ class Roller(Throwing):
         return (yield roll, inner)
 
     def _go_on(self, times: int, long: int) -> None:
-        """Rolling never cuts, so a long loop gets one brief evaluation, which refuses it if it provably never ends."""
+        """Rolling never cuts, so a long loop is doubted once."""
         self.budget.tick()
         if times == long and not self._doubted:
             self._doubted = True
-            moment = self.budget.part(floats=False, step_seconds=_DOUBT_SECONDS)
-            moment.memory = min(moment.memory, moment.kept + _DOUBT_BYTES)
-            try:
-                Task(self.facts).deep_enough(moment, self._doubt)
-            except LimitError as error:
-                if error.out_of_time:
-                    raise
-
-    def _doubt(self, evaluator: Evaluator) -> None:
-        lifted.forced(evaluator.run(request(self._root, self._root_env), self._root), evaluator.budget)
+            doubt(self.facts, self._root, self._root_env, self.budget)
 
     def probe(self, node: Node, env: Env) -> Steps[Value | None]:
         yield from ()
@@ -139,3 +131,16 @@ class Roller(Throwing):
                 Handful(node.span, None, [Throw(result.values if type(result) is Pool else self.total(result))])
             )
         return result
+
+
+def doubt(facts: Facts, root: Node, env: Env, budget: Budget) -> None:
+    """Evaluate for a moment, which refuses a roll that provably never ends."""
+    moment = budget.part(floats=False, step_seconds=_DOUBT_SECONDS)
+    moment.memory = min(moment.memory, moment.kept + _DOUBT_BYTES)
+    try:
+        Task(facts).deep_enough(
+            moment, lambda machine: lifted.forced(machine.run(request(root, env), root), machine.budget)
+        )
+    except LimitError as error:
+        if error.out_of_time:
+            raise

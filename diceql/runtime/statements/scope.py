@@ -21,7 +21,7 @@ from diceql.runtime.builtins import SIGNATURES
 from diceql.runtime.evaluator import Evaluator, Task
 from diceql.runtime.machine import request
 from diceql.runtime.processes.keeping import Kept, Shelf
-from diceql.runtime.statements import export, names, queries
+from diceql.runtime.statements import export, names, queries, simulating
 from diceql.runtime.statements.queries import RESULT_BYTES, Item, Resolved
 from diceql.runtime.weighing import FIRST_CUT_BITS, memory_of
 from diceql.syntax import tree
@@ -103,9 +103,16 @@ class Scope:
             nonlocal task
             if task is None or task.facts is not item.facts:
                 kept.add(task.solved if task else None, budget)
-                task = Task(item.facts, precision, self._planning, kept if self._planning else None)
+                task = Task(
+                    item.facts,
+                    "auto" if precision == "sample" else precision,
+                    self._planning,
+                    kept if self._planning else None,
+                )
             budget.keep("this many results", RESULT_BYTES)
-            distribution = task.attempted(budget, attempt)
+            distribution = simulating.solved_or_simulated(
+                item, precision, budget, partial(task.attempted, budget, attempt)
+            )
             if budget.explanation:
                 _explain(item, distribution, budget.explanation)
             if budget.explanation and budget.explanation.lowers:
@@ -236,6 +243,8 @@ class Scope:
 def _explain(item: Item, distribution: Distribution, explanation: Explanation) -> None:
     games = [line for explained in explanation.games.values() for line in explained()]
     explanation.games.clear()
+    if distribution.sampled:
+        games.append(f"{distribution.trials:,} trials were played")
     if item.facts.groups and not games:  # an earlier result has played the game
         return
     size = f"{len(distribution):,} outcome{'s' * (len(distribution) != 1)}"
