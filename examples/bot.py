@@ -10,7 +10,8 @@ import re
 import sys
 from decimal import Decimal
 from fractions import Fraction
-from functools import lru_cache
+from functools import lru_cache, partial
+from operator import eq
 
 import diceql
 
@@ -67,6 +68,9 @@ def labelled(result: diceql.Result) -> str:
 
 def odds(result: diceql.Result) -> str:
     distribution, estimates = result.distribution, result.distribution.estimates()
+    if distribution.sampled:
+        kept = f", {distribution.kept:,} kept" * (distribution.kept != distribution.trials)
+        return f"(simulated, {distribution.trials:,} trials{kept}, 95% intervals) {simulated(distribution)}"
     mark, estimated = "" if distribution.exact else " (not exact)", bool(estimates)
     if bounds := next((each.describe() for each in estimates if not each.digits), ""):
         return (bounds if distribution.numeric and len(distribution) == 1 else f"one figure is {bounds}") + mark
@@ -78,6 +82,22 @@ def odds(result: diceql.Result) -> str:
         return ", ".join(f"{spelled(each, estimated)} {percent(p)}" for each, p in distribution.chances()) + mark
     low, middle, high = (spelled(distribution.quantile(share), estimated) for share in (0.05, 0.5, 0.95))
     return f"median {middle}, usually {low} to {high}{mark}"
+
+
+def simulated(distribution: diceql.Distribution) -> str:
+    """Every figure with its interval. One that the trials can't settle is left out, and a note says why."""
+    if intervals := [each.describe() for each in distribution.estimates()]:
+        return ", ".join(intervals)
+    if distribution.numeric and not isinstance(distribution.outcomes()[0], bool):
+        mean = distribution.moments().mean
+        about = f"mean {mean.describe()}, " if isinstance(mean, diceql.Estimate) else ""
+        return f"{about}median about {spelled(distribution.median())}"
+    likeliest = sorted(distribution.chances(), key=lambda row: -row[1])[:LISTED_OUTCOMES]
+    chances = [(each, distribution.chance(partial(eq, each))) for each, _ in likeliest]
+    return ", ".join(
+        spelled(each) + (f" with a chance {p.describe()}" if isinstance(p, diceql.Estimate) else "")
+        for each, p in chances
+    )
 
 
 def reply(session: diceql.IsolatedSession, message: str, remembered: bool) -> str:

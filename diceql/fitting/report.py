@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from diceql.fitting.search import Fit, Fits
 from diceql.limits import Limits
+from diceql.output.content.intervals import simulation_text
 from diceql.output.formats import markdown, table
 from diceql.output.options import Options
 from diceql.output.spelling import one_line
@@ -17,18 +18,24 @@ _SMALLEST_SHOWN = 0.0001
 
 
 def fits_text(fits: Fits, options: Options, limits: Limits | None = None) -> Iterator[str]:
+    simulation = simulation_text([fits.target])
+    gained = {"sampled": True, "trials": fits.target.trials} if simulation else {}
     if options.format == "plain":
         yield from (f"{float(fit.distance):.10g} {fit.source}\n" for fit in fits)
+        yield from [f"not exact: the target is {simulation}\n"] * bool(simulation)
     elif options.format == "csv":
-        yield "source,distance,mean,stddev\n"
-        for source, *figures in (_record(fit).values() for fit in fits):
+        yield ",".join(["source,distance,mean,stddev", *gained]) + "\n"
+        for source, *figures in ({**_record(fit), **gained}.values() for fit in fits):
             # No sign leads the cell, or a spreadsheet would run it; only listed faces have commas.
-            yield f'"{"0 " * str(source).startswith("-")}{source}",{",".join(map(str, figures))}\n'
+            yield f'"{"0 " * str(source).startswith("-")}{source}",{",".join(map(str, figures)).lower()}\n'
     elif options.format == "jsonl":
-        yield from (json.dumps(_record(fit)) + "\n" for fit in fits)
+        yield from (json.dumps({**_record(fit), **gained}) + "\n" for fit in fits)
     elif options.format == "json":
         lists = {"fits": list(map(_record, fits)), "simpler": list(map(_record, fits.simpler))}
-        yield json.dumps({"version": 1, "target": fits.label, "searched": fits.searched, **lists}, indent=2) + "\n"
+        yield (
+            json.dumps({"version": 1, "target": fits.label, "searched": fits.searched, **gained, **lists}, indent=2)
+            + "\n"
+        )
     else:
         layout = markdown if options.format == "markdown" else table
         yield from layout.sections_text(_sections(fits, options, limits), options)

@@ -19,7 +19,9 @@ from diceql.fitting.gaps import ROUNDING, Match, Pair, Target
 from diceql.fitting.shortlist import Guide
 from diceql.fitting.terms import MOST_MODIFIED, MOST_PARTS, MOST_UNMODIFIED, NO_DICE, Floats, Term, terms_of
 from diceql.limits import Budget, Limits, ProgressCallback, native
+from diceql.output.content.intervals import simulation_text, tallied
 from diceql.results import Program, Result
+from diceql.values.simulated import gap_error
 
 MOST_RESULTS = 1000
 _SHORTLIST = 1500  # pairs that get a table, for each number of parts on each side
@@ -48,6 +50,9 @@ class Fits(list[Fit]):
         super().__init__(fits)
         self.simpler, self.searched = simpler, searched
         self.label, self.target = target.label, target.distribution
+        if simulation := simulation_text([self.target]):
+            doubt = f", so a distance may be off by {gap_error(kept):.2g}" if (kept := tallied(self.target)) else ""
+            self.searched += f" The target is {simulation}{doubt}."
 
     def results(self, count: int = 3, limits: Limits | None = None) -> Results:
         """The target and the first formulas side by side, as a `vs` gives them."""

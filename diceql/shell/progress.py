@@ -9,6 +9,8 @@ from contextlib import contextmanager, suppress
 from time import monotonic
 
 from diceql.limits import Progress, magnitude
+from diceql.output.content.intervals import interval_text
+from diceql.output.spelling import in_ascii
 from diceql.shell.terminal import takes_escapes, width_of, write
 
 _ERASE_LINE = "\r\x1b[K"
@@ -24,14 +26,16 @@ class Meter:
 
     def update(self, news: object) -> None:
         if isinstance(news, Progress):
-            self._states, self._deadline = news.states, monotonic() + magnitude(news.seconds_left)
+            self._news, self._deadline = news, monotonic() + magnitude(news.seconds_left)
 
     def start(self, limit: float = math.inf) -> None:
         self.update(Progress(0, limit, 0))
 
     def line(self, seconds: float) -> str:
-        states, left = self._states, self._deadline - monotonic()
-        found = f", {states:,.0f} states" * (states > 1)
+        news, left = self._news, self._deadline - monotonic()
+        found = f", {news.trials:,} trials" if news.trials else f", {news.states:,.0f} states" * (news.states > 1)
+        if news.trials and news.figure and math.isfinite(total := sum(news.figure)):
+            found += f", mean {in_ascii(interval_text(total / 2, *news.figure))}"
         limit = f", {left:,.0f} s left of the limit" * (0 <= left < _ENDLESS)
         return f"working... {seconds:.0f} s{found}{limit} (Ctrl-C stops)"
 

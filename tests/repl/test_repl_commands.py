@@ -123,6 +123,16 @@ def test_precision_applies_to_later_entries(user):
     assert '"exact": false' in user(":precision approx", "3d6")
 
 
+def test_trials_and_seed_apply_to_later_entries(user):
+    assert "2,000 trials" in user(":precision sample", ":trials 2,000")
+    first = user("3d6")
+    assert "a simulation of 2,000 trials" in first
+    assert "is 7" in user(":seed 7")
+    assert first != user("3d6")
+    assert "from 1 up" in user.refusal(":trials 0")
+    assert "not a whole number" in user.refusal(":seed x")
+
+
 def test_names_and_reset(user):
     assert user("x = 1", "def x(a) = a", "x = 2", ":names").splitlines() == ["x = 2", "def x(a) = a"]
     assert "Nothing is defined" in user(":reset", ":names")

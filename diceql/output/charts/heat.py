@@ -58,7 +58,7 @@ def _pairs(result: Labelled, title: str) -> HeatMap:
     odds = Odds(result.distribution)
     grid = pair_grid(odds, True, CELL_DIGITS)
     peak = max(grid.cells.values())
-    tiles = {at: Tile(ramp(weight / peak), percent(weight, odds.total)) for at, weight in grid.cells.items()}
+    tiles = {at: Tile(ramp(weight / peak), odds.percent(weight)) for at, weight in grid.cells.items()}
     return _mapped(title, grid, tiles, _key(lambda share: percent(float(share) * (peak / odds.total), 1)))
 
 

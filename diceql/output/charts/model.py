@@ -11,6 +11,7 @@ from diceql.output.content.grids import Grid
 from diceql.output.spelling import clipped
 
 Point = tuple[float, float]
+Interval = tuple[float, float, float]  # an x, with the least and the greatest y
 
 # Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
 PALETTE = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#6b6b6b")
@@ -26,6 +27,7 @@ class Series(NamedTuple):
     points: list[Point]
     spreads: Sequence[float] = ()  # how far a whisker reaches above and below each point
     exact: bool = True
+    intervals: Sequence[Interval] = ()  # of a simulation
 
 
 class Chart(NamedTuple):
@@ -46,6 +48,7 @@ class Chart(NamedTuple):
 
     def y_range(self) -> tuple[float, float]:
         ys = [0.0, *(y for series in self.series for _, y in series.points)]
+        ys += [y for series in self.series for _, *ends in series.intervals for y in ends]
         return _HEADROOM * min(ys), _HEADROOM * max(ys) if any(ys) else 1
 
     def bar_room(self) -> float:
@@ -55,6 +58,11 @@ class Chart(NamedTuple):
     def bar_shift(self, place: int) -> float:
         """How far the middle of a series' bar is from its x, in widths of a bar."""
         return place - (len(self.series) - 1) / 2
+
+    def whiskers(self, place: int) -> list[Interval]:
+        """A series' intervals, each on the middle of its bar."""
+        shift = self.bar_shift(place) * self.bar_room() / len(self.series) if self.style == "bars" else 0
+        return [(x + shift, low, high) for x, low, high in self.series[place].intervals]
 
     def colors(self) -> list[str]:
         return colors(len(self.series))

@@ -141,6 +141,13 @@ def _draw_on_axes(chart: Chart, labels: Labels, axes: Axes, spell: _Spell) -> No
             numbers.set_useMathText(False)
             numbers.set_powerlimits((-6, 10))
     handles = [_draw_series(chart, place, color, axes) for place, color in enumerate(chart.colors())]
+    for place, color in enumerate(chart.colors()):
+        if whiskers := chart.whiskers(place):
+            xs, lows, highs = zip(*whiskers, strict=True)
+            ink = color if chart.style == "lines" else "black"
+            axes.vlines(xs, lows, highs, color=ink, linewidth=1, zorder=3)
+            if len(xs) <= MOST_MARKERS:
+                axes.scatter(xs * 2, lows + highs, marker="_", color=ink, linewidth=1, zorder=3)
     axes.grid(axis="y", color="#e4e4e4")
     _label_x(chart, labels.columns, axes, spell)
     low, high = chart.y_range()

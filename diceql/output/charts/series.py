@@ -7,9 +7,10 @@ from collections.abc import Sequence
 from fractions import Fraction
 from itertools import groupby, pairwise
 
+from diceql.base.estimate import Estimate
 from diceql.base.figures import Missing
 from diceql.output.charts.heat import heat_maps
-from diceql.output.charts.model import Chart, HeatMap, Point, Series
+from diceql.output.charts.model import Chart, HeatMap, Interval, Point, Series
 from diceql.output.content.folding import alike_runs, rows_for
 from diceql.output.content.grouping import (
     Group,
@@ -26,11 +27,13 @@ from diceql.output.content.grouping import (
     title_and_names,
     unrelated,
 )
+from diceql.output.content.intervals import value_ends
 from diceql.output.content.odds import Odds
 from diceql.output.content.subjects import Labelled
 from diceql.output.content.summary import caveat, mean_and_spread
 from diceql.output.spelling import one_line, shown
 from diceql.values.outcomes import Outcome
+from diceql.values.simulated import chance_between
 
 _CHANCE_LABELS = {"at-least": "chance of at least this", "at-most": "chance of at most this"}
 _MOST_BARS = 120
@@ -63,8 +66,18 @@ def charts_of(results: Sequence[Labelled], view: str = "exactly", slices: int = 
 def _chart(group: Group, view: str, slices: int) -> Chart:
     chart = _values(group) if single_values(group) else _means(group) if view == "summary" else None
     chart = chart or _chances(group, view)
-    thin = [each if each.spreads else each._replace(points=_thinned(each.points, slices)) for each in chart.series]
-    return chart._replace(series=thin)
+    return chart._replace(series=[each if each.spreads else _thin(each, slices) for each in chart.series])
+
+
+def _thin(series: Series, slices: int) -> Series:
+    points = _thinned(series.points, slices)
+    xs = {x for x, _ in points}
+    return series._replace(points=points, intervals=[each for each in series.intervals if each[0] in xs])
+
+
+def _percentages(name: str, points: list[Point], odds: Odds) -> Series:
+    ends = [(x, *chance_between(y / 100, odds.tallied)) for x, y in points if odds.tallied]
+    return Series(name, points, (), odds.distribution.exact, [(x, 100 * low, 100 * high) for x, low, high in ends])
 
 
 def _parts(group: Group) -> list[Group]:
@@ -101,11 +114,7 @@ def _chances(group: Group, view: str) -> Chart:
     if all(odds.truths for odds in columns) or not _fit_an_axis(ends):
         rows = rows_for(columns, view)
         series = [
-            Series(
-                name,
-                [(x, 100 * (weight / odds.total)) for x, weight in enumerate(rows.weights(odds))],
-                exact=odds.distribution.exact,
-            )
+            _percentages(name, [(x, 100 * (weight / odds.total)) for x, weight in enumerate(rows.weights(odds))], odds)
             for name, odds in named
         ]
         return chart._replace(series=series, categories=rows.labels(), caption=rows.remark)
@@ -117,7 +126,7 @@ def _chances(group: Group, view: str) -> Chart:
     return chart._replace(
         style="bars" if bars else "lines",
         series=[
-            Series(name, curve, exact=odds.distribution.exact)
+            _percentages(name, curve, odds)
             for (name, odds), curve in zip(named, curves if bars else lines, strict=True)
         ],
         caption=f"tails of under {100 * _TAIL:g}% are not drawn" if cropped else "",
@@ -175,6 +184,8 @@ def _means(group: Group) -> Chart | None:
     series = Series(
         "", [(x, float(mean)) for x, (mean, _) in enumerate(figures)], [float(s) for _, s in figures], all_exact(group)
     )
+    means = [(x, result.distribution.moments().mean) for x, result in enumerate(group) if result.distribution.sampled]
+    series = series._replace(intervals=[(x, float(m.low), float(m.high)) for x, m in means if isinstance(m, Estimate)])
     return Chart(title, "points", [series], "", "mean ± standard deviation", percent=False, categories=names)
 
 
@@ -183,7 +194,8 @@ def _values(group: Group) -> Chart | None:
         return None
     values = [result.distribution.value for result in group]
     chances = all(map(is_chance, group))
-    if not chances and min(values) > 0 and max(values) >= min(_LARGEST, min(values) * _FINEST):
+    ends = {x: each for x, result in enumerate(group) if (each := value_ends(result.distribution))}
+    if not (chances or ends) and min(values) > 0 and max(values) >= min(_LARGEST, min(values) * _FINEST):
         label, heights = (
             "value, as a power of ten",
             [math.log10(v.numerator) - math.log10(v.denominator) for v in values],
@@ -192,15 +204,23 @@ def _values(group: Group) -> Chart | None:
         label, heights = "chance" if chances else "value", [float(100 * v if chances else v) for v in values]
     else:
         return None
-    if group[0].bindings and (sweep := _sweep(group, heights)):
+    scale = 100 if chances else 1
+    intervals = [(x, float(scale * low), float(scale * high)) for x, (low, high) in ends.items()]
+    if group[0].bindings and (sweep := _sweep(group, heights, intervals)):
         return sweep._replace(y_label=label, percent=chances)
     title, names = _titled(group)
     return Chart(
-        title, "bars", [Series("", list(enumerate(heights)), exact=all_exact(group))], "", label, chances, names
+        title,
+        "bars",
+        [Series("", list(enumerate(heights)), (), all_exact(group), intervals)],
+        "",
+        label,
+        chances,
+        names,
     )
 
 
-def _sweep(group: Group, heights: list[float]) -> Chart | None:
+def _sweep(group: Group, heights: list[float], intervals: Sequence[Interval]) -> Chart | None:
     """The first name runs along x, with a series for each item and each value of the other names.
 
     None where the program's labels belong to neither the series nor the places along x.
@@ -217,13 +237,17 @@ def _sweep(group: Group, heights: list[float]) -> Chart | None:
         series_labels = {}
     places = {} if numeric and not ticks else {value: place for place, value in enumerate(dict.fromkeys(across))}
     lines: dict[tuple[int, str], list[Point]] = {}
-    for key, value, height in zip(keys, across, heights, strict=True):
-        lines.setdefault(key, []).append(
-            (float(value) if not places and isinstance(value, int | Fraction) else places[value], height)
-        )
+    xs = [float(value) if not places and isinstance(value, int | Fraction) else places[value] for value in across]
+    for key, x, height in zip(keys, xs, heights, strict=True):
+        lines.setdefault(key, []).append((x, height))
+    ends: dict[tuple[int, str], list[Interval]] = {key: [] for key in lines}
+    for place, low, high in intervals:
+        ends[keys[int(place)]].append((xs[int(place)], low, high))
     inexact = {key for key, result in zip(keys, group, strict=True) if not result.distribution.exact}
     series = [
-        Series(", ".join(filter(None, (series_labels.get(key), key[1]))), sorted(points), exact=key not in inexact)
+        Series(
+            ", ".join(filter(None, (series_labels.get(key), key[1]))), sorted(points), (), key not in inexact, ends[key]
+        )
         for key, points in lines.items()
     ]
     title = item_title(group) if len(items) == 1 else ""

@@ -50,6 +50,7 @@ def chart_svg(chart: Chart | HeatMap) -> str:
         *_y_ticks(chart, across, up),
         *(_names(names, slanted, across, up) if names else _x_ticks(chart, across, up)),
         *(shape for place, color in enumerate(chart.colors()) for shape in _shapes(chart, place, color, across, up)),
+        *_whiskers(chart, across, up),
         *_legend(chart, across.end + 16),
     ]
     description = chart.title or ", ".join(series.name for series in chart.series)
@@ -168,6 +169,19 @@ def _shapes(chart: Chart, place: int, color: str, across: _Axis, up: _Axis) -> I
     if len(series.points) <= MOST_MARKERS:
         for x, y in series.points:
             yield f'<circle cx="{across.at(x)}" cy="{up.at(y)}" r="3" fill="{color}">{tooltip(x, y)}</circle>'
+
+
+def _whiskers(chart: Chart, across: _Axis, up: _Axis) -> Iterator[str]:
+    for place, color in enumerate(chart.colors()):
+        whiskers = chart.whiskers(place)
+        cap = 3 * (len(whiskers) <= MOST_MARKERS)
+        strokes = (
+            f"M{across.at(x)} {up.at(low)}h{cap}h-{2 * cap}h{cap}V{up.at(high)}h{cap}h-{2 * cap}"
+            for x, low, high in whiskers
+        )
+        if path := "".join(strokes):
+            ink = "currentColor" if chart.style == "bars" else color
+            yield f'<path d="{path}" fill="none" stroke="{ink}"><title>95% interval</title></path>'
 
 
 def _legend(chart: Chart, x: float) -> Iterator[str]:

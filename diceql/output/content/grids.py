@@ -7,13 +7,14 @@ from itertools import pairwise
 from typing import Generic, NamedTuple, TypeVar
 
 from diceql.base.figures import Missing
+from diceql.kernels.weights import certain
 from diceql.output.content.folding import rows_for
 from diceql.output.content.grouping import Group, all_pairs, single_values
 from diceql.output.content.odds import Odds
 from diceql.output.content.subjects import Labelled
 from diceql.output.numbers import Weight
 from diceql.output.spelling import one_line, shown
-from diceql.values.answer import single
+from diceql.values.answer import Answer, sampling_of, single
 from diceql.values.outcomes import order_key, spell
 
 _Cell = TypeVar("_Cell")
@@ -86,6 +87,9 @@ def grid_values(group: Group) -> Group | None:
     for result in group:
         mean = result.distribution.moments().mean
         figure = single(mean.value if isinstance(mean, Missing) else mean, result.distribution.approximate)
+        if sampling := sampling_of(result.distribution):
+            weights = certain(mean.value if isinstance(mean, Missing) else mean)
+            figure = Answer(weights, estimate=True, sampling=sampling._replace(is_tally=False))
         label, expression = (f"{question}({text})" for text in (result.label, result.expression))
         values.append(result._replace(label=label, expression=expression, distribution=figure))
     return values

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from itertools import accumulate, groupby
 from typing import TypeVar
 
+from diceql.output.content.intervals import is_value
 from diceql.output.content.subjects import Labelled
 from diceql.output.spelling import one_line, shown
 from diceql.values.outcomes import Outcome
@@ -32,7 +33,7 @@ def groups_of(results: Iterable[Labelled]) -> list[Group]:
 
 
 def single_values(group: Group) -> bool:
-    return all(len(result.distribution) == 1 for result in group)
+    return all(is_value(result.distribution) for result in group)
 
 
 def all_pairs(group: Group) -> bool:

@@ -8,10 +8,12 @@ from typing import cast
 
 from diceql.base.estimate import Exact
 from diceql.errors import DiceError
-from diceql.output.numbers import Weight
+from diceql.output.content.intervals import end_fields, interval_text, sampling_fields, tallied, value_ends
+from diceql.output.numbers import Weight, percent
 from diceql.values.answer import Answer, decimals_of, weights_by_outcome
 from diceql.values.inexact import known_digits
 from diceql.values.outcomes import Outcome, ascending, in_written_order
+from diceql.values.simulated import chance_between
 
 
 class Odds:
@@ -19,11 +21,14 @@ class Odds:
 
     def __init__(self, distribution: Answer) -> None:
         self.distribution = distribution
-        self.estimate = distribution.error_bound is None
+        self.tallied = tallied(distribution)
+        self.estimate = bool(distribution.estimates()) if distribution.sampled else distribution.error_bound is None
         self.outcomes = in_written_order(distribution.outcomes(), distribution.text_order)
         self.total: Weight = 1.0 if distribution.approximate else distribution.total or 1
         self._weights = weights_by_outcome(distribution)
         self._decimals = decimals_of(distribution)
+        if self.tallied and self.truths:  # the one that never came up may be the one that was asked about
+            self.outcomes, self._weights = [False, True], {False: 0, True: 0, **self._weights}
 
     def weight(self, outcome: Outcome) -> Weight:
         return self._weights.get(outcome, 0.0 if isinstance(self.total, float) else 0)
@@ -39,6 +44,20 @@ class Odds:
         if self._decimals is None:
             return chance
         return known_digits(chance, self._decimals) if self.distribution.approximate else round(chance, self._decimals)
+
+    def interval(self, weight: Weight) -> tuple[float, float] | None:
+        return chance_between(weight / self.total, self.tallied) if self.tallied else None
+
+    def percent(self, weight: Weight) -> str:
+        ends = self.interval(weight)
+        return interval_text(weight / self.total, *ends, chance=True) if ends else percent(weight, self.total)
+
+    def sampled_fields(self, weights: Sequence[Weight] = ()) -> dict[str, object]:
+        """What a row of a data file gains in a simulation, from its weights in the three views."""
+        fields = sampling_fields(self.distribution) | end_fields("value", value_ends(self.distribution))
+        for place, name in enumerate(("probability", "at_least", "at_most")):
+            fields |= end_fields(name, self.interval(weights[place]) if weights else None)
+        return fields
 
     @property
     def truths(self) -> bool:

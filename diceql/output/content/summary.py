@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 from diceql.base.estimate import Estimate, Exact
 from diceql.base.figures import Missing
+from diceql.output.content.intervals import is_value, simulation_text
 from diceql.output.content.odds import Odds
-from diceql.output.numbers import Number
+from diceql.output.numbers import Number, decimal
 from diceql.output.spelling import CELL_DIGITS, shown
 from diceql.values.answer import Answer
 
@@ -40,8 +41,8 @@ def mean_and_spread(distribution: Answer) -> tuple[Number | Missing, Number | Mi
     if distribution.exact:
         return distribution.mean(), distribution.stddev()
     mean, variance = distribution.moments()
-    if isinstance(mean, Estimate) and len(distribution) == 1 and not (distribution.cut or distribution.trimmed):
-        return distribution.value if mean.digits else Missing.UNKNOWN, 0
+    if isinstance(mean, Estimate) and is_value(distribution) and not (distribution.cut or distribution.trimmed):
+        return distribution.value if mean.digits or distribution.sampled else Missing.UNKNOWN, 0
     return (
         mean if isinstance(mean, Missing) else distribution.mean(),
         variance if isinstance(variance, Missing) else distribution.stddev(),
@@ -50,7 +51,8 @@ def mean_and_spread(distribution: Answer) -> tuple[Number | Missing, Number | Mi
 
 def roughness(distribution: Answer) -> str:
     """The bounds of the first estimate of which no digit is known, and which so reads as 0."""
-    return next((estimate.describe() for estimate in distribution.estimates() if not estimate.digits), "")
+    estimates = [] if distribution.sampled else distribution.estimates()
+    return next((estimate.describe() for estimate in estimates if not estimate.digits), "")
 
 
 def unknown_value(distribution: Answer) -> str:
@@ -73,6 +75,11 @@ def an_estimate(causes: Iterable[str]) -> str:
 
 def caveat(*distributions: Answer) -> str:
     """Why the distributions aren't exact, and by how much; empty if they all are."""
+    if simulation := simulation_text(distributions):
+        others = caveat(*(each for each in distributions if not each.sampled))
+        errors = [e.error for each in distributions if each.sampled and len(each) > 1 for e in each.estimates()]
+        blur = f"; each outcome is ± {decimal(max(errors), 2)} at most" if errors else ""
+        return f"not exact: {simulation}{blur}" + f"; another result is {others}" * bool(others)
     inexact = [distribution for distribution in distributions if not distribution.exact]
     reasons = [
         reason

@@ -13,6 +13,7 @@ from diceql.base.figures import Missing
 from diceql.errors import DiceError, brief, printable
 from diceql.output.content.grids import Grid, grid_values, pair_grid, sweep_grid
 from diceql.output.content.grouping import by_field, by_item, full_labels, groups_of, item_title
+from diceql.output.content.intervals import end_fields, moment_fields, sampling_fields, value_ends
 from diceql.output.content.odds import Odds
 from diceql.output.content.subjects import Labelled, Rolled
 from diceql.output.content.summary import Summary, roughness, summarise, unknown_value
@@ -30,6 +31,7 @@ _DOUBLE_DIGITS = 17
 _NONE = "None"  # for a figure that doesn't exist: pandas reads this spelling as missing
 
 _Cell = TypeVar("_Cell")
+_Ends = tuple[Number, Number] | None
 
 
 class _Echo:
@@ -117,7 +119,14 @@ def results_text(results: Sequence[Labelled], options: Options) -> Iterator[str]
     fields = list(dict.fromkeys(name for result in results for name in result.distribution.fields))
     figures = Summary._fields if options.view == "summary" else _OUTCOME_COLUMNS
     header = ["label", *figures, "exact", "error_bound", *(f"for {one_line(name)}" for name in names)]
-    yield _header(header, fields)
+    simulated = any(result.distribution.sampled for result in results)
+
+    def gained(odds: Odds) -> dict[str, object]:
+        if simulated and options.view == "summary":
+            return sampling_fields(odds.distribution) | moment_fields(odds.distribution)
+        return odds.sampled_fields() if simulated else {}
+
+    yield _header([*header, *(gained(Odds(results[0].distribution)) if simulated else ())], fields)
     for result in results:
         odds, bindings = Odds(result.distribution), dict(result.bindings)
         label = _text(one_line(result.label))
@@ -126,21 +135,26 @@ def results_text(results: Sequence[Labelled], options: Options) -> Iterator[str]
             *(_outcome(bindings[name]) if name in bindings else "" for name in names),
         ]
         if options.view == "summary":
-            yield _line((label, *_figures(odds), *ending, *[""] * len(fields)))
+            yield _line((label, *_figures(odds), *ending, *_cells(gained(odds)), *[""] * len(fields)))
         elif not odds.outcomes:
-            yield _line((label, *[""] * len(figures), *ending, *[""] * len(fields)))
+            yield _line((label, *[""] * len(figures), *ending, *_cells(gained(odds)), *[""] * len(fields)))
         else:
-            yield from _outcome_lines(label, odds, ending, fields)
+            yield from _outcome_lines(label, odds, ending, fields, simulated)
 
 
-def _outcome_lines(label: str, odds: Odds, ending: list[object], fields: list[str]) -> Iterator[str]:
+def _cells(fields: Mapping[str, object]) -> list[object]:
+    return [str(cell).lower() if isinstance(cell, bool) else cell for cell in fields.values()]
+
+
+def _outcome_lines(label: str, odds: Odds, ending: list[object], fields: list[str], simulated: bool) -> Iterator[str]:
     share, own, end = odds.share, odds.distribution.fields, _line([*ending, *[""] * len(fields)])
     opening = _line((label, ""))[:-1]
     unknown = unknown_value(odds.distribution)
     views = zip(odds.outcomes, odds.weights(), odds.weights("at-least"), odds.weights("at-most"), strict=True)
     for outcome, weight, at_least, at_most in views:
-        if own:
-            end = _line([*ending, *_named_cells(outcome, own, fields)])
+        if own or simulated:
+            gained = _cells(odds.sampled_fields((weight, at_least, at_most))) if simulated else []
+            end = _line([*ending, *gained, *_named_cells(outcome, own, fields)])
         # Numbers bypass the writer, which is slow to scan thousands of digits for commas.
         spelled = unknown or _outcome(outcome, odds.estimate)
         spelled = _line((spelled, ""))[:-2] if isinstance(outcome, str | tuple) else spelled
@@ -182,7 +196,11 @@ def _grid_rows(group: Sequence[Labelled]) -> Iterator[_GridRow]:
         for item in by_item(by_field(values)):
             sweep, trust = sweep_grid(item, ALL_DIGITS), _trust(*(result.distribution for result in item))
             texts = {at: roughness(r.distribution) or _place(r.distribution.value) for at, r in sweep.cells.items()}
-            yield from _rows_of(item_title(item), sweep, texts, "", trust)
+            rows = _rows_of(item_title(item), sweep, texts, "", trust)
+            ends: Mapping[tuple[int, int], _Ends] = {
+                at: value_ends(each.distribution) for at, each in sweep.cells.items()
+            }
+            yield from _with_intervals(rows, [each.distribution for each in item], ends, None)
         return
     for result, label in zip(group, full_labels(group), strict=True):
         if result.distribution.places != 2:
@@ -193,7 +211,22 @@ def _grid_rows(group: Sequence[Labelled]) -> Iterator[_GridRow]:
         odds = Odds(result.distribution)
         pairs = pair_grid(odds, False, ALL_DIGITS)
         shares = {at: odds.share(weight) for at, weight in pairs.cells.items()}
-        yield from _rows_of(label, pairs, shares, 0, _trust(result.distribution))
+        rows = _rows_of(label, pairs, shares, 0, _trust(result.distribution))
+        ends = {at: odds.interval(weight) for at, weight in pairs.cells.items()}
+        yield from _with_intervals(rows, [result.distribution], ends, odds.interval(0))
+
+
+def _with_intervals(
+    rows: Iterable[_GridRow], answers: list[Answer], ends: Mapping[tuple[int, int], _Ends], unlisted: _Ends
+) -> Iterator[_GridRow]:
+    """In a simulation, each column gains two for its interval. `kept` is the least of the grid."""
+    least = min((each for each in answers if each.sampled), key=lambda each: each.kept or 0, default=None)
+    for down, row in enumerate(rows):
+        if least is not None:
+            for across, header in enumerate(list(row.cells)):
+                row.cells.update(end_fields(header, ends.get((down, across), unlisted)))
+            row.cells.update(sampling_fields(least), sampled="true")
+        yield row
 
 
 def _rows_of(

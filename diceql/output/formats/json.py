@@ -7,6 +7,7 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 
 from diceql.base.figures import Missing
+from diceql.output.content.intervals import end_fields, moment_fields, sampling_fields
 from diceql.output.content.odds import Odds
 from diceql.output.content.subjects import Labelled, Rolled
 from diceql.output.content.summary import caveat, mean_and_spread, unknown_value
@@ -55,6 +56,8 @@ def _heading(result: Labelled) -> dict[str, object]:
     }
     if not distribution.exact:
         heading["caveat"] = caveat(distribution)
+    if distribution.sampled:
+        heading |= sampling_fields(distribution)
     if estimates := distribution.estimates():
         heading["bounds"] = [[_outward(each.low, -math.inf), _outward(each.high, math.inf)] for each in estimates]
     if fields := distribution.fields:
@@ -64,10 +67,10 @@ def _heading(result: Labelled) -> dict[str, object]:
     return heading
 
 
-def _figures(distribution: Answer) -> dict[str, float | None]:
+def _figures(distribution: Answer) -> dict[str, object]:
     figures = mean_and_spread(distribution) if distribution.numeric else (Missing.NONE, Missing.NONE)
     mean, stddev = (None if isinstance(figure, Missing) else nearest_float(figure) for figure in figures)
-    return {"mean": mean, "stddev": stddev}
+    return {"mean": mean, "stddev": stddev, **(moment_fields(distribution) if distribution.sampled else {})}
 
 
 def _outward(bound: Number, direction: float) -> float | None:
@@ -90,7 +93,8 @@ def _outcomes(odds: Odds) -> Iterator[str]:
             _encode(unknown or outcome_text(outcome, odds.estimate)),
         )
         count = f'"{digits(weight)}"' if isinstance(weight, int) else "null"
-        chance = f"{odds.share(weight)}, {_encode(_fields(outcome, fields))[1:-1]}" if fields else odds.share(weight)
+        more = _fields(outcome, fields) | (end_fields("probability", odds.interval(weight)) if odds.tallied else {})
+        chance = f"{odds.share(weight)}, {_encode(more)[1:-1]}" if more else odds.share(weight)
         yield f'{separator}\n    {{"value": {value}, "text": {text}, "weight": {count}, "probability": {chance}}}'
         separator = ","
 

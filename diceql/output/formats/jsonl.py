@@ -33,6 +33,7 @@ def _line(row: dict[str, object], outcome: Outcome, fields: Sequence[str]) -> st
 
 
 def results_text(results: Sequence[Labelled], options: Options) -> Iterator[str]:
+    simulated = any(result.distribution.sampled for result in results)
     for result in results:
         distribution = result.distribution
         odds, fields = Odds(distribution), distribution.fields
@@ -47,7 +48,8 @@ def results_text(results: Sequence[Labelled], options: Options) -> Iterator[str]
                 "value": None if unknown else _value(outcome),
                 **dict(zip(("probability", "at_least", "at_most"), map(odds.share, weights), strict=True)),
             }
-            yield _line(row | ending, outcome, fields)
+            gained = odds.sampled_fields(weights) if simulated else {}
+            yield _line(row | ending | gained, outcome, fields)
 
 
 def rolls_text(rolls: Iterable[Rolled], options: Options) -> Iterator[str]:

@@ -11,6 +11,7 @@ from diceql.errors import display_width
 from diceql.output.content.folding import Rows, alike_runs, legible_sets, rows_for
 from diceql.output.content.grids import pair_grid
 from diceql.output.content.grouping import Group, by_field, full_labels, title_and_names, unrelated
+from diceql.output.content.intervals import figure_text, is_value, mean_and_deviation, sampled_value
 from diceql.output.content.odds import Odds
 from diceql.output.content.subjects import Labelled
 from diceql.output.content.summary import caveat, range_text, summarise
@@ -19,6 +20,7 @@ from diceql.output.options import Options
 from diceql.output.spelling import fraction_text, shown
 from diceql.output.tables.sections import Column, Section
 from diceql.output.tables.values import most_digits
+from diceql.values.simulated import quantile_between
 
 _FIGURES = ("mean", "std dev", "range", "median")
 _HEADERS = {"at-least": "at least", "at-most": "at most"}
@@ -85,6 +87,8 @@ def grid_section(result: Labelled, title: str, options: Options) -> Section:
     gaps = result.distribution.cut or result.distribution.trimmed
 
     def cell(weight: Weight) -> str:
+        if odds.tallied:
+            return odds.percent(weight)
         if not weight:
             return "<0.01%" if gaps else _IMPOSSIBLE
         return _fraction(weight, odds.total, options) if as_fractions else percent(weight, odds.total)
@@ -111,9 +115,13 @@ def _caveats(group: Group, headers: list[str]) -> list[str]:
 
 
 def _figures(odds: Odds, options: Options) -> list[str]:
+    if odds.distribution.sampled and odds.distribution.numeric and is_value(odds.distribution):
+        return [sampled_value(odds.distribution), "", "", ""]
     summary, most = summarise(odds), most_digits(options)
     if summary.mean is None or summary.stddev is None or summary.median is None:
         return ["", "", _description(odds), ""]
+    if odds.tallied:
+        return _tallied_figures(odds, most)
     mean, stddev = summary.mean, summary.stddev
     in_full = options.format != "table" and isinstance(mean, Fraction) and mean.denominator == 1
     if isinstance(mean, Missing):
@@ -130,12 +138,22 @@ def _figures(odds: Odds, options: Options) -> list[str]:
     ]
 
 
+def _tallied_figures(odds: Odds, most: float) -> list[str]:
+    seen = [+outcome for outcome in odds.distribution.outcomes()]  # truths as numbers
+    low, high = quantile_between(seen, list(map(odds.weight, seen)), 0.5, odds.tallied) or (None, None)
+    return [
+        *map(figure_text, mean_and_deviation(odds.distribution)),
+        f"{range_text(seen[0], seen[-1], odds.estimate, most)} seen",
+        range_text(low, high, odds.estimate, most),
+    ]
+
+
 def _description(odds: Odds) -> str:
     """What there is to say of outcomes that have no mean."""
     if not odds.outcomes:
         return "no outcomes"
     likeliest = max(odds.outcomes, key=odds.weight)
-    chance = percent(odds.weight(likeliest), odds.total)
+    chance = odds.percent(odds.weight(likeliest))
     return f"{counted(len(odds.outcomes), 'outcome')}, likeliest {shown(likeliest, odds.estimate)} ({chance})"
 
 
@@ -204,7 +222,9 @@ def _column(header: str, odds: Odds, rows: Rows, options: Options, detail: bool)
     cells, bars = [], []
     for weight, (first, last) in zip(rows.weights(odds), rows.bounds(), strict=True):
         chance = weight / odds.total
-        if not weight:
+        if odds.tallied:
+            cell = odds.percent(weight)
+        elif not weight:
             cell = "<0.01%" if unlisted.possible(first, last) else _IMPOSSIBLE
         elif as_fractions:
             cell = _fraction(weight, odds.total, options)
@@ -218,7 +238,7 @@ def _column(header: str, odds: Odds, rows: Rows, options: Options, detail: bool)
             cell = percent(weight, odds.total, detail)
         cells.append(cell)
         bars.append(chance)
-    return Column(header, cells, "right" if as_fractions else "point", bars)
+    return Column(header, cells, "left" if odds.tallied else "right" if as_fractions else "point", bars)
 
 
 def _fraction(weight: Weight, total: Weight, options: Options) -> str:

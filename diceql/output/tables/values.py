@@ -19,6 +19,7 @@ from diceql.output.content.grouping import (
     labels_vary,
     title_and_names,
 )
+from diceql.output.content.intervals import sampled_value
 from diceql.output.content.subjects import Labelled
 from diceql.output.content.summary import caveat, roughness
 from diceql.output.numbers import Number, decimal, percent, resolved
@@ -69,6 +70,8 @@ def _full(result: Labelled, options: Options, most: float = math.inf) -> str:
     distribution = result.distribution
     value, estimate = distribution.value, distribution.error_bound is None
     most = most_digits(options, min(most, max(CELL_DIGITS, options.width - 1)))
+    if distribution.sampled:
+        return value_text(result, 0, options)
     if estimate and distribution.numeric:
         if rough := roughness(distribution):
             return rough
@@ -105,6 +108,10 @@ def _chance(distribution: Answer) -> str:
 def value_text(result: Labelled, spread: Number, options: Options) -> str:
     distribution = result.distribution
     value, estimate = distribution.value, distribution.error_bound is None
+    if distribution.sampled:
+        # With no interval, a number would pass for one of its exact neighbours.
+        bare = distribution.numeric and not distribution.estimates() and not is_choice(result)
+        return "≈ " * bare + sampled_value(distribution, is_chance(result))
     if isinstance(value, bool | str | tuple) or (options.fractions and not estimate):
         return shown(value, estimate, most_digits(options))
     if rough := roughness(distribution):

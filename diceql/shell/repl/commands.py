@@ -13,6 +13,7 @@ from diceql.base.precision import PRECISIONS, Precision
 from diceql.errors import DiceError, Source, brief, printable
 from diceql.output import files
 from diceql.output.charts.plot import check_plot
+from diceql.output.numbers import counted
 from diceql.output.options import FORMATS, VIEWS, Options
 from diceql.shell.files import STANDARD_INPUT, dialect_of, read_source
 from diceql.shell.repl import entries, help_pages
@@ -192,6 +193,24 @@ def _precision(context: Context, precision: str) -> None:
     _state(context, "precision", context.workbench.precision, PRECISIONS)
 
 
+def _trials(context: Context, number: str) -> None:
+    if number:
+        context.workbench.effort = context.workbench.effort.having({"trials": _whole(number, ":trials 10000")})
+    context.console.say(f"A simulation plays {counted(context.workbench.effort.trials, 'trial')}.")
+
+
+def _seed(context: Context, number: str) -> None:
+    if number:
+        context.workbench.effort = context.workbench.effort.having({"seed": _whole(number, ":seed 7")})
+    context.console.say(f"The seed of a simulation is {context.workbench.effort.seed}.")
+
+
+def _whole(text: str, example: str) -> int:
+    if not re.fullmatch(r"-?[0-9]{1,30}([,_][0-9]{3}){0,9}", text):
+        raise DiceError(f'"{brief(text)}" is not a whole number', hint=f"write {example}")
+    return int(text.replace(",", ""))
+
+
 def _fit(context: Context, argument: str) -> None:
     target, *options = _FIT_OPTION.split(argument)
     chosen = dict(zip(options[::2], options[1::2], strict=True))
@@ -305,7 +324,9 @@ COMMANDS = {
         Command("save", "FILE", "Write your definitions as a program", _save),
         Command("reset", "", "Forget every definition", _reset),
         Command("dialect", "[DIALECT]", "Switch to another dice notation", _dialect, DIALECTS),
-        Command("precision", "[MODE]", "Choose between exact counts and floats", _precision, PRECISIONS),
+        Command("precision", "[MODE]", "Choose exact counts, floats or a simulation", _precision, PRECISIONS),
+        Command("trials", "[N]", "Choose how many games a simulation plays", _trials),
+        Command("seed", "[S]", "Choose the random numbers of a simulation", _seed),
         Command("quit", "", "Leave; so does Ctrl-D", _quit),
     )
 }

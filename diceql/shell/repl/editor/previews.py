@@ -10,12 +10,13 @@ from typing import NamedTuple
 from diceql.errors import DiceError, LimitError, ParseError, Source
 from diceql.isolated.journal import Journal
 from diceql.isolated.replica import Replica
-from diceql.limits import Limits
+from diceql.limits import Effort, Limits
 from diceql.shell.repl.bench.tasks import Entry, preview_entry
 from diceql.shell.repl.bench.workbench import Workbench
 
 _SECONDS = 0.5
 _MEMORY_MB = 128
+_TRIALS = 1000
 _LONGEST_PROGRAM = 20_000
 
 
@@ -50,7 +51,8 @@ class Previewer:
             return NOTHING
         workbench = self._workbench
         limits = Limits(min(_SECONDS, workbench.limits.seconds), min(_MEMORY_MB, workbench.limits.memory_mb))
-        entry = Entry(0, Source(programs[-1]), workbench.dialect, workbench.precision, limits)
+        effort = Effort(min(_TRIALS, workbench.effort.trials), workbench.effort.seed)
+        entry = Entry(0, Source(programs[-1]), workbench.dialect, workbench.precision, limits, effort=effort)
         request = _Request(entry, tuple(programs[:-1]), width, workbench.journal)
         if request != self._wanted:
             self._answer.cancel()
