@@ -24,11 +24,11 @@ class _Stopped(BaseException):
     """The user no longer wants the answer."""
 
 
-def handle(method: str, arguments: str, report: Callable[[int], bool]) -> str:
-    """`report` takes the states found so far, and says whether to go on."""
+def handle(method: str, arguments: str, report: Callable[[int, int], bool]) -> str:
+    """`report` takes the states found and the trials played so far, and says whether to go on."""
 
     def progress(so_far: diceql.Progress) -> None:
-        if not report(so_far.states):
+        if not report(so_far.states, so_far.trials):
             raise _Stopped
 
     given = json.loads(arguments)

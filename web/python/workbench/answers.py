@@ -76,6 +76,7 @@ def fit(job: Job, target: int, using: str, view: str) -> dict[str, object]:
     fits = diceql.fit(wanted, using.strip() or None, limits=job.limits, progress=job.progress)
     return {
         "searched": fits.searched,
+        "sampled": wanted.sampled,
         "charts": views.charts(fits.results(), view),
         "fits": list(map(_fit, fits)),
         "simpler": list(map(_fit, fits.simpler)),

@@ -85,6 +85,7 @@ def _block(group: Group, options: Options, slices: int) -> dict[str, object]:
     drawings = charts(group, options.view, slices) if drawn else []
     return {
         "exact": all_exact(group),
+        "sampled": any(result.distribution.sampled for result in group),
         "charts": drawings,
         "summary": [_table(each._replace(remarks=()), drawings) for each in summary],
         "tables": [_table(each, drawings) for each in tables],

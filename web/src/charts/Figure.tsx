@@ -56,7 +56,11 @@ function Readout({ stop, width }: { stop: Stop; width: number }) {
   );
 }
 
-export function Figure({ chart, exact }: { chart: Chart; exact: boolean }) {
+export function Badge({ exact, sampled }: { exact: boolean; sampled: boolean }) {
+  return exact ? null : <span class="badge">≈ {sampled ? "simulated" : "not exact"}</span>;
+}
+
+export function Figure({ chart, exact, sampled }: { chart: Chart; exact: boolean; sampled: boolean }) {
   const holder = useRef<HTMLDivElement>(null);
   const [width, setWidth] = useState(0);
   const [stop, setStop] = useState<Stop>();
@@ -104,7 +108,7 @@ export function Figure({ chart, exact }: { chart: Chart; exact: boolean }) {
       <header>
         <div class="key">
           {chart.title && <h3 title={chart.title}>{chart.title}</h3>}
-          {!exact && <span class="badge">≈ not exact</span>}
+          <Badge exact={exact} sampled={sampled} />
           {!!drawing?.legend.length && (
             <ul class="legend" aria-label="Legend">
               {drawing.legend.map(({ name, colour, mark = "■" }) => (

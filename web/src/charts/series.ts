@@ -56,17 +56,17 @@ export function drawSeries(chart: SeriesChart, { width, dark }: Look): Drawing {
   const marginBottom = (chart.x_label ? 40 : 26) + (slanted ? nameWidth * 0.6 : 0);
   const height = Math.round(Math.min(380, Math.max(230, width * 0.56)) + (slanted ? nameWidth * 0.6 : 0));
 
+  const barWidth = Math.max(0.82 * gap, 1 / pixels) / series.length;
   const marks = series.flatMap(({ points, spreads, exact }, index): Plot.Markish[] => {
     const colour = colours[index];
     const strokeDasharray = exact ? undefined : "5 3";
     if (chart.style === "bars") {
-      const each = Math.max(0.82 * gap, 1 / pixels) / series.length;
-      const left = ([x]: [number, number]) => x + each * (index - series.length / 2);
-      const outlined = !exact && each * pixels > 14;
+      const left = ([x]: [number, number]) => x + barWidth * (index - series.length / 2);
+      const outlined = !exact && barWidth * pixels > 14;
       return [
         Plot.rect(points, {
           x1: left,
-          x2: (point: [number, number]) => left(point) + each,
+          x2: (point: [number, number]) => left(point) + barWidth,
           y1: 0,
           y2: "1",
           fill: colour,
@@ -74,7 +74,7 @@ export function drawSeries(chart: SeriesChart, { width, dark }: Look): Drawing {
           stroke: outlined ? colour : undefined,
           strokeDasharray,
           inset: 0,
-          insetRight: series.length > 1 && each * pixels > 6 ? 1 : 0,
+          insetRight: series.length > 1 && barWidth * pixels > 6 ? 1 : 0,
         }),
       ];
     }
@@ -108,6 +108,19 @@ export function drawSeries(chart: SeriesChart, { width, dark }: Look): Drawing {
       Plot.line(points, { stroke: colour, strokeWidth: 2, strokeDasharray }),
       dotted || points.length === 1 ? dots : null,
     ];
+  });
+
+  const whiskers = series.map(({ intervals }, index) => {
+    const shift = chart.style === "bars" ? barWidth * (index + 0.5 - series.length / 2) : 0;
+    return intervals.length
+      ? Plot.ruleX(intervals, {
+          x: ([x]: number[]) => (x ?? 0) + shift,
+          y1: "1",
+          y2: "2",
+          stroke: chart.style === "lines" ? colours[index] : "currentColor",
+          marker: dotted ? "tick" : undefined,
+        })
+      : null;
   });
 
   const x = {
@@ -150,7 +163,7 @@ export function drawSeries(chart: SeriesChart, { width, dark }: Look): Drawing {
       tickSize: 0,
       tickFormat: (value: number) => tick(value, percent),
     },
-    marks: [percent || chart.style === "bars" ? Plot.ruleY([0], { strokeOpacity: 0.5 }) : null, ...marks],
+    marks: [percent || chart.style === "bars" ? Plot.ruleY([0], { strokeOpacity: 0.5 }) : null, ...marks, ...whiskers],
   });
 
   const scale = svg.scale("x");
@@ -161,11 +174,16 @@ export function drawSeries(chart: SeriesChart, { width, dark }: Look): Drawing {
     height: height - marginBottom - MARGIN.top,
     heading: categories[place] ?? `${chart.x_label} ${tick(place)}`,
     values: () =>
-      series.flatMap(({ name, points, spreads, exact }, index) => {
+      series.flatMap(({ name, points, spreads, intervals, exact }, index) => {
         const at = points.findIndex(([each]) => each === place);
         const [point, spread] = [points[at], spreads[at]];
         if (!point) return [];
-        const text = `${exact ? "" : "≈ "}${figure(point[1], percent)}${spread ? ` ± ${figure(spread, false)}` : ""}`;
+        const ends = intervals
+          .find(([each]) => each === place)
+          ?.slice(1)
+          .map((end) => figure(end, percent));
+        const interval = ends ? ` (${ends.join(" to ")})` : "";
+        const text = `${exact ? "" : "≈ "}${figure(point[1], percent)}${interval}${spread ? ` ± ${figure(spread, false)}` : ""}`;
         return [{ name: series.length > 1 ? name : chart.y_label, colour: colours[index] ?? "", text }];
       }),
   }));

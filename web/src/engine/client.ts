@@ -10,7 +10,7 @@ export interface Outcome<Value> {
 
 export type Status =
   | { kind: "loading"; what: string; share: number }
-  | { kind: "working"; states: number; importing?: string }
+  | { kind: "working"; states: number; trials?: number; importing?: string }
   | { kind: "idle" }
   | { kind: "broken" };
 

@@ -40,6 +40,8 @@ export interface Series {
   name: string;
   points: [x: number, y: number][];
   spreads: number[];
+  /** Of a simulation. */
+  intervals: [x: number, low: number, high: number][];
   exact: boolean;
 }
 export interface SeriesChart {
@@ -81,6 +83,7 @@ export interface Table {
 }
 export interface Block {
   exact: boolean;
+  sampled: boolean;
   charts: Chart[];
   summary: Table[];
   tables: Table[];
@@ -102,6 +105,7 @@ export interface Roll {
 }
 export interface Fits {
   searched: string;
+  sampled: boolean;
   charts: Chart[];
   fits: Fit[];
   simpler: Fit[];
@@ -143,5 +147,5 @@ export type Message =
   | { kind: "downloaded"; module: string; failed: boolean }
   | { kind: "importing"; module: string }
   | { kind: "ready"; lock: string }
-  | { kind: "progress"; states: number }
+  | { kind: "progress"; states: number; trials: number }
   | { kind: "died"; reason: string };

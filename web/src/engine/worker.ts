@@ -5,7 +5,7 @@ import type { Message, Reply, Request } from "./protocol.ts";
 
 interface Glue {
   fetch_on_import(obtain: (module: string) => boolean, ...modules: string[]): void;
-  handle(method: string, given: string, report: (states: number) => boolean): string;
+  handle(method: string, given: string, report: (states: number, trials: number) => boolean): string;
 }
 
 const GLUE = import.meta.glob<string>("./*.py", {
@@ -118,8 +118,8 @@ async function start() {
 
   self.onmessage = ({ data: { method, given, ticket } }: MessageEvent<Request>) => {
     callStart = performance.now();
-    const report = (states: number) => {
-      post({ kind: "progress", states });
+    const report = (states: number, trials: number) => {
+      post({ kind: "progress", states, trials });
       // A busy worker gets no messages, and shared memory needs headers that static hosts don't send.
       return fetchAtOnce(ticket) !== null;
     };

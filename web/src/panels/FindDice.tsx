@@ -17,7 +17,7 @@ function add(source: string) {
   showResults();
 }
 
-function Found({ found: { charts, fits, simpler, searched } }: { found: Fits }) {
+function Found({ found: { charts, fits, simpler, searched, sampled } }: { found: Fits }) {
   const addable = sheet.value.dialect === "diceql";
   const rows = (fits: Fit[]) =>
     fits.map(({ source, distance, mean, stddev }) => (
@@ -41,7 +41,11 @@ function Found({ found: { charts, fits, simpler, searched } }: { found: Fits }) 
     <article class="card result">
       <div class="figures">
         {charts.map((chart) => (
-          <Figure chart={chart} exact={chart.style === "map" || chart.series.every(({ exact }) => exact)} />
+          <Figure
+            chart={chart}
+            exact={chart.style === "map" || chart.series.every(({ exact }) => exact)}
+            sampled={sampled}
+          />
         ))}
       </div>
       <div class="tables fits">

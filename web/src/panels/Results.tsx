@@ -1,5 +1,5 @@
 import { useMemo } from "preact/hooks";
-import { Figure } from "../charts/Figure.tsx";
+import { Badge, Figure } from "../charts/Figure.tsx";
 import { change, sheet } from "../documents/current.ts";
 import { type Block, VIEWS, type View } from "../engine/protocol.ts";
 import { downloadResults, fault, shown, stopped, upToDate } from "../session.ts";
@@ -29,7 +29,7 @@ export function ViewPicker({ gridded = false }: { gridded?: boolean }) {
   );
 }
 
-function Result({ block: { charts, summary, tables, exact } }: { block: Block }) {
+function Result({ block: { charts, summary, tables, exact, sampled } }: { block: Block }) {
   const beside = tables.length > 0 && tables.every((table) => breadth(table) <= MOST_BESIDE);
   const layout = charts.length ? (beside ? "beside" : "") : "values";
   return (
@@ -37,7 +37,7 @@ function Result({ block: { charts, summary, tables, exact } }: { block: Block })
       {charts.length > 0 && (
         <div class="figures">
           {charts.map((chart) => (
-            <Figure chart={chart} exact={exact} />
+            <Figure chart={chart} exact={exact} sampled={sampled} />
           ))}
           {summary.map((table) => (
             <DataTable table={table} label="Summary" />
@@ -46,7 +46,7 @@ function Result({ block: { charts, summary, tables, exact } }: { block: Block })
       )}
       {tables.length > 0 && (
         <div class="tables">
-          {!charts.length && !exact && <span class="badge">≈ not exact</span>}
+          {!charts.length && <Badge exact={exact} sampled={sampled} />}
           {tables.map((table) => (
             <DataTable table={table} label="Table" />
           ))}

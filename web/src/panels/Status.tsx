@@ -4,7 +4,7 @@ import { run, shown, stop, stopped, upToDate } from "../session.ts";
 
 const QUIET_MS = 400; // quicker work than this shows no progress
 
-function Working({ states, importing }: { states: number; importing?: string }) {
+function Working({ states, trials, importing }: { states: number; trials?: number; importing?: string }) {
   const [ticks, setTicks] = useState(0);
   // The page keeps the time, since the engine is silent during a native step.
   useEffect(() => {
@@ -17,7 +17,7 @@ function Working({ states, importing }: { states: number; importing?: string }) 
       <progress aria-label="Working" />
       <span>
         {importing ? `Starting ${importing}` : "Working"}, {Math.ceil((ticks * QUIET_MS) / 1000)} s
-        {states > 0 && `, ${states.toLocaleString("en")} states`}
+        {trials ? `, ${trials.toLocaleString("en")} trials` : states > 0 && `, ${states.toLocaleString("en")} states`}
       </span>
       <button onClick={stop}>Stop</button>
     </>
