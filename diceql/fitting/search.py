@@ -51,7 +51,11 @@ class Fits(list[Fit]):
         self.simpler, self.searched = simpler, searched
         self.label, self.target = target.label, target.distribution
         if simulation := simulation_text([self.target]):
-            doubt = f", so a distance may be off by {gap_error(kept):.2g}" if (kept := tallied(self.target)) else ""
+            doubt = (
+                f", so a distance may be off by {gap_error(kept):.2g}, and within that the simplest is first"
+                if (kept := tallied(self.target))
+                else ""
+            )
             self.searched += f" The target is {simulation}{doubt}."
 
     def results(self, count: int = 3, limits: Limits | None = None) -> Results:
@@ -90,8 +94,15 @@ def fit_results(results: Sequence[Result], using: str | Iterable[str] | None, to
         raise EvaluationError(f"the target must be a roll of numbers, and this has {has}", hint=example)
     dice = read_dice(using, budget.limits)
     closest, simpler = _search(Target(distribution, budget), dice, wanted, budget)
+    noise = gap_error(kept) if (kept := tallied(distribution)) else 0
+    if noise:  # formulas that the trials can't tell from the target are equally close, so the simplest leads
+        alike = sorted((match for match in (*closest, *simpler) if match.distance <= noise), key=_effort)
+        closest = [*alike, *(match for match in closest if match.distance > noise)][:wanted]
+        simpler = [match for match in simpler if match.distance > noise]
     counts = _Counts(distribution) if distribution.exact else None
-    fits = sorted((_confirmed(match, counts, budget) for match in closest), key=lambda fit: _rounded(fit.distance))
+    fits = sorted(
+        (_confirmed(match, counts, budget) for match in closest), key=lambda fit: _rounded(max(fit.distance, noise))
+    )
     return Fits(fits, [_confirmed(match, counts, budget) for match in simpler], results[0], _searched(dice))
 
 

@@ -141,6 +141,10 @@ def test_a_fit_says_that_its_target_is_simulated():
         assert "sampled" in written or "simulation" in written
 
 
+def test_a_fit_does_not_follow_the_noise_of_the_trials():
+    assert diceql.fit(diceql.evaluate("3d6", precision="sample"), "d4, d6", top=1)[0].source == "3d6"
+
+
 def test_progress_shows_the_trials_and_the_mean_so_far():
     meter = Meter()
     meter.update(Progress(1, 5, 900, 20_000, (0.41, 0.43)))
