@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from itertools import chain
 from typing import TYPE_CHECKING, NamedTuple
@@ -18,9 +19,12 @@ from diceql.errors import EvaluationError, brief
 from diceql.limits import Budget, magnitude, native
 from diceql.results import Definition, Program, Result, Roll
 from diceql.values.outcomes import digits
+from diceql.values.simulated import Sampling
 
 if TYPE_CHECKING:
     from random import Random
+
+_BATCH = 2**16
 
 
 class Scope(NamedTuple):
@@ -45,7 +49,10 @@ class Scope(NamedTuple):
         return scope
 
     def run(self, program: Program, precision: Precision, budget: Budget) -> tuple[list[Result], Scope]:
-        return self._execute(program.statements, precision, True, budget)
+        if precision != "sample":
+            return self._execute(program.statements, precision, True, budget)
+        results, scope = self._execute(program.statements, "auto", True, budget)
+        return [result._replace(distribution=_tallied(result.distribution, budget)) for result in results], scope
 
     def rolls(self, program: Program, random: Random, budgets: Iterator[Budget]) -> Iterator[tuple[list[Roll], Scope]]:
         """A program works on whole distributions, so there are no single dice to show: each output is drawn from."""
@@ -100,6 +107,19 @@ class Scope(NamedTuple):
 
 
 EMPTY_SCOPE = Scope(State({}, {}, Settings(), frozenset()), ())
+
+
+def _tallied(distribution: Distribution, budget: Budget) -> Distribution:
+    """A program works on whole distributions, so a trial is a draw from an output."""
+    from diceql.kernels import luck
+
+    (trials, seed, *_), outcomes, counts = budget.effort, distribution.outcomes(), Counter[int]()
+    chances = [chance for _, chance in distribution.chances()]
+    for first in range(0, trials if outcomes else 0, _BATCH):
+        budget.report(trials=first)
+        counts.update(luck.draws(chances, seed, first, min(_BATCH, trials - first)).tolist())
+    table = {outcomes[place]: count for place, count in counts.items()}
+    return Distribution(table, distribution.notes, sampling=Sampling(trials, trials)) if table else distribution
 
 
 def _drawn(result: Result, random: Random, budget: Budget) -> Roll:

@@ -13,11 +13,11 @@ from functools import partial
 from typing import Generic, NamedTuple, cast
 
 from diceql.errors import DiceError, EvaluationError, LimitError, brief
-from diceql.isolated.interpreter import new_worker
 from diceql.isolated.journal import Journal, Step, continues, extended, replay_limits
-from diceql.isolated.worker import OUT_OF_MEMORY, Ended, Listener, T, Worker
-from diceql.isolated.workspace import Task, Workspace
+from diceql.isolated.workspace import Task, Workspace, prepared
 from diceql.limits import Limits
+from diceql.workers.interpreter import new_worker
+from diceql.workers.worker import OUT_OF_MEMORY, Ended, Listener, T, Worker
 
 UNLIMITED = Limits(math.inf, math.inf)
 
@@ -68,7 +68,7 @@ class Replica:
         self._start()
 
     def _start(self) -> None:
-        self._worker, self._ready = new_worker(), False
+        self._worker, self._ready = new_worker(prepared), False
         self._release = weakref.finalize(self, self._worker.close)
         self._applied: Journal | None = ()  # None while the worker's names are not known
 

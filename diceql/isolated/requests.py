@@ -16,11 +16,11 @@ from diceql.distribution import Distribution
 from diceql.errors import EvaluationError, Source, brief
 from diceql.isolated.journal import Assigned, Defined, Journal, Step
 from diceql.isolated.replica import Cancellation, Replica, Reply
-from diceql.isolated.worker import News, T
 from diceql.isolated.workspace import Workspace
 from diceql.limits import MAX_NESTING, Effort, EffortOptions, Limits, Progress, ProgressCallback, native
 from diceql.results import Definition, Program
 from diceql.values.record import fields_of, named
+from diceql.workers.worker import News, T
 
 if TYPE_CHECKING:
     from inspect import Signature
@@ -115,6 +115,8 @@ class SessionBase(ABC):
         else:
             raise EvaluationError(f"a program is text, not {type(program).__name__}")
         limits = self.limits if limits is None else limits
+        if (own_effort := self.effort.having(effort or {})).executor:
+            raise EvaluationError("an isolated session can't be given an executor", hint="use jobs, or a Session")
         checked = Session(None, limits, dialect or self.dialect, precision or self.precision)
         sent = None if variables is None else _portable_variables(variables)
         own = {} if overrides is None else _portable_variables(checked_variables(overrides, "overrides"))
@@ -129,7 +131,7 @@ class SessionBase(ABC):
             checked.precision,
             own,
             standing,
-            self.effort.having(effort or {}),
+            own_effort,
         )
 
     def _send(self, request: Request[T], cancellation: Cancellation | None = None) -> Reply[T]:

@@ -9,8 +9,8 @@ from typing import Concatenate, ParamSpec, Self
 
 from diceql.api.session import Session
 from diceql.isolated.requests import Request, SessionBase, definitions
-from diceql.isolated.worker import T
 from diceql.results import Definition
+from diceql.workers.worker import T
 
 _P = ParamSpec("_P")
 

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import gc
 import pickle
 from collections.abc import Callable
 
-from diceql.api.session import Session
+from diceql.api.session import Session, run
 from diceql.base.precision import Precision
 from diceql.errors import DiceError, EvaluationError, brief
-from diceql.isolated.confinement import cap_memory
 from diceql.isolated.journal import Journal, Step
-from diceql.isolated.worker import Listener, T
+from diceql.kernels import bigint
 from diceql.limits import Effort, Limits
+from diceql.workers.confinement import cap_memory
+from diceql.workers.worker import Listener, T
 
 
 class Workspace:
@@ -54,6 +56,14 @@ class Workspace:
         for step in steps:
             step.apply(session)
         self._session = session
+
+
+def prepared(tell: Listener) -> Workspace:
+    gc.set_threshold(50_000)  # tables leave little garbage, and looking for it slows them
+    # Loaded now, so that no call pays for the imports out of its time limit.
+    bigint.flint()
+    run("3d6")
+    return Workspace(tell)
 
 
 Task = Callable[[Workspace], T]  # picklable: a module-level function, or a `partial` of one

@@ -64,15 +64,17 @@ def picked(running: Shares, guide: Numbers, firsts: Numbers | int, lengths: Numb
     return places
 
 
-def draws(weights: list[float], count: int, seed: int | str) -> Numbers:
-    """So many places in one table."""
+def draws(weights: list[float], seed: int | str, first: int, count: int) -> Numbers:
+    """A place in one table for each of these trials."""
     running, guide = guided(np.array(weights), np.array([len(weights)]))
-    return picked(running, guide, 0, len(weights), shares(streams_of(seed, 0, count) + STEP))
+    return picked(running, guide, 0, len(weights), shares(streams_of(seed, first, count) + STEP))
 
 
 def dealt(counts: NDArray[np.integer], sizes: Numbers, streams: Streams) -> NDArray[np.int32]:
     """Hands of these sizes. The decks, and the hands, have a row for each face and a column for each stream."""
-    left = counts.cumsum(axis=0, dtype=np.int32)
+    left = counts.astype(np.int32, order="C")
+    for face in range(1, len(left)):  # cumsum is slow across rows
+        left[face] += left[face - 1]
     before, fewest = left.copy(), int(sizes.min())
     for card in range(int(sizes.max())):
         streams = streams + STEP

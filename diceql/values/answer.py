@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 
 PLAIN_ROUNDING = 1e-13  # what the rounding of ordinary float sums and products may add to an error
 _LEAST_DIGITS = 7  # the mean of a rougher estimate is not handed out as a plain number
+MANY_DRAWS = 10_000  # so many are made as the trials of a simulation are
 _LEAST_TIED_SHARE = 1e-6
 _UNLIMITED = Limits(math.inf, math.inf)
 
@@ -330,6 +331,11 @@ class Answer:
             raise EvaluationError("a seed is a whole number")
         listed = self._some("draws")
         generator = random.SystemRandom() if seed is None else random.Random(start)
+        if n >= MANY_DRAWS:
+            from diceql.kernels import luck
+
+            places = luck.draws([chance for _, chance in self.chances()], generator.getrandbits(128), 0, int(n))
+            return list(map(listed.__getitem__, places.tolist()))
         running = list(accumulate(map(self._weights.table.__getitem__, listed)))
         if self.approximate:
             return generator.choices(listed, cum_weights=running, k=int(n))

@@ -33,6 +33,9 @@ class Truth:
     def __init__(self, number: int) -> None:
         self.number = number
 
+    def __reduce__(self) -> str:
+        return "UNTOUCHED" if self is UNTOUCHED else "TRUE" if self.number else "FALSE"
+
 
 TRUE, FALSE = Truth(1), Truth(0)
 UNTOUCHED: Value = Truth(0)  # the engine's own zero: adding it to a place leaves even a truth or a text as it is

@@ -23,7 +23,9 @@ from diceql.runtime.engine.columns import (
     Places,
     Pools,
     leaves,
+    matrix_of,
     numbers,
+    of_matrix,
     shape_of,
 )
 from diceql.runtime.engine.index import Numbers
@@ -33,6 +35,7 @@ from diceql.solve.floats.arrays import Flags, Floats, stretches
 Vectorised: TypeAlias = Callable[..., Column | None]  # takes the function's detail and then a column for each argument
 FORMS: dict[str, Vectorised] = {}
 
+_MANY_PLACES = 4
 _COMPARISONS = {
     "<": np.less,
     "<=": np.less_equal,
@@ -96,7 +99,6 @@ FORMS["+"], FORMS["-"] = partial(_added, np.add), partial(_added, np.subtract)
 _of_numbers("negated")(lambda a: Leaf(NUMBER, -a.data, a.bound))
 _of_numbers("abs")(lambda a: Leaf(NUMBER, np.abs(a.data), a.bound))
 _of_numbers("//")(lambda a, b: Leaf(NUMBER, a.data // b.data, a.bound) if b.data.all() else None)
-_of_numbers("%")(lambda a, b: Leaf(NUMBER, a.data % b.data, b.bound) if b.data.all() else None)
 _of_numbers("ceil of ratio")(lambda a, b: Leaf(NUMBER, -(-a.data // b.data), a.bound) if b.data.all() else None)
 FORMS["floor of ratio"] = FORMS["//"]
 for _name in ("floor", "ceil", "trunc"):
@@ -108,6 +110,15 @@ def _product(a: Leaf, b: Leaf) -> Leaf | None:
     if a.bound * b.bound > LARGEST and np.abs(a.data.astype(float) * b.data).max() >= LARGEST:
         return None
     return _within(np.multiply(a.data, b.data), a.bound * b.bound)
+
+
+@_of_numbers("%")
+def _remainder(a: Leaf, b: Leaf) -> Leaf | None:
+    if not b.data.strides[0] and (
+        by := int(b.data[0])
+    ):  # numpy divides by one number far faster than it takes remainders
+        return Leaf(NUMBER, np.subtract(a.data, a.data // by * by), b.bound)
+    return Leaf(NUMBER, a.data % b.data, b.bound) if b.data.all() else None
 
 
 @_of_numbers("^")
@@ -204,19 +215,33 @@ def _places_named(whole: Column, place: Column) -> range | None:
     """From 0: all that lie between the lowest and the highest that any world names."""
     if type(whole) is not Places or type(place) is not Leaf or place.sort is not NUMBER:
         return None
-    low, high = int(place.data.min()), int(place.data.max())
+    data = place.data if place.data.strides[0] else place.data[:1]
+    low, high = int(np.minimum.reduce(data)), int(np.maximum.reduce(data))
     return range(low - 1, high) if low >= 1 and high <= len(whole.columns) else None
+
+
+def _cells(matrix: Numbers, place: Leaf) -> Numbers:
+    return np.asarray(np.arange(-1, matrix.size - 1, matrix.shape[1]) + place.data)
 
 
 def _at(_: object, whole: Places, place: Leaf) -> Column | None:
     if not (named := _places_named(whole, place)):
         return None
+    if len(named) == 1:
+        return whole.columns[named[0]]
+    if whole.matrix is not None:
+        return Leaf(NUMBER, whole.matrix.take(_cells(whole.matrix, place)), cast(Leaf, whole.columns[0]).bound)
     return _picked([whole.columns[index] for index in named], [place.data == index + 1 for index in named[:-1]])
 
 
 def _put(_: object, whole: Places, place: Leaf, new: Column) -> Places | None:
     if not (named := _places_named(whole, place)):
         return None
+    wide = whole.matrix is not None or len(named) >= _MANY_PLACES
+    if wide and type(new) is Leaf and new.sort is NUMBER and (found := matrix_of(whole)):
+        matrix = found[0].copy()
+        matrix.ravel()[_cells(matrix, place)] = new.data
+        return of_matrix(whole.fields, matrix, max(found[1], new.bound))
     places: list[Column | None] = list(whole.columns)
     for index in named:
         places[index] = _picked([new, whole.columns[index]], [place.data == index + 1]) if len(named) > 1 else new

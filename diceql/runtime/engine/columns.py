@@ -58,6 +58,21 @@ class Places(NamedTuple):
 
     fields: tuple[str, ...]
     columns: tuple[Column, ...]
+    matrix: Numbers | None = None  # for many whole numbers: they are its columns, and a world's row moves as one
+
+
+def of_matrix(fields: tuple[str, ...], matrix: Numbers, bound: int) -> Places:
+    return Places(fields, tuple([Leaf(NUMBER, column, bound) for column in matrix.T]), matrix)
+
+
+def matrix_of(whole: Places) -> tuple[Numbers, int] | None:
+    """With its bound, if all the places are whole numbers."""
+    own = cast("Sequence[Leaf]", whole.columns)
+    if whole.matrix is not None:
+        return whole.matrix, own[0].bound
+    if not all(type(each) is Leaf and each.sort is NUMBER for each in own):
+        return None
+    return cast(Numbers, np.stack([each.data for each in own], axis=1)), max(each.bound for each in own)
 
 
 @final
@@ -107,6 +122,9 @@ def assembled(shape: Shape, parts: Iterator[tuple[Numbers, int]]) -> Column:
 def take(column: Column, rows: Numbers | slice) -> Column:
     if type(column) is Leaf:
         return Leaf(column.sort, column.data[rows], column.bound)
+    if column.matrix is not None:
+        matrix = column.matrix[rows] if type(rows) is slice else column.matrix.take(rows, axis=0)
+        return of_matrix(column.fields, matrix, cast(Leaf, column.columns[0]).bound)
     return Places(column.fields, tuple([take(place, rows) for place in column.columns]))
 
 
@@ -126,6 +144,9 @@ def endless(column: Column) -> Column:
 def joined(columns: Sequence[Column]) -> Column:
     """Of one shape."""
     if type(first := columns[0]) is Places:
+        if any(cast(Places, each).matrix is not None for each in columns):
+            matrices, bounds = zip(*filter(None, (matrix_of(cast(Places, each)) for each in columns)), strict=True)
+            return of_matrix(first.fields, np.concatenate(matrices), max(bounds))
         places = zip(*(cast(Places, each).columns for each in columns), strict=True)
         return Places(first.fields, tuple(map(joined, places)))
     own = cast("Sequence[Leaf]", columns)

@@ -19,6 +19,7 @@ from diceql.runtime.flat.program import LARGEST, Throw
 from diceql.values.plain import Value
 
 _PART_BYTES = 80
+_FEW_FACES = 12
 
 
 class Context(NamedTuple):
@@ -158,9 +159,30 @@ def _sifted(
     return _like(context, pool, passing) if keeps else numbers(_row_sums(passing))
 
 
+def _sifted_by(keeps: bool, context: Context, pool: Leaf, *held: Column) -> Leaf | None:
+    """A written pool of few faces has few parts, so each world needs only a bit for each face."""
+    if not _is_pool(pool):
+        return None
+    own = _counts(context, pool._replace(data=pool.data[:1]))[0]
+    if pool.data.strides[0] or not 0 < len(places := own.nonzero()[0]) <= _FEW_FACES:
+        return _sifted(_tested, keeps, context, pool, _counts(context, pool), *held)
+    bits = np.zeros(len(pool.data), np.int16)
+    for place in places[::-1].tolist():
+        passes = context.arrow(context.store.faces[place], held, len(bits))
+        if type(passes) is not Leaf or passes.sort is not TRUTH:
+            return None
+        bits += bits
+        bits += passes.data
+    if (parts := context.store.parts.get(key := (int(pool.data[0]), keeps))) is None:
+        counts = np.zeros((2 ** len(places), len(own)), np.int16)
+        counts[:, places] = (np.arange(len(counts))[:, None] >> np.arange(len(places)) & 1) * own[places]
+        parts = context.store.parts[key] = context.store.of_counts(counts) if keeps else _row_sums(counts)
+    return Leaf(pool.sort if keeps else NUMBER, parts.take(bits), MOST_MEMBERS)
+
+
 for _name, _keeps in (("filter", True), ("count", False)):
     _of_a_pool(f"{_name} where", ordered=True)(partial(_sifted, _compared, _keeps))
-    _of_a_pool(f"{_name} by")(partial(_sifted, _tested, _keeps))
+    POOL_FORMS[f"{_name} by"] = partial(_sifted_by, _keeps)
 
 
 @_of_a_pool("renamed", ordered=True)

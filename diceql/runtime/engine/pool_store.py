@@ -30,6 +30,7 @@ class PoolStore:
         self.faces: list[Value] = []
         self._places: dict[Value, int] = {}
         self._index = Index(1)
+        self.parts: dict[tuple[int, bool], Numbers] = {}  # of some pools, or their sizes, by a bit for each face
         self.numbers = np.zeros(_IN_A_WORD, np.int64)  # of each face, or 0
         self.is_number = np.zeros(_IN_A_WORD, bool)
         self.falling = np.zeros(0, np.int64)  # the places of the faces, highest first

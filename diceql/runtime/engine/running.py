@@ -22,6 +22,7 @@ from diceql.runtime.engine.columns import (
     arrays,
     endless,
     joined,
+    leaves,
     repeat,
     shape_of,
     take,
@@ -35,6 +36,7 @@ from diceql.solve.floats.arrays import Floats, batches, stretches
 from diceql.values.plain import Value
 
 _FEW_KEYS = 24  # a roll of several steps is looked up, with its ways already merged, while it has no more
+_MOST_KEYS = 5  # looking up an input with more costs more than its numpy form
 _ROW_BYTES = 500
 _MOST_CIRCLES = 4  # that a world may go round with no roll, before it pauses as a state
 
@@ -105,6 +107,7 @@ class Runner:
         self.ride: Callable[[Function, Lookup, list[Column], int], Results] | None = None  # explores a stretch
         self.ridden_bytes = 0
         self.steps: dict[str, Callable[[Prim, list[Column], Worlds], Groups]] = {}  # that its owner takes, by name
+        self._members: dict[str, Column] = {}
         self._literals: dict[Literal, Column] = {}
         self._roll_forms = cache(
             lambda function: ROLLS[function.name](function.detail, codec.budget.memory / _ROW_BYTES)
@@ -194,7 +197,10 @@ class Runner:
         form, sound = FORMS.get(step.function.name), all(shape_of(each) is not ERROR for each in args)
         if form and step.lenient and sound and (column := form(step.function.detail, *args)):
             return [(None, column)]
-        if step.function in self._unrepeated and (found := self._by_pool_form(step.function, args)):
+        unrepeated = step.function in self._unrepeated or (
+            step.function.name in POOL_FORMS and len(leaves(args)) > _MOST_KEYS
+        )
+        if unrepeated and (found := self._by_pool_form(step.function, args)):
             return of_form(found).groups
         lookup, numbers, known = self.looked_up(step.function, args, size, False, guessing)
         groups = lookup.outcomes.take(numbers) if len(numbers) else []
@@ -237,7 +243,9 @@ class Runner:
         return by_shape(returns.groups, size)
 
     def _for_a_member(self, function: Function, member: Value, held: Sequence[Column], size: int) -> Column | None:
-        groups = self._applied(function, [repeat(self.codec.one(member), size), *held], size)
+        if (key := repr(member)) not in self._members:
+            self._members[key] = endless(self.codec.one(member))
+        groups = self._applied(function, [take(self._members[key], slice(size)), *held], size)
         return groups[0][1] if len(groups) == 1 else None
 
     def rolled(self, roll: Roll, worlds: Worlds, sink: Sink) -> Iterator[Outcome]:
@@ -311,6 +319,8 @@ def _merged(tables: list[Worlds], block: Block) -> list[Worlds]:
 
 def by_shape(groups: Groups, size: int) -> Groups:
     """One group for each shape, with its rows in order."""
+    if len(groups) == 1 and groups[0][0] is None:
+        return groups
     alike: dict[Shape, list[tuple[Numbers, Column]]] = {}
     for rows, column in groups:
         alike.setdefault(shape_of(column), []).append((np.arange(size) if rows is None else rows, column))

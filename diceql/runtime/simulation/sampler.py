@@ -47,7 +47,7 @@ from diceql.runtime.simulation.solving import Solver, Unlisted
 from diceql.solve.floats.arrays import Indices, batches, offsets, stretches
 from diceql.values.plain import Value, rank, zero_like
 
-_ROWS = 2**14  # in play at once: enough to pay for a step, and few enough to stay near the processor
+_ROWS = 2**16  # members that are played at once
 _MEMBER_SECONDS, _THROW_SECONDS = 1e-8, 2e-6  # the least that one takes, in bulk and by the roller
 _MEMBER_BYTES = 100
 _MOST_FACES = 128
@@ -66,23 +66,15 @@ class Play:
         self._paused: list[tuple[Block, Worlds]] = []
 
     def run(self, start: Block, held: Sequence[Column], watch: Callable[[Play], None] = lambda _: None) -> Groups:
-        """Those that end make room for others. `rounds` counts from when the last set out."""
-        size, begun, sampler = len(self.streams), 0, self._sampler
-        while self.ended < size:
-            starts, self._paused, outer = self._paused, [], sampler.play
-            if begun < size and begun - self.ended <= _ROWS * 3 // 4:
-                rows = np.arange(begun, min(size, self.ended + _ROWS))
-                given = dict(zip(start.parameters, (take(each, rows) for each in held), strict=True))
-                starts.append((start, Worlds(len(rows), given, rows)))
-                begun, self.rounds = begun + len(rows), 0
-            sampler.play = self
-            try:
-                sampler.runner.run(starts, self)
-            finally:
-                sampler.play = outer
-            self.rounds += 1
+        sampler, size = self._sampler, len(self.streams)
+        outer, sampler.play = sampler.play, self
+        self._paused = [(start, Worlds(size, dict(zip(start.parameters, held, strict=True)), np.arange(size)))]
+        while self._paused:
+            starts, self._paused, self.rounds = self._paused, [], self.rounds + 1
+            sampler.runner.run(starts, self)
             sampler.budget.require("following these calls", memory=sampler.frames.memory)
             watch(self)
+        sampler.play = outer
         return self.results
 
     def arrive(self, block: Block, paused: bool, worlds: Worlds) -> None:
@@ -146,7 +138,7 @@ class Sampler:
         return self.runner.codec.memory + 5 * sum(lookup.memory for lookup in self.runner.lookups.values())
 
     def tally(self, start: Block, streams: Streams, watch: Callable[[Play], None]) -> Counter[Value]:
-        self._in_play = min(len(streams), _ROWS)
+        self._in_play = len(streams)
         found = Counter[Value]()
         for _, column in by_shape(Play(self, streams).run(start, (), watch), len(streams)):
             keys = arrays([column])
@@ -158,7 +150,7 @@ class Sampler:
 
     def _foresee(self, seconds: float) -> None:
         """Refuse at once a step that all the trials have no time for, given what it takes for those in play."""
-        whole = seconds * self._trials / self._in_play / self.budget.effort.jobs
+        whole = seconds * self._trials / self._in_play
         self.budget.require("playing these trials", seconds=whole, hint="use fewer trials or dice, or raise the limit")
 
     def _roll(self, step: Prim, args: list[Column], worlds: Worlds) -> Groups:
@@ -213,9 +205,11 @@ class Sampler:
         """The faces that they have, highest first, with a row of counts for each."""
         codec = self.runner.codec
         if type(pools.sort) is Pools:
-            counts = codec.store.counts(cast(Numbers, pools.data)).T[codec.store.falling]
-            there = np.flatnonzero(counts.any(axis=1))
-            return [codec.store.faces[place] for place in codec.store.falling[there].tolist()], counts[there]
+            words = codec.store.words(cast(Numbers, pools.data))
+            met = np.array([np.bitwise_or.reduce(word) for word in words]).view(np.int16)
+            there, each = [place for place in codec.store.falling.tolist() if met[place]], len(met) // len(words)
+            counts = np.array([words[place // each].view(np.int16)[place % each :: each] for place in there], np.int32)
+            return [codec.store.faces[place] for place in there], counts.reshape(len(there), len(pools.data))
         codes, rows = np.unique(pools.data, return_inverse=True)
         members = [Counter(cast(Pool, codec.coded[code]).values) for code in codes.tolist()]
         faces = sorted({face for each in members for face in each}, key=rank, reverse=True)
@@ -251,10 +245,12 @@ class Sampler:
                 require_cards(cast(int, self.runner.codec.values(take(sizes, short[:1]))[0]), int(cards[short[0]]))
             except DiceError as error:
                 raise error.at(step.function.span) from None
-        wanted = cast(Numbers, sizes.data)
-        return self._pools(
-            faces, luck.dealt(counts, wanted, self.play.next(worlds, wanted)) if faces else counts, pools
-        )
+        wanted, store = cast(Numbers, sizes.data), self.runner.codec.store
+        hands = luck.dealt(counts, wanted, self.play.next(worlds, wanted)) if faces else counts
+        if type(pools.sort) is Pools and wanted.min() == wanted.max() == 1:  # then there is no hand to look up
+            singles = store.of_counts(np.eye(store.width, dtype=np.int16)[store.places(faces)])
+            return [(None, Leaf(pools.sort, np.einsum("f,fw->w", singles.astype(np.int32), hands).astype(np.int64)))]
+        return self._pools(faces, hands, pools)
 
     def _each(self, step: Prim, args: list[Column], worlds: Worlds) -> Groups:
         (start, sums), over, streams = cast(Each, step.function.detail), cast(Leaf, args[0]), self.play.next(worlds)
@@ -266,7 +262,7 @@ class Sampler:
         self._foresee(float(sizes.sum(dtype=float)) * _MEMBER_SECONDS)
         self.budget.require("a pool of this many members", memory=_MEMBER_BYTES * int(sizes.max()))
         found: Groups = []
-        for rows in batches(sizes, 4 * _ROWS):
+        for rows in batches(sizes, _ROWS):
             own = sizes[rows]
             born = luck.branched(streams[rows].repeat(own), stretches(0 * own, own).astype(np.int64))
             held = [repeat(take(each, rows), own) for each in args[1:]]

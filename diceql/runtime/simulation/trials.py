@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
+import os
+import pickle
+import threading
 from collections import Counter
 from collections.abc import Iterator
+from functools import partial
 from itertools import pairwise
-from typing import NamedTuple, cast
+from time import monotonic
+from typing import NamedTuple
 
 from diceql.base.estimate import Estimate, Exact
 from diceql.core.facts import Facts
@@ -25,8 +30,13 @@ from diceql.values.plain import Value, comparable, is_number
 
 _BATCH = 50_000  # trials; each batch ends with a few long games, which cost as much as a full table
 _REMEMBERED_SHARE, _REMEMBERED_BYTES = 1 / 8, 60e6
+_PILOT_SHARE, _MOST_PILOTED = 100, 1000  # the trials that show whether other processes would pay
+_OUTCOME_BYTES = 200
+_LATEST = threading.local()  # in a worker
 _LONG_ROUNDS = 500
 _STRAGGLING_ROUNDS, _STRAGGLERS, _FAR_LONGER = 4000, 0.1, 100
+
+Figure = tuple[float, float] | None  # as `Progress` has it
 
 
 class Subject(NamedTuple):
@@ -56,7 +66,7 @@ class Player:
         self._sampler: Sampler | None = None
         self._most_ended = 0  # the round by which most of a batch had
 
-    def play(self, first: int, count: int, figure: tuple[float, float] | None = None) -> Tally:
+    def play(self, first: int, count: int, figure: Figure = None) -> Tally:
         """The trials with these numbers."""
         solver, budget, done = self._solver, self._solver.budget, first
 
@@ -85,22 +95,55 @@ class Player:
             raise LimitError("a few trials go on far longer than the rest, and may never end", hint="limit the turns")
 
 
-def batches_of(trials: int, most: int = _BATCH) -> Iterator[tuple[int, int]]:
-    """The first trial of each, and how many it has."""
-    count = -(-trials // most)
-    return ((first, stop - first) for first, stop in pairwise(trials * each // count for each in range(count + 1)))
+def batches_of(first: int, stop: int, ways: int = 1) -> Iterator[tuple[int, int]]:
+    """The first trial of each, and how many it has. They can be shared evenly so many ways."""
+    count = ways * -(-(stop - first) // (ways * _BATCH)) or 1
+    ends = (first + (stop - first) * each // count for each in range(count + 1))
+    return ((begin, end - begin) for begin, end in pairwise(ends) if end > begin)
+
+
+def _batches_played(subject: Subject, budget: Budget, so_far: Counter[Value]) -> Iterator[Tally]:
+    player, trials, first = Player(subject, budget), budget.effort.trials, 0
+    if budget.effort.executor:
+        from diceql.workers import crew
+
+        start, first = monotonic(), min(trials // _PILOT_SHARE + 1, _MOST_PILOTED)
+        yield player.play(0, first)
+        if crew.pays(budget, (monotonic() - start) * trials / first) and (packed := _packed(subject)):
+            batches = batches_of(first, trials, crew.width(budget))
+            yield from crew.spread((partial(_played_elsewhere, packed, *batch) for batch in batches), budget)
+            return
+    yield from (player.play(*batch, _mean_so_far(so_far)) for batch in batches_of(first, trials))
+
+
+def _packed(subject: Subject) -> bytes | None:
+    """No two are alike, since a player that is kept for one has its deadline."""
+    try:
+        return pickle.dumps((subject, os.urandom(16)))
+    except RecursionError:
+        return None
+
+
+def _played_elsewhere(packed: bytes, first: int, count: int, budget: Budget) -> Tally:
+    if getattr(_LATEST, "packed", None) != packed:
+        _LATEST.player, _LATEST.packed = Player(pickle.loads(packed)[0], budget), packed
+    player: Player = _LATEST.player
+    return player.play(first, count)
 
 
 def tallied(subject: Subject, budget: Budget) -> Tally:
     """Of all the trials that meet the outermost condition."""
-    player, whole, figure = Player(subject, budget), Tally(Counter(), {}, {}), None
-    for first, count in batches_of(budget.effort.trials):
-        for so_far, more in zip(whole, player.play(first, count, figure), strict=True):
-            cast("dict[object, object]", so_far).update(cast("dict[object, object]", more))
+    whole, done = Tally(Counter(), {}, {}), 0
+    for counts, notes, text_order in _batches_played(subject, budget, whole.counts):
+        done += counts.total()
+        whole.counts.update(counts)
         whole.counts.pop(REJECTED, None)
-        if whole.counts:
-            budget.require("this many outcomes", memory=len(whole.counts) * (200 + memory_of(next(iter(whole.counts)))))
-        figure = _mean_so_far(whole.counts) if first + count < budget.effort.trials else None
+        whole.notes.update(notes)
+        whole.text_order.update(text_order)
+        size = len(whole.counts) * (_OUTCOME_BYTES + memory_of(next(iter(counts))))
+        budget.require("this many outcomes", memory=size, hint="ask for less than every outcome, or use fewer trials")
+        if budget.effort.executor and done < budget.effort.trials:
+            budget.report(trials=done, figure=_mean_so_far(whole.counts))
     if not whole.counts:
         trials = budget.effort.trials
         raise EvaluationError(f"none of {trials:,} trials met the condition", hint="loosen it, or use more trials")
@@ -117,7 +160,7 @@ def as_numbers(counts: Counter[Value]) -> Counter[Exact] | None:
     return found
 
 
-def _mean_so_far(counts: Counter[Value]) -> tuple[float, float] | None:
+def _mean_so_far(counts: Counter[Value]) -> Figure:
     numbers = as_numbers(counts) if len(counts) < 10_000 else None
     mean = simulated.moments(numbers, numbers.total()).mean if numbers else None
     return (float(mean.low), float(mean.high)) if isinstance(mean, Estimate) and abs(mean.number) < 1e300 else None

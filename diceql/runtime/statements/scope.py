@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import partial
+from itertools import repeat
 from typing import TYPE_CHECKING, TypeVar
 
 from diceql.base.precision import Precision
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
     from random import Random
 
 _T = TypeVar("_T")
+_Answering = Callable[[Iterable[Item], int], Iterator[tuple[Item, Callable[[], _T]]]]  # given a statement's number
 
 _MANY_STATEMENTS = 40  # from here, going through the same names for each result may cost more than looking ahead
 
@@ -84,6 +86,12 @@ class Scope:
         return self._execute(program, budget, None, {})[1]
 
     def run(self, program: Program, precision: Precision, budget: Budget) -> tuple[list[Result], Scope]:
+        if budget.effort.jobs > 1 and not budget.effort.executor:
+            from diceql.workers.crew import Crew
+
+            with Crew(budget.effort.jobs) as crew:
+                budget.effort = budget.effort._replace(executor=crew)
+                return self.run(program, precision, budget)
         with (self._shelf or Shelf()).taken(budget) as kept:
             return self._run(program, precision, budget, kept)
 
@@ -92,7 +100,15 @@ class Scope:
         latest: Evaluator | None = None
         ahead = self._ahead(program, budget) if self._planning and len(program.statements) >= _MANY_STATEMENTS else {}
 
-        def answer(item: Item, statement: int) -> Result:
+        def answers(items: Iterable[Item], statement: int) -> Iterator[tuple[Item, Callable[[], Result]]]:
+            found: Iterable[Distribution | None] = repeat(None)
+            if budget.effort.executor and not budget.explanation and (items := list(items)):
+                from diceql.runtime.statements.spreading import spread
+
+                found = spread(items, precision, budget)
+            return ((item, partial(answer, item, statement, each)) for item, each in zip(items, found, strict=False))
+
+        def answer(item: Item, statement: int, distribution: Distribution | None) -> Result:
             def attempt(evaluator: Evaluator) -> Distribution:
                 nonlocal latest
                 if latest and statement in ahead:
@@ -110,9 +126,9 @@ class Scope:
                     kept if self._planning else None,
                 )
             budget.keep("this many results", RESULT_BYTES)
-            distribution = simulating.solved_or_simulated(
-                item, precision, budget, partial(task.attempted, budget, attempt)
-            )
+            if distribution is None:
+                solve = partial(task.attempted, budget, attempt)
+                distribution = simulating.solved_or_simulated(item, precision, budget, solve)
             if budget.explanation:
                 _explain(item, distribution, budget.explanation)
             if budget.explanation and budget.explanation.lowers:
@@ -125,7 +141,7 @@ class Scope:
             budget.kept += weights.memory / 2 + memory_of(next(iter(weights.table)))
             return Result(item.label, distribution, statement, item.place, item.bindings, item.written.text, item.named)
 
-        results, scope = self._execute(program, budget, answer, ahead)
+        results, scope = self._execute(program, budget, answers, ahead)
         kept.add(task.solved if task else None, budget)
         return results, scope
 
@@ -153,15 +169,18 @@ class Scope:
         """The program's rolls once for each budget. It is resolved, and any game in it solved, only once."""
         tasks: list[tuple[Item, Task]] = []
 
-        def first_roll(item: Item, _statement: int) -> Roll:
+        def first_roll(item: Item) -> Roll:
             shared = tasks and tasks[-1][1].facts is item.facts
             tasks.append((item, tasks[-1][1] if shared else Task(item.facts, "auto", kept=kept)))
             return _rolled(*tasks[-1], random, first)
 
+        def first_rolls(items: Iterable[Item], _statement: int) -> Iterator[tuple[Item, Callable[[], Roll]]]:
+            return ((item, partial(first_roll, item)) for item in items)
+
         first = next(budgets)
         with (self._shelf or Shelf()).taken(first) as kept:
             with suppress(GeneratorExit):  # it comes only between rolls
-                rolls, scope = self._execute(program, first, first_roll, {})
+                rolls, scope = self._execute(program, first, first_rolls, {})
                 yield rolls, scope
                 for budget in budgets:
                     yield [_rolled(item, task, random, budget) for item, task in tasks], scope
@@ -169,7 +188,7 @@ class Scope:
                 kept.add(task.solved, first)
 
     def _execute(
-        self, program: Program, budget: Budget, answer: Callable[[Item, int], _T] | None, ahead: Mapping[int, Resolved]
+        self, program: Program, budget: Budget, answer: _Answering[_T] | None, ahead: Mapping[int, Resolved]
     ) -> tuple[list[_T], Scope]:
         scope, answers = self, []
         defined: list[Definition] = []
@@ -182,9 +201,9 @@ class Scope:
                     scope = self._copy() if scope is self else scope
                     defined += scope._define(statement, course, budget)
                 elif answer:
-                    for item in scope._items(statement, course.notes, budget, ahead.get(number)):
+                    for item, work in answer(scope._items(statement, course.notes, budget, ahead.get(number)), number):
                         where = item.written
-                        answers.append(answer(item, number))
+                        answers.append(work())
             except DiceError as error:
                 raise error.at(where) from None
             except RecursionError:

@@ -14,10 +14,10 @@ from contextlib import closing, contextmanager, suppress
 from functools import partial
 
 from diceql.errors import LimitError
-from diceql.isolated.worker import OUT_OF_MEMORY, Ended, Listener, Pipes, Worker, serve
 from diceql.limits import ProgressCallback
 from diceql.shell.interrupts import raise_on_ctrl_c
 from diceql.shell.progress import Meter
+from diceql.workers.worker import OUT_OF_MEMORY, Ended, Listener, Pipes, Worker, serve
 
 _PASSED_ON = () if sys.platform == "win32" else (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _WAKE_SECONDS = 0.1

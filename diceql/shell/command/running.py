@@ -131,7 +131,7 @@ def _answer(
         programs = _programs(chosen, sources, session.limits)
         _set_names(session, chosen.define, programs)
         if chosen.roll:
-            chunks = render_rolls(_started(_rolls(session, programs, chosen.times or 1, chosen.seed, notes)), options)
+            chunks = render_rolls(_started(_rolls(session, programs, chosen, notes)), options)
         else:
             if chosen.fit:
                 results, chunks = _fitted(chosen, session, programs, options)
@@ -205,14 +205,14 @@ def _fitted(
     return drawn, fits_text(fits, options, session.limits)
 
 
-def _rolls(
-    session: Session, programs: list[Program], times: int, seed: int | None, notes: dict[str, None]
-) -> Iterator[Roll]:
+def _rolls(session: Session, programs: list[Program], chosen: Arguments, notes: dict[str, None]) -> Iterator[Roll]:
     """The rolls of every program, with their notes gathered in `notes`."""
-    notes[_NO_RESULT] = None
+    from diceql.api.bulk import untraced
+
+    notes[_NO_RESULT], seed, rolls = None, chosen.seed, untraced if chosen.format == "plain" else Session.rolls
     for place, program in enumerate(programs, 1):
         own_seed = None if seed is None else seed + (len(programs) - place) * _SEED_STRIDE
-        for roll in session.rolls(program, times, own_seed):
+        for roll in rolls(session, program, chosen.times or 1, own_seed):
             notes.pop(_NO_RESULT, None)
             notes.update(dict.fromkeys(map(printable, roll.notes)))
             yield roll

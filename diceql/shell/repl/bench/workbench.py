@@ -12,13 +12,13 @@ from diceql.api.session import Session, Variables
 from diceql.errors import EvaluationError, Source
 from diceql.isolated.journal import Defined, Journal
 from diceql.isolated.replica import UNLIMITED, Replica, Reply
-from diceql.isolated.worker import News, T
 from diceql.isolated.workspace import Task
 from diceql.limits import Limits
 from diceql.output.options import Options
 from diceql.results import Definition
 from diceql.shell.repl.bench import answer, saving, tasks
 from diceql.shell.repl.bench.tasks import Entered, Entry, Rolled, Search
+from diceql.workers.worker import News, T
 
 Sink = Callable[[str], object]
 

@@ -17,9 +17,9 @@ from functools import partial
 from typing import BinaryIO, Generic, NamedTuple, Protocol, TypeVar, cast
 
 from diceql.errors import DiceError
-from diceql.isolated.confinement import end_with_host
 from diceql.kernels import bigint
 from diceql.limits import Progress
+from diceql.workers.confinement import end_with_host
 
 OUT_OF_MEMORY = 86  # the worker's exit status after a MemoryError
 

@@ -1,41 +1,40 @@
-"""A worker in a new interpreter, whose state is a `Workspace`."""
+"""A worker in a new interpreter."""
 
 from __future__ import annotations
 
-import gc
 import os
 import subprocess
 import sys
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from pkgutil import resolve_name
 
-from diceql.api.session import run
 from diceql.errors import EvaluationError
-from diceql.isolated.worker import Listener, Pipes, Worker, serve
-from diceql.isolated.workspace import Workspace
-from diceql.kernels import bigint
+from diceql.workers.worker import Listener, Pipes, State, Worker, serve
 
 # Loads the very package that the host runs, whatever else on the path has its name.
 _BOOTSTRAP = """\
 import sys
-_, lifeline, root, *sys.path[:] = sys.argv
+_, lifeline, prepare, root, *sys.path[:] = sys.argv
 from importlib import machinery, util
 spec = machinery.PathFinder.find_spec("diceql", [root])
 package = sys.modules["diceql"] = util.module_from_spec(spec)
 spec.loader.exec_module(package)
-from diceql.isolated.interpreter import main
-main(int(lifeline))
+from diceql.workers.interpreter import main
+main(int(lifeline), prepare)
 """
 
 
-def new_worker() -> Worker[Workspace]:
-    """It starts at once, without being waited for."""
+def new_worker(prepare: Callable[[Listener], State]) -> Worker[State]:
+    """It starts at once, without being waited for. `prepare` is a function at the top of a module."""
     try:
-        return Worker(_start)
+        return Worker(partial(_start, f"{prepare.__module__}:{prepare.__name__}"))
     except OSError as error:
         raise EvaluationError(f"the worker process could not be started: {error.strerror}") from None
 
 
-def _start(pipes: Pipes, _: Pipes) -> subprocess.Popen[bytes]:
+def _start(prepare: str, pipes: Pipes, _: Pipes) -> subprocess.Popen[bytes]:
     root = str(Path(__file__).absolute().parents[2])
     environment = {name: value for name, value in os.environ.items() if name not in ("PYTHONPATH", "PYTHONINSPECT")}
     environment["OPENBLAS_NUM_THREADS"] = "1"  # each thread's buffers would count toward the memory cap
@@ -45,7 +44,7 @@ def _start(pipes: Pipes, _: Pipes) -> subprocess.Popen[bytes]:
     else:
         lifeline, passed, flags = pipes.lifeline, [pipes.lifeline], 0
     return subprocess.Popen(
-        [sys.executable or "", "-P", "-c", _BOOTSTRAP, str(lifeline), root, *_import_path(root)],
+        [sys.executable or "", "-P", "-c", _BOOTSTRAP, str(lifeline), prepare, root, *_import_path(root)],
         stdin=pipes.requests,
         stdout=pipes.replies,
         stderr=subprocess.DEVNULL,
@@ -67,15 +66,7 @@ def _import_path(root: str) -> list[str]:
     return [*elsewhere, root] if os.path.realpath(root) == here else elsewhere
 
 
-def main(lifeline: int) -> None:
+def main(lifeline: int, prepare: str) -> None:
     replies = os.dup(1)
     os.dup2(2, 1)  # whatever a native library prints must not land among the replies
-    serve(Pipes(0, replies, lifeline), _prepared)
-
-
-def _prepared(tell: Listener) -> Workspace:
-    gc.set_threshold(50_000)  # tables leave little garbage, and looking for it slows them
-    # Loaded now, so that no call pays for the imports out of its time limit.
-    bigint.flint()
-    run("3d6")
-    return Workspace(tell)
+    serve(Pipes(0, replies, lifeline), resolve_name(prepare))
