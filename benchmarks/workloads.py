@@ -224,6 +224,7 @@ SECTIONS = {
     "Decisions": race("decisions", "plain Python"),
     "Board games": race("boards", "plain Python"),
     "Giant games": race("giants", "plain Python", patience=4 * PATIENCE),
+    "Simulation": race("trials", "plain Python"),
     "Tables of games": race("tables", "plain Python"),
     "Beside Storm": storm.WORKLOADS,
     "Sums and ways": SUMS,
@@ -233,7 +234,14 @@ SECTIONS = {
     "Rolling": ROLLING,
     "Scale": SCALE,
 }
-LEAST_MEANS = {"Pool mechanics": 8, "Whole games": 5, "Decisions": 5, "Board games": 5, "Giant games": 2}
+LEAST_MEANS = {
+    "Pool mechanics": 8,
+    "Whole games": 5,
+    "Decisions": 5,
+    "Board games": 5,
+    "Giant games": 2,
+    "Simulation": 10,
+}
 
 THROWS = "def f(s) = if s >= {} then 0 else 1 + f(s + d{}); mean(f(0))"
 FAMILIES = [

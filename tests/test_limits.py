@@ -41,7 +41,7 @@ def test_progress_is_throttled_and_shared_by_parts(clock):
     for step in range(9):
         clock[0] = step / 8
         part.report(states=step)
-    assert seen == [(step / 8, 10 - step / 8, step) for step in (2, 4, 6, 8)]
+    assert [each[:3] for each in seen] == [(step / 8, 10 - step / 8, step) for step in (2, 4, 6, 8)]
 
 
 def test_a_host_can_stop_work_from_its_progress_callback(monkeypatch):

@@ -1,4 +1,7 @@
-"""Whole mechanics and games. A row of a .toml file has diceql's `source`, and a peer's `code` that sets `answer`."""
+"""Whole mechanics and games. A row of a .toml file has diceql's `source`, and a peer's `code` that sets `answer`.
+
+One with `trials` is simulated, and the two figures may differ by its `tolerance`, as a share of ours.
+"""
 
 from __future__ import annotations
 
@@ -21,5 +24,8 @@ def race(name: str, peer: str, patience: int = PATIENCE) -> list[Workload]:
         approximate = row.get("precision") == "approx"
         ours = estimate(row["source"]) if approximate else Job("diceql", f"evaluate({row['source']!r}).items()")
         tolerance = AGREEMENT if approximate else 0
+        if trials := row.get("trials"):
+            call = f"evaluate({row['source']!r}, precision='sample', trials={trials})"
+            ours, tolerance = Job("diceql", f"figure_or_table({call})"), row["tolerance"]
         workloads.append(Workload(title, ours, {peer: row["code"]}, {peer: 1}, tolerance=tolerance, patience=patience))
     return workloads

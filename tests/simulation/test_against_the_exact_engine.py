@@ -92,7 +92,7 @@ def _each_way(request, monkeypatch):
 
 def assert_falls_as_its_table(text, seed=0):
     exact = diceql.evaluate(text, precision="auto", limits=diceql.Limits(seconds=5))
-    found = diceql.evaluate(text, precision="sample", trials=TRIALS, seed=seed)
+    found = diceql.evaluate(text, precision="sample", trials=TRIALS, seed=seed, limits=diceql.Limits(seconds=8))
     if not found.sampled or exact.estimates() or found.estimates():
         return False
     true, seen = dict(exact.chances()), dict(found.chances())

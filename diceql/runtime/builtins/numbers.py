@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from functools import reduce
 
+from diceql.base.estimate import Estimate, between
 from diceql.core.signatures import Kind, Parameter
 from diceql.errors import EvaluationError
+from diceql.runtime.evaluator import Evaluator
 from diceql.runtime.machine import Work
 from diceql.runtime.rules.declare import Site, builtin
 from diceql.values import lifted, operators
 from diceql.values.lifted import Total
-from diceql.values.plain import Value, bounded, describe, whole
+from diceql.values.plain import Value, bounded, describe, number, whole
 
 _X = Parameter("x", Kind.TOTAL)
 _SEVERAL = (Parameter("a", Kind.TOTAL), Parameter("b", Kind.TOTAL))
@@ -43,6 +45,8 @@ _rounding("trunc", "Rounds toward zero.", operators.trunc)
 )
 def _round(site: Site, x: Total, places: Value) -> Total:
     budget, decimals = site.machine.budget, whole(places, "a number of decimal places")
+    if type(x) is Estimate and isinstance(site.machine, Evaluator) and site.machine.simulated:
+        return between(*(number(operators.rounded_to(end, decimals, budget), "rounded") for end in (x.low, x.high)))
     return lifted.apply_rising(lambda value: operators.rounded_to(value, decimals, budget), x, budget)
 
 

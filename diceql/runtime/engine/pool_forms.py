@@ -122,6 +122,38 @@ for _name, _rising in (("highest", False), ("lowest", True)):
     _of_a_pool(f"drop_{_name}", ordered=True)(partial(_kept, _rising, False))
 
 
+@_of_a_pool("wins", ordered=True)
+def _wins(context: Context, pool: Leaf, counts: Counts, other: Leaf) -> Leaf | None:
+    """Those of the other's members that show a face lose as far as this pool has more above it."""
+    if not _is_pool(other) or other.sort != pool.sort or _counts(context, other)[:, ~context.store.is_number].any():
+        return None
+    mine, theirs = (each[:, context.store.falling].astype(np.int64) for each in (counts, _counts(context, other)))
+    return numbers(np.clip((mine - theirs).cumsum(axis=1) - (mine - theirs), 0, theirs).sum(axis=1))
+
+
+@_of_a_pool("nth", ordered=True)
+def _nth(context: Context, pool: Leaf, counts: Counts, k: Leaf) -> Leaf | None:
+    if not _is_number(k) or k.data.min() < 1:
+        return None
+    passed = (counts[:, context.store.falling].cumsum(axis=1) < k.data[:, None]).sum(axis=1)
+    return numbers(np.append(context.store.numbers[context.store.falling], 0)[passed])
+
+
+@_of_a_pool("sets")
+def _sets(context: Context, pool: Leaf, counts: Counts, size: Leaf) -> Leaf | None:
+    return numbers((counts >= size.data[:, None]).sum(axis=1)) if _is_number(size) and size.data.min() >= 1 else None
+
+
+@_of_a_pool("longest_run", ordered=True)
+def _longest_run(context: Context, pool: Leaf, counts: Counts) -> Leaf:
+    run = longest = np.zeros(len(counts), np.int64)
+    faces, above = context.store.numbers, None
+    for place in context.store.falling[context.store.is_number[context.store.falling]].tolist():
+        run = (run * (above == faces[place] + 1) + 1) * (counts[:, place] > 0)
+        longest, above = np.maximum(longest, run), faces[place]
+    return numbers(longest)
+
+
 def _compared(context: Context, counts: Counts, bound: Leaf) -> Counts | None:
     """The counts of the members that pass a comparison."""
     if _is_pool(bound) and context.detail == "==":  # a pool of one is its member
