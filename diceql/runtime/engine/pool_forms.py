@@ -136,7 +136,7 @@ def _nth(context: Context, pool: Leaf, counts: Counts, k: Leaf) -> Leaf | None:
     if not _is_number(k) or k.data.min() < 1:
         return None
     passed = (counts[:, context.store.falling].cumsum(axis=1) < k.data[:, None]).sum(axis=1)
-    return numbers(np.append(context.store.numbers[context.store.falling], 0)[passed])
+    return numbers(np.concatenate((context.store.numbers[context.store.falling], [0]))[passed])
 
 
 @_of_a_pool("sets")
