@@ -74,6 +74,8 @@ def moments(table: Mapping[Exact, float], kept: int) -> Moments:
         share = chance(table.get(1, 0) / total, kept)
         nearest = min(max(Fraction(1, 2), share.low), share.high)
         return Moments(share, between(min(end * (1 - end) for end in (share.low, share.high)), nearest * (1 - nearest)))
+    if kept < _LEAST_DECIDING:
+        return UNKNOWN
     base = max(table, key=table.__getitem__)
     if len(table) == 1:  # what never came up is taken to differ by no more than its own size
         doubt = max(1, base, -base) * Fraction(NEVER_SEEN, kept)

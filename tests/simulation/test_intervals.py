@@ -100,6 +100,7 @@ def test_the_results_of_a_sweep_have_the_same_random_numbers():
     [
         ("def f() = if d2 == 1 then 2 else 2 * f(); mean(f())", "rare games"),
         ("def f(n) = if n > 9 then 0 else f(n * d1); f(1)", "never end"),
+        ("mean(10^9 * (d(10^9) == 1))", "every trial gave 0"),
         ("mean(d6 / (d20 - 1))", "zero"),
         ("let a = d6 given a > 6 in a", "none of 100,000"),
         ("let n = d6 in draw(n, 1..5)", "5"),

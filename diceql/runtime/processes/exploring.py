@@ -77,6 +77,7 @@ class Explorer:
         self.active: dict[Call, None] = {}  # the states being evaluated, outermost first
         self.growing = self._remedy = ""  # the argument that was seen to grow without end, and how
         self.lengthens = False  # it grows as a fraction or a pool, where ways through the game seldom meet again
+        self.overflowed = False  # its states have filled the memory on tables, and floats are allowed
         self.is_giant = False  # it is far too large to be solved exactly
         self.horizon = 0  # the largest number that the program and its first calls are seen to care about
         self.on_tables: Callable[[], list[Census]] = list
@@ -352,6 +353,11 @@ class Explorer:
             return LimitError(f"this may never end: the argument {self.growing}", hint=self._remedy)
         error = LimitError("this makes more different calls than fit in memory", hint=for_states(self.census()))
         error.of_size = not self.traits.decides  # a trial would have to solve it all the same
+        return error
+
+    def far_too_many(self) -> LimitError:
+        error = self.too_many()
+        error.at_any_precision = True
         return error
 
     def census(self) -> Census:

@@ -98,13 +98,12 @@ def _explore(explorer: Explorer, calls: Sequence[Call], borrows: bool) -> Model 
         if not borrows or (program and not program.borrows):
             return None
     except FarTooMany:
-        error = explorer.too_many()
-        error.at_any_precision = True
-        raise error from None
+        raise explorer.far_too_many() from None
     except TooMany:
         if (program := expedition.program) and (program.decides or program.borrows):
             raise explorer.too_many() from None
         explorer.on_tables = explorer.on_tables().copy  # the figures, without the memory of the states
+        explorer.overflowed = explorer.machine.precision != "exact"
         raise Endless(explorer) from None
     return _explore(explorer, calls, borrows=False)
 
@@ -265,7 +264,9 @@ def carried(explorer: Explorer, call: Call, cuts: bool) -> Weights | None:
         precision = "approx" if found.is_cut else machine.precision
         solver = solver_for(found.graph, machine.budget, precision, seconds=_EXACT_SECONDS[precision])
         table = _endings(found, solver, found.starts[0])
-    except (Unsuited, TooMany, faults.SolveError):
+    except (Unsuited, TooMany, faults.SolveError) as failure:
+        if cuts and isinstance(failure, TooMany) and explorer.overflowed:  # call by call takes more memory still
+            raise explorer.far_too_many() from None
         explorer.on_tables = known
         return None
     explorer.on_tables = explorer.on_tables().copy if cuts else known  # the figures, without the memory of the states

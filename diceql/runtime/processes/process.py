@@ -401,7 +401,8 @@ class Process:
             # A deeper cut is made for more digits than floats have.
             floats_do = self.machine.planning and self._suits_tables and self.machine.cut_bits == FIRST_CUT_BITS
             with suppress(Laborious):
-                return (yield from self._cut_by_calls(start, hands_over=floats_do))
+                if not (floats_do and self.explorer.overflowed):
+                    return (yield from self._cut_by_calls(start, hands_over=floats_do))
             from diceql.runtime.processes import models
 
             table = models.carried(self.explorer, start, cuts=True)

@@ -146,7 +146,9 @@ class DiceLowering(TrialLowering):
 
         def one_by_one() -> Operand:
             one = nodes.Dice(node.span, None, node.die, own)
-            self.solver.pooled.update([one] * (bool(own) and (bool(keeps) or not sums)))
+            self.solver.pooled.update(
+                [one] * (any(each.name in ("!", "!p") for each in own) and (bool(keeps) or not sums))
+            )
             found = self._each(count, one, place, sums and not keeps)
             for span, name, _, number in keeps:
                 amount = (

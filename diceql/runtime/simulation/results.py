@@ -23,7 +23,7 @@ from diceql.runtime.simulation.lowering import is_solved
 from diceql.runtime.simulation.trials import Subject, Tally, as_numbers, tallied
 from diceql.values import operators, simulated
 from diceql.values.exchange import exported
-from diceql.values.plain import Value, bounded, rank, truth
+from diceql.values.plain import Value, bounded, describe, is_number, rank, truth
 from diceql.values.record import like, require_one_kind
 from diceql.values.simulated import Sampling
 
@@ -83,6 +83,9 @@ class Questions:
             return _quantile(first, bounded(others[0], "used as a quantile") if others else Fraction(1, 2))
         for outcome in first if name == "P" else ():
             truth(outcome, "P")
+        if len(first) == 1 and is_number(only := next(iter(first))):
+            hint = "ask for the chance of another outcome, or use more trials"
+            raise EvaluationError(f"every trial gave {describe(only)}, so rarer games decide the {name}", hint=hint)
         return _moment(name, first)
 
     def _counts(self, machine: Evaluator, thunk: Thunk) -> Counter[Value]:
