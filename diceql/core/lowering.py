@@ -92,7 +92,7 @@ class Lowering:
         self._unresolved: list[tuple[Meaning, _Settings]] = []
         self._owner, self._known = Meaning(), dict[str, Node]()  # whose text this is, and the values written into it
         self._surveying = self._unsure = False
-        self.is_general = True
+        self.is_general, self.stows = True, False
         self._read: set[Name] = set()
         self._bound: dict[Name, Node] = {}  # what each held name was last given
         self._mentioned: list[tuple[Meaning, Span]] = []

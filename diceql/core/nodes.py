@@ -6,7 +6,7 @@ slots, from 0 in each function and statement.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Final, NamedTuple, TypeAlias, final
 
 from diceql.core.signatures import Parameter, Signature
@@ -79,6 +79,8 @@ def below(depth: int) -> int:
 
 @final
 class Constant(Node):
+    ways: Mapping[Node, str] = {}  # that its value holds, each with the name of its place; "" if it is the value
+
     def __init__(self, span: Span, value: Value | Weights) -> None:
         self.span, self.literal = span, value if type(value) is int else None
         self.value: Final = value
@@ -458,6 +460,8 @@ def reached_from(node: Node) -> Sequence[Node]:
     """The nodes that evaluating this one may lead to directly."""
     if type(node) is Named:
         return (node.inner,)
+    if type(node) is Constant:
+        return list(node.ways) if node.ways else ()
     return (node.routine.body,) if type(node) is Invoke else node.parts
 
 

@@ -35,7 +35,7 @@ class Reading:
     def _above(self) -> dict[Node, list[Node]]:
         above: dict[Node, list[Node]] = {}
         for node in self._program:
-            for part in nodes.reached_from(node):
+            for part in () if type(node) is nodes.Constant else nodes.reached_from(node):
                 above.setdefault(part, []).append(node)
         return above
 

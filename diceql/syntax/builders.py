@@ -58,14 +58,16 @@ def function(
 ) -> tree.Function:
     parameters, names = [], []
     for item in items:
-        is_die = isinstance(item, tree.Keyed) and isinstance(item.value, tree.Name) and item.value.name == "die"
-        written = item.key if isinstance(item, tree.Keyed) and is_die else item
+        kind = item.value.name if isinstance(item, tree.Keyed) and isinstance(item.value, tree.Name) else ""
+        written = item.key if isinstance(item, tree.Keyed) and kind in ("die", "function") else item
         if not isinstance(written, tree.Name):
             raise ParseError(
-                'a parameter is a name, or a name with ": die"', item.span, "as in def attack(bonus, damage: die)"
+                'a parameter is a name, or a name with ": die" or ": function"',
+                item.span,
+                "as in def attack(bonus, damage: die)",
             )
         names.append(written)
-        parameters.append(tree.Parameter(written.name, is_die))
+        parameters.append(tree.Parameter(written.name, kind == "die", kind == "function"))
     _refuse_repeats(names)
     return tree.Function(start.span.through(body.span), name.value, tuple(parameters), body)
 
@@ -197,7 +199,7 @@ def tagged(inner: Node, tag: Token) -> tree.Tagged:
 def brackets(opener: Token, items: list[Node], closer: Token) -> Node:
     span = opener.span.through(closer.span)
     if not items:
-        raise ParseError("these brackets are empty", span, "put a roll or a number in them")
+        return tree.Tuple(span, ())
     named = isinstance(items[0], tree.Keyed) and isinstance(items[0].key, tree.Name)
     if len(items) == 1 and not named and not isinstance(items, TrailingComma):
         return tree.Group(span, items[0])

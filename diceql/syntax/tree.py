@@ -177,6 +177,7 @@ class Assignment(NamedTuple):
 class Parameter(NamedTuple):
     name: str
     is_die: bool
+    is_function: bool = False
 
 
 class Function(NamedTuple):

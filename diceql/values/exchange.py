@@ -10,8 +10,9 @@ from diceql.errors import EvaluationError
 from diceql.kernels.combine import mapped
 from diceql.kernels.weights import Known, Weights
 from diceql.limits import Budget
-from diceql.values.plain import Truth, from_python, holds_estimate, is_number
+from diceql.values.plain import Truth, from_python, holds_estimate, is_number, unstored
 from diceql.values.record import like
+from diceql.values.stored import Stored
 
 _OLD_DOUBT = Fraction(1, 10**11)
 _Place = tuple[int, ...]  # the way down to a value through nested tuples
@@ -31,6 +32,8 @@ def _with_python_outcomes(weights: Weights, budget: Budget) -> tuple[Weights, bo
     types = set(map(type, weights.table))
     if all(issubclass(kind, tuple) for kind in types):
         types = set(map(type, chain.from_iterable(weights.table)))
+    if any(issubclass(kind, Stored | tuple) for kind in types) and any(map(_stores, weights.table)):
+        weights, types = mapped(weights, unstored, budget), {tuple}
     if not any(issubclass(kind, Truth | Estimate | tuple) for kind in types):
         return weights, False
     kinds: dict[_Place, set[type]] = {}
@@ -41,6 +44,10 @@ def _with_python_outcomes(weights: Weights, budget: Budget) -> tuple[Weights, bo
         mixed = {place for place, found in kinds.items() if int in found or Estimate in found}
         weights = mapped(weights, lambda outcome: _without_truths(outcome, (), mixed), budget)
     return weights, any(Estimate in found for found in kinds.values())
+
+
+def _stores(value: object) -> bool:
+    return any(map(_stores, value)) if isinstance(value, tuple) else isinstance(value, Stored)
 
 
 def imported(weights: Weights, estimate: bool, budget: Budget) -> Weights:

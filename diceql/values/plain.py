@@ -17,6 +17,7 @@ from diceql.kernels import bigint
 from diceql.limits import MAX_NESTING
 from diceql.values.outcomes import Outcome, spell
 from diceql.values.record import fields_of, like, named
+from diceql.values.stored import Gap, Stored, Way
 
 if TYPE_CHECKING:
     from typing_extensions import TypeIs
@@ -79,6 +80,10 @@ def bounded(value: Value, use: str) -> Bounded:
         return value
     if type(value) is Truth:
         return value.number
+    if isinstance(value, Stored) and not isinstance(value, Way):
+        return bounded(value.plain(), use)
+    if isinstance(value, Way):
+        raise EvaluationError(f"{value.plain()} can't be {use} here", hint="read it by the name of its place")
     hint = "only == and != apply to text" if type(value) is str else "take it apart first, as in let (a, b) = ... in a"
     raise EvaluationError(f"{kind_of(value)}, {describe(value)}, can't be {use}", hint=hint)
 
@@ -107,6 +112,7 @@ def whole(value: Value, what: str, least: int | None = None) -> int:
 
 def truth(value: Value, user: str) -> bool:
     if type(value) is not Truth:
+        value = unstored(value)
         hint = "compare it with something, as in d20 >= 10"
         raise EvaluationError(f"{user} needs true or false, and {describe(value)} is {kind_of(value)}", hint=hint)
     return value is TRUE
@@ -118,7 +124,14 @@ def comparable(value: Value) -> Exact | str | Estimate | tuple[Value, ...]:
         return value.number
     if isinstance(value, tuple):
         return like(value, [part if type(part) is int else comparable(part) for part in value])
-    return value
+    return comparable(value.plain()) if isinstance(value, Stored) else value
+
+
+def unstored(value: Value) -> Value:
+    """With what each stored thing in it is shown as."""
+    if isinstance(value, tuple):
+        return like(value, [part if type(part) is int else unstored(part) for part in value])
+    return unstored(value.plain()) if isinstance(value, Stored) else value
 
 
 def rank(value: Value) -> tuple[int, object]:
@@ -127,6 +140,8 @@ def rank(value: Value) -> tuple[int, object]:
         return 2, tuple(map(rank, value))
     if type(value) is str:
         return 1, value
+    if isinstance(value, Stored):
+        return (1, "") if isinstance(value, Gap) else rank(value.plain())
     return (3, 0) if value is ABSENT else (0, comparable(value))
 
 
@@ -164,6 +179,8 @@ def to_python(value: Value) -> Outcome:
         return value is TRUE
     if isinstance(value, tuple):
         return like(value, [part if type(part) is int else to_python(part) for part in value])
+    if isinstance(value, Stored):
+        return "?" if isinstance(value, Gap) else to_python(value.plain())
     return value.rounded() if type(value) is Estimate else value
 
 

@@ -111,6 +111,8 @@ def items(
 
     loops = [_Loop.of(loop, lowering, scope(depth, {})) for depth, loop in enumerate(query.loops)]
     nodes = ahead.nodes if ahead else lowered({})
+    if loops and lowering.stows:  # only now is it known which of their pools are looked into
+        loops = [_Loop.of(loop, lowering, scope(depth, {})) for depth, loop in enumerate(query.loops)]
     listed = [loop.items[0] for loop in loops if loop.spread]
     roots = [*nodes, *(item for loop in loops for item in loop.items)] if loops else nodes
     facts = ahead.facts if ahead else analyse(roots, budget, listed)
