@@ -7,9 +7,9 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from time import monotonic
-from typing import TYPE_CHECKING, NamedTuple, TypedDict, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, Protocol, TypedDict, TypeVar
 
-from diceql.errors import EvaluationError, LimitError
+from diceql.errors import EvaluationError, LimitError, Source, Span
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -167,6 +167,15 @@ class Explanation(NamedTuple):
     lowers: bool = False  # the flat program is to be listed too
 
 
+class Reading(Protocol):
+    """The files that one run has been handed."""
+
+    texts: dict[str, str]  # of those read so far, by name
+    made: dict[str, object]  # what each was turned into
+
+    def read(self, path: str, where: Span) -> Source: ...
+
+
 _USUAL_EFFORT = Effort()
 
 
@@ -176,7 +185,18 @@ class Budget:
     The clock only ever stops a run. What is tried or refused depends on estimates and the limits alone.
     """
 
-    __slots__ = ("_reporter", "deadline", "effort", "explanation", "floats", "kept", "limits", "memory", "step_seconds")
+    __slots__ = (
+        "_reporter",
+        "deadline",
+        "effort",
+        "explanation",
+        "files",
+        "floats",
+        "kept",
+        "limits",
+        "memory",
+        "step_seconds",
+    )
 
     def __init__(self, limits: Limits, progress: ProgressCallback | None = None) -> None:
         self.limits = limits
@@ -185,6 +205,7 @@ class Budget:
         self.kept = 0.0
         self.floats, self.effort = False, _USUAL_EFFORT
         self.explanation: Explanation | None = None
+        self.files: Reading | None = None
         self._reporter: _Reporter | _Ration | None = None if progress is None else _Reporter(progress, limits)
 
     def part(self, *, floats: bool, step_seconds: float = math.inf) -> Budget:
@@ -193,6 +214,7 @@ class Budget:
         part.limits, part.memory, part.kept, part.floats = self.limits, self.memory, self.kept, floats
         part.step_seconds, part._reporter = min(step_seconds, self.step_seconds), self._reporter
         part.deadline, part.explanation, part.effort = self.deadline, self.explanation, self.effort
+        part.files = self.files
         return part
 
     def follow(self, later: Budget) -> None:
@@ -213,6 +235,13 @@ class Budget:
         part.kept, part.memory, part.step_seconds, part.explanation = 0, memory, seconds, None
         part._reporter = _Ration(ticks, self._reporter)
         return part
+
+    def read(self, path: str, where: Span) -> Source:
+        """The file that the text at `where` means by this path."""
+        if self.files is None:
+            hint = 'the host hands them over with files={"name": text}, or with files="folder"'
+            raise EvaluationError("no files can be read here", where, hint)
+        return self.files.read(path, where)
 
     def seconds_left(self) -> float:
         return max(0.0, self.deadline - monotonic())

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeVar, Unpack
 
 from diceql.api.overrides import statement_texts, unmentioned
 from diceql.api.small_sums import small_sum
+from diceql.base.files import Files, Reader, checked_files
 from diceql.base.precision import PRECISIONS, Precision
 from diceql.base.recent import SHORT_PROGRAM, Recent
 from diceql.distribution import Distribution
@@ -183,6 +184,14 @@ def _no_result(program: Program) -> EvaluationError:
     return EvaluationError("this program has no result", Span(program.source, end, end), hint)
 
 
+def _with_used(program: Program, budget: Budget) -> Program:
+    from diceql.syntax import tree, using
+
+    taken: set[str] = set()
+    runs = (using.definitions(each, taken, budget) if type(each) is tree.Use else [each] for each in program.statements)
+    return program._replace(statements=tuple(statement for run in runs for statement in run))
+
+
 class _Start(NamedTuple):
     """Where a call begins."""
 
@@ -197,7 +206,8 @@ class _Start(NamedTuple):
 class Session:
     """Keeps definitions and solved games from one call to the next. A call that fails changes nothing.
 
-    `limits`, `dialect`, `precision` and `progress` may be set between calls. Each dialect has its own names.
+    `limits`, `dialect`, `precision`, `progress` and `files` may be set between calls. Each dialect has its own names.
+    `files` is all that `use` and `load` may read: a mapping from names to texts, or a folder.
     `progress` is called with a `Progress` a few times a second during long work, and may raise to stop it.
     """
 
@@ -209,9 +219,11 @@ class Session:
         precision: Precision = "exact",
         progress: ProgressCallback | None = None,
         overrides: Variables | None = None,
+        files: Files = None,
         **effort: Unpack[EffortOptions],
     ) -> None:
-        self.progress = progress
+        self.progress, self.files = progress, checked_files(files)
+        self.files_read: Mapping[str, str] = {}  # by the latest call
         self.effort = _USUAL_EFFORT.having(effort) if effort else _USUAL_EFFORT
         self.limits = _checked(limits)
         self.dialect: str = _one_of("dialect", dialect, DIALECTS)
@@ -278,7 +290,7 @@ class Session:
         overrides: Variables | None = None,
     ) -> Roll:
         """One roll of the program's last result. Without a seed it uses the system's randomness."""
-        budget = Budget(self.limits if limits is None else _checked(limits), self.progress)
+        budget = self._budget(limits)
         dialect = program.dialect if isinstance(program, Program) else dialect or self.dialect
         ready = _ready_to_roll(program, dialect, budget)
         return self._roll(ready, dialect, variables, overrides, _generator(seed), budget)
@@ -310,7 +322,7 @@ class Session:
             raise EvaluationError("the number of times is a whole number from 0 up")
         parsed, start, _ = self._begin(program, None, None, dialect)
         generator, after = _generator(seed, shared=False), start.scope
-        budgets = (Budget(self.limits, self.progress) for _ in range(times))
+        budgets = (self._budget(None) for _ in range(times))
         if recipe := _front_end(parsed.dialect).recipe(parsed):
             yield from (recipe.roll(generator, budget) for budget in budgets)
             return
@@ -335,9 +347,20 @@ class Session:
         """A session with the same names that goes its own way from here. They share the games that they solve."""
         twin = Session(None, self.limits, self.dialect, self.precision, self.progress)
         twin._scopes, twin._overrides = dict(self._scopes), dict(self._overrides)
-        twin.effort = self.effort
+        twin.effort, twin.files = self.effort, self.files
         twin._empty = self._empty
         return twin
+
+    def with_used(self, program: Program) -> Program:
+        """The program with the definitions that each `use` stands for in its place."""
+        return _with_used(program, self._budget(None))
+
+    def _budget(self, limits: Limits | None) -> Budget:
+        budget = Budget(self.limits if limits is None else _checked(limits), self.progress)
+        if self.files is not None:
+            budget.files = Reader(checked_files(self.files))
+            self.files_read = budget.files.texts
+        return budget
 
     def _run(
         self,
@@ -368,7 +391,7 @@ class Session:
         dialect: str | None,
         overrides: Variables | None = None,
     ) -> tuple[Program, _Start, Budget]:
-        budget = Budget(self.limits if limits is None else _checked(limits), self.progress)
+        budget = self._budget(limits)
         if not isinstance(program, Program):
             program = _parse(program, _one_of("dialect", dialect or self.dialect, DIALECTS), budget)
         return program, self._start(program.dialect, [program], variables, overrides, budget), budget
@@ -387,6 +410,7 @@ class Session:
             return _Start(kept, kept)
         scope = kept.with_overrides({**self._overrides.get(dialect, {}), **own}, budget)
         if own:
+            programs = [_with_used(program, budget) for program in programs]
             texts = [*statement_texts(programs), *(definition.text for definition in kept.definitions())]
             for message, hint in unmentioned(own, texts):
                 raise EvaluationError(message, hint=hint)
@@ -412,10 +436,13 @@ def run(
     precision: Precision = "exact",
     progress: ProgressCallback | None = None,
     overrides: Variables | None = None,
+    files: Files = None,
     **effort: Unpack[EffortOptions],
 ) -> Results:
     """Every result of the program, each with its `label` and `distribution`."""
-    return Session(None, limits, dialect, precision, progress, **effort).run(program, variables, overrides=overrides)
+    return Session(None, limits, dialect, precision, progress, None, files, **effort).run(
+        program, variables, overrides=overrides
+    )
 
 
 def evaluate(
@@ -426,12 +453,13 @@ def evaluate(
     precision: Precision = "exact",
     progress: ProgressCallback | None = None,
     overrides: Variables | None = None,
+    files: Files = None,
     **effort: Unpack[EffortOptions],
 ) -> Distribution:
     """The program's last result."""
     if (
         type(program) is str
-        and variables is overrides is None
+        and variables is overrides is files is None
         and not effort
         and dialect == "diceql"
         and precision in ("exact", "auto")
@@ -439,7 +467,7 @@ def evaluate(
         _checked(limits)
         if (small := small_sum(program)) is not None:
             return small
-    return Session(None, limits, dialect, precision, progress, **effort).evaluate(
+    return Session(None, limits, dialect, precision, progress, None, files, **effort).evaluate(
         program, variables, overrides=overrides
     )
 
@@ -451,11 +479,13 @@ def roll(
     seed: int | None = None,
     dialect: str = "diceql",
     overrides: Variables | None = None,
+    files: Files = None,
 ) -> Roll:
     """One roll of the program's last result. Without a seed it uses the system's randomness."""
     budget = Budget(_DEFAULT_LIMITS if limits is None else _checked(limits))
     ready = _ready_to_roll(program, dialect, budget)
-    if variables is overrides is None and not isinstance(ready, Program):
+    if variables is overrides is files is None and not isinstance(ready, Program):
         return ready.roll(_system_randomness() if seed is None else _generator(seed), budget)
     dialect = program.dialect if isinstance(program, Program) else dialect
-    return Session()._roll(ready, dialect, variables, overrides, _generator(seed), budget)
+    session = Session(files=files)
+    return session._roll(ready, dialect, variables, overrides, _generator(seed), session._budget(limits))

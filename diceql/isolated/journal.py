@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from diceql.api.overrides import assigned_names
 from diceql.api.session import Session, Variables, parse
+from diceql.base.files import Files
 from diceql.errors import Source
 from diceql.limits import Limits
 
@@ -31,9 +32,11 @@ class Defined(NamedTuple):
     source: Source
     statements: slice = slice(None)
     overrides: Variables | None = None
+    files: Files = None  # as it read them, whatever has become of them since
 
     def apply(self, session: Session) -> None:
         session.dialect, session.limits = self.dialect, replay_limits(self.limits)
+        session.files = self.files
         program = parse(self.source.text, self.dialect, session.limits, self.source.name)
         used = assigned_names(program.statements[: self.statements.start or 0])
         session.set_overrides({name: value for name, value in (self.overrides or {}).items() if name not in used})

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import copy
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from fractions import Fraction
 from functools import cache, partial
 from numbers import Integral, Rational
 from typing import TYPE_CHECKING, Generic, NamedTuple, Self, Unpack, cast
 
 from diceql.api.session import Session, Variables, checked_variables, parse
+from diceql.base.files import Files, checked_files
 from diceql.base.precision import Precision
 from diceql.distribution import Distribution
 from diceql.errors import EvaluationError, Source, brief
@@ -38,16 +39,19 @@ class Request(NamedTuple, Generic[T]):
     overrides: Variables
     standing: Variables  # the session's own overrides
     effort: Effort
+    files: Files
 
     def perform(self, workspace: Workspace) -> T:
         session = workspace.draft(self.limits, self.dialect, self.precision, self.effort)
+        session.files = self.files
         session.set_overrides(self.standing)
         before, (text, file) = session.definitions(), self.source
         program = parse(text, self.dialect, self.limits, file) if file else text
         value = self.method(session, program, self.variables, overrides=self.overrides)
         steps: list[Step] = [Assigned(self.dialect, self.limits, self.variables)] if self.variables else []
         if session.definitions() != before:
-            steps.append(Defined(self.dialect, self.limits, self.source, overrides={**self.standing, **self.overrides}))
+            overrides = {**self.standing, **self.overrides}
+            steps.append(Defined(self.dialect, self.limits, self.source, slice(None), overrides, session.files_read))
         workspace.commit(session, steps)
         return value
 
@@ -72,10 +76,11 @@ class SessionBase(ABC):
         precision: Precision = "exact",
         progress: ProgressCallback | None = None,
         overrides: Variables | None = None,
+        files: Files = None,
         **effort: Unpack[EffortOptions],
     ) -> None:
         checked = Session(variables, limits, dialect, precision, overrides=overrides, **effort)
-        self.effort = checked.effort
+        self.effort, self.files = checked.effort, checked_files(files)
         self._overrides = {dialect: _portable_variables(overrides or {})}
         self.limits, self.dialect, self.precision = checked.limits, checked.dialect, checked.precision
         self.progress = progress
@@ -132,6 +137,7 @@ class SessionBase(ABC):
             own,
             standing,
             own_effort,
+            dict(self.files) if isinstance(self.files, Mapping) else checked_files(self.files),
         )
 
     def _send(self, request: Request[T], cancellation: Cancellation | None = None) -> Reply[T]:

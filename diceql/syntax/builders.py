@@ -72,6 +72,10 @@ def function(
     return tree.Function(start.span.through(body.span), name.value, tuple(parameters), body)
 
 
+def use(start: Token, path: Token) -> tree.Use:
+    return tree.Use(start.span.through(path.span), path.value)
+
+
 def _refuse_repeats(names: list[tree.Name]) -> None:
     seen = set()
     for written in names:

@@ -27,7 +27,7 @@ def classify(text: str) -> list[tuple[str, int, int]]:
     found = [("comment", span.start, span.end) for span in lexer.comments]
     for index, token in enumerate(lexer.tokens, 1):
         kind = _KINDS.get(token.kind.partition("_")[0], "operator")
-        if token.span.text in KEYWORDS or token.kind == "ELSE_IF":
+        if token.span.text in KEYWORDS or token.kind in ("ELSE_IF", "USE"):
             kind = "keyword"
         elif kind == "name" and index < len(lexer.tokens) and lexer.tokens[index].kind == "OPEN":
             kind = "function"

@@ -263,6 +263,8 @@ class Lexer:
             raise ParseError("this text has no closing quote", self.span(start, end), 'end it with " on the same line')
         written = found[1] if found[1] is not None else found[2]
         self._refuse_controls(written, start + 1, "text")
+        if self._line_start is None and self.tokens[-1][:2] == ("NAME", "use"):  # anywhere else it is a name
+            self.tokens[-1] = self.tokens[-1]._replace(kind="USE")
         for escape in re.finditer(r"\\(.)", written):
             self.budget.tick()
             if escape[1] not in '"\\':

@@ -22,6 +22,7 @@ _ANYDICE = r'(?m)^[ \t]*(?:output\b(?![ \t]*=)|function[ \t]*:|loop [A-Z_]+ over
 _ANYDICE_HINT = (
     'this looks like AnyDice: run it with --dialect anydice (dialect="anydice" in Python, :dialect in the REPL)'
 )
+_BARE_USE = r"[ \t]*(?:use|import|include)[ \t]+(?!(?:and|or|vs|as)\b)[\w'\".]"
 _new = tuple.__new__  # twice as fast as calling a NamedTuple
 
 
@@ -38,6 +39,8 @@ def parse(source: Source, budget: Budget) -> Program:
             raise explain(fault, tokens) from None
     except ParseError as error:
         error.hint = anydice_hint(source) or foreign.chat_command_hint(source.text) or error.hint
+        if error.span and re.match(_BARE_USE, source.text[error.span.start - error.column + 1 :]):
+            error.hint = 'for the definitions of a file, write a line such as use "rules.dice"'
         raise
     except LimitError as error:
         raise error.at(Span(source, 0, len(source.text))) from None

@@ -206,7 +206,12 @@ class Query(NamedTuple):
     candidates: tuple[Candidate, ...]
 
 
-Statement: TypeAlias = Assignment | Function | Query
+class Use(NamedTuple):
+    span: Span
+    path: str
+
+
+Statement: TypeAlias = Assignment | Function | Query | Use
 
 
 def unbracketed(node: Node) -> Node:

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import chain
 from typing import NamedTuple
 
 from diceql.api.editing.vocabulary import functions, keywords, words_of
-from diceql.errors import brief
+from diceql.base.files import Files, Reader, loaded_paths
+from diceql.errors import DiceError, Source, Span, brief
 from diceql.results import Definition
 
 _LAST_WORD = re.compile(r"(?<!\w)[^\W\d]\w*\Z")
@@ -32,7 +35,9 @@ class Suggestion(NamedTuple):
     typed: int  # how many characters before the cursor it replaces
 
 
-def suggestions(before_cursor: str, names: Sequence[Definition], dialect: str = "diceql") -> Iterator[Suggestion]:
+def suggestions(
+    before_cursor: str, names: Sequence[Definition], dialect: str = "diceql", files: Files = None
+) -> Iterator[Suggestion]:
     """The ways to finish the word before the cursor, with the user's own names first."""
     line = before_cursor[-_LOOK_BACK:]
     word = _LAST_WORD.search(line)
@@ -41,7 +46,8 @@ def suggestions(before_cursor: str, names: Sequence[Definition], dialect: str = 
         return
     start = word.group() if word else ""
     wants_field = dialect == "diceql" and _BEFORE_FIELD.search(code[: len(code) - len(start)])
-    for text, display, meaning in _fields(code, names) if wants_field else _candidates(code, names, dialect):
+    fields = chain(_fields(code, names), _columns(line, names, files)) if wants_field else ()
+    for text, display, meaning in fields if wants_field else _candidates(code, names, dialect):
         if text.startswith(start):
             yield Suggestion(text, display, meaning, len(start))
 
@@ -50,6 +56,16 @@ def _fields(code: str, names: Sequence[Definition]) -> Iterator[tuple[str, str, 
     """The names of the places in every record that has been written."""
     written = _TEXT_OR_COMMENT["diceql"].sub(" ", "\n".join([code, *(each.text for each in names)]))
     return ((field, field, "") for field in dict.fromkeys(_FIELD.findall(written)))
+
+
+def _columns(line: str, names: Sequence[Definition], files: Files) -> Iterator[tuple[str, str, str]]:
+    from diceql.syntax.sheets import read_sheet
+
+    paths = loaded_paths("\n".join([line, *(each.text for each in names)]))
+    for path in dict.fromkeys(paths) if files is not None else ():
+        with suppress(DiceError):
+            sheet = read_sheet(Reader(files).read(path, Span(Source(""), 0, 0)), only_the_top=True)
+            yield from ((name, name, path) for name in sheet.names)
 
 
 def _candidates(code: str, names: Sequence[Definition], dialect: str) -> Iterator[tuple[str, str, str]]:

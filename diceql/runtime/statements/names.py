@@ -74,7 +74,9 @@ class Course:
 
     def __init__(self, overrides: Mapping[str, Meaning | tree.Assignment], present: Mapping[str, Meaning]) -> None:
         self.overrides = overrides
-        self.assigned: set[str] = set()
+        self.assigned: set[tuple[str, str]] = set()  # by file, since each has its own first assignment
+        self.taken: set[str] = set()  # the files that it has used
+        self.clashes: list[str] = []  # notes for every later result
         self.notes: dict[str, str] = {}
         self._held: dict[str, Meaning] = {}
         for name, override in overrides.items():

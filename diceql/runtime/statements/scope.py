@@ -8,12 +8,13 @@ from functools import partial
 from itertools import repeat
 from typing import TYPE_CHECKING, TypeVar
 
+from diceql.base.files import beside, with_paths
 from diceql.base.precision import Precision
 from diceql.base.recent import SHORT_PROGRAM, Recent
 from diceql.core import advice
 from diceql.core.lowering import Lowering
 from diceql.core.meanings import Meaning, Readers
-from diceql.core.nodes import Node
+from diceql.core.nodes import Node, Noted
 from diceql.distribution import Distribution, weights_of
 from diceql.errors import DiceError, LimitError, brief
 from diceql.limits import Budget, Explanation
@@ -25,7 +26,7 @@ from diceql.runtime.processes.keeping import Kept, Shelf
 from diceql.runtime.statements import export, names, queries, simulating
 from diceql.runtime.statements.queries import RESULT_BYTES, Item, Resolved
 from diceql.runtime.weighing import FIRST_CUT_BITS, memory_of
-from diceql.syntax import tree
+from diceql.syntax import tree, using
 from diceql.values.plain import holds_estimate, to_python
 
 if TYPE_CHECKING:
@@ -34,6 +35,7 @@ if TYPE_CHECKING:
 _T = TypeVar("_T")
 _Answering = Callable[[Iterable[Item], int], Iterator[tuple[Item, Callable[[], _T]]]]  # given a statement's number
 
+_MOST_CLASHES = 10
 _MANY_STATEMENTS = 40  # from here, going through the same names for each result may cost more than looking ahead
 
 
@@ -46,6 +48,7 @@ class Scope:
         self._overrides: dict[str, Meaning | tree.Assignment] = {}  # for the next program only
         self._functions: dict[str, tree.Function] = {}
         self._history: tuple[tuple[Definition, ...], ...] = ()
+        self._used: frozenset[str] = frozenset()  # the files that definitions have come from
         self._resolved: Recent[list[Item]] = Recent()
         self._shelf: Shelf | None = None  # the first scope is every session's, so it keeps no games
 
@@ -58,7 +61,7 @@ class Scope:
     def _copy(self) -> Scope:
         copy = Scope(self._planning)
         copy._names, copy._functions, copy._history = dict(self._names), dict(self._functions), self._history
-        copy._shelf = self._shelf
+        copy._shelf, copy._used = self._shelf, self._used
         return copy
 
     def definitions(self) -> list[Definition]:
@@ -154,7 +157,8 @@ class Scope:
             for number, statement in enumerate(program.statements):
                 budget.tick()
                 if not isinstance(statement, tree.Query):
-                    if any(statement.name in known for known in (scope._names, scope._functions, SIGNATURES)):
+                    known = (scope._names, scope._functions, SIGNATURES)
+                    if isinstance(statement, tree.Use) or any(statement.name in each for each in known):
                         lowering = None
                     list(scope._define(statement, course, budget))
                 elif not statement.loops and not course.notes:
@@ -201,7 +205,10 @@ class Scope:
                     scope = self._copy() if scope is self else scope
                     defined += scope._define(statement, course, budget)
                 elif answer:
-                    for item, work in answer(scope._items(statement, course.notes, budget, ahead.get(number)), number):
+                    items = scope._items(statement, course.notes, budget, ahead.get(number))
+                    for note in course.clashes:
+                        items = map(partial(_noted, note), items)
+                    for item, work in answer(items, number):
                         where = item.written
                         answers.append(work())
             except DiceError as error:
@@ -220,17 +227,24 @@ class Scope:
         return answers, scope
 
     def _define(
-        self, statement: tree.Assignment | tree.Function, course: names.Course, budget: Budget
+        self, statement: tree.Assignment | tree.Function | tree.Use, course: names.Course, budget: Budget
     ) -> Iterator[Definition]:
         self._resolved.clear()
-        name = statement.name
+        if isinstance(statement, tree.Use):
+            for each in using.definitions(statement, course.taken, budget):
+                self._used |= {each.span.source.name}
+                yield from self._define(each, course, budget)
+            return
+        name, file = statement.name, statement.span.source.name
+        if self._used and name not in course.overrides:
+            self._note_clash(statement, course)
         if isinstance(statement, tree.Function):
             self._functions[name] = statement
-            yield Definition(name, "function", statement.span.text, advice.signature(statement))
+            yield Definition(name, "function", _text(statement), advice.signature(statement))
             return
         old, override = self._names.get(name), course.overrides.get(name)
-        new = names.assigned(statement, name not in course.assigned, self._names, self._functions, budget)
-        course.assigned.add(name)
+        new = names.assigned(statement, (file, name) not in course.assigned, self._names, self._functions, budget)
+        course.assigned.add((file, name))
         if override and names.gives_way(new, Readers(budget)):
             new = override if isinstance(override, Meaning) else self._in_place(override, budget)
             course.hold(new)
@@ -238,7 +252,15 @@ class Scope:
             course.follow(old, new)
         self._names[name] = new
         if new is not old or not new.definition:
-            yield Definition(name, "value", (new.definition or statement).span.text)
+            yield Definition(name, "value", _text(new.definition or statement))
+
+    def _note_clash(self, new: tree.Assignment | tree.Function, course: names.Course) -> None:
+        value = self._names.get(new.name)
+        old = self._functions.get(new.name) if isinstance(new, tree.Function) else value and value.definition
+        if old and len(files := {old.span.source.name, new.span.source.name}) > 1 and files & self._used:
+            first, second = (brief(each.span.source.name, 80) or "this program" for each in (old, new))
+            if len(course.clashes) < _MOST_CLASHES:
+                course.clashes.append(f"{second} defines {brief(new.name)} again, in place of the one from {first}")
 
     def _in_place(self, statement: tree.Assignment, budget: Budget) -> Meaning:
         """The present meaning, if the statement has just made that."""
@@ -256,7 +278,19 @@ class Scope:
         if ahead or query.loops or notes or len(query.span.source.text) > SHORT_PROGRAM:
             return made
         key = (query.span.source.text, query.span.source.name, query.span.start)
-        return self._resolved.get(key) or self._resolved.offer(key, [*made])
+        if kept := self._resolved.get(key):
+            return kept
+        items = [*made]
+        return items if budget.files and budget.files.texts else self._resolved.offer(key, items)  # a file may change
+
+
+def _text(statement: tree.Assignment | tree.Function) -> str:
+    """Ready to run again outside its file."""
+    return with_paths(statement.span.text, partial(beside, statement.span.source.name))
+
+
+def _noted(note: str, item: Item) -> Item:
+    return item._replace(node=Noted(item.node.span, item.node, note))
 
 
 def _explain(item: Item, distribution: Distribution, explanation: Explanation) -> None:

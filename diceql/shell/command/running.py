@@ -11,6 +11,7 @@ from itertools import chain, islice
 from typing import TypeVar
 
 from diceql.api.session import Session, parse
+from diceql.base.files import Disk, UnreadableFileError
 from diceql.errors import DiceError, LimitError, Source, printable
 from diceql.limits import Budget, Effort, Limits, ProgressCallback
 from diceql.output.options import Options
@@ -19,7 +20,7 @@ from diceql.results import Program, Result, Roll
 from diceql.shell.command.arguments import Arguments, UsageError, help_text, parse_arguments
 from diceql.shell.command.forking import Work, run_forked, run_here
 from diceql.shell.command.settings import idle_notes, read_settings
-from diceql.shell.files import STANDARD_INPUT, UnreadableFileError, parse_source, read_source
+from diceql.shell.files import STANDARD_INPUT, parse_source, read_source
 from diceql.shell.interrupts import INTERRUPTED
 from diceql.shell.progress import Meter
 from diceql.shell.terminal import abandon, enable_escapes, is_terminal, set_encoding, terminal_options, write
@@ -80,7 +81,7 @@ def _command(arguments: Sequence[str], run: Callable[[Work, Meter], int]) -> int
     set_encoding(sys.stdout, chosen.format)
     options = terminal_options(sys.stdout, Options(chosen.format, chosen.view, chosen.fractions, chosen.all))
     meter, limits = Meter(), Limits(chosen.max_seconds, chosen.max_memory_mb)
-    session = Session(None, limits, chosen.dialect or "diceql", chosen.precision, meter.update)
+    session = Session(None, limits, chosen.dialect or "diceql", chosen.precision, meter.update, files=Disk())
     session.effort = Effort(chosen.trials, chosen.seed or 0, chosen.jobs)
     if chosen.plot is not None:
         _plot(chosen.plot, chosen.view, None)
@@ -114,8 +115,9 @@ def _prompt(chosen: Arguments, sources: list[Source], session: Session, options:
     if programs:
         session.dialect = programs[-1].dialect
     dialects = dict.fromkeys(program.dialect for program in programs) or [session.dialect]
-    settings = {dialect: read_settings(chosen.define, dialect, programs, session.limits) for dialect in dialects}
-    _say(f"note: {note}" for note in (idle_notes(chosen.define, programs) if chosen.file else ()))
+    whole = _with_used(session, chosen.define, programs)
+    settings = {dialect: read_settings(chosen.define, dialect, whole, session.limits) for dialect in dialects}
+    _say(f"note: {note}" for note in (idle_notes(chosen.define, whole) if chosen.file else ()))
     first = [assignment for each in settings.values() for assignment in each.first]
     overrides = {dialect: each.overrides for dialect, each in settings.items()}
     return run_repl(session, options, meter, first, overrides, programs)
@@ -129,7 +131,8 @@ def _answer(
     explanation: list[str] = []
     with _pointing_to_file_option(chosen.program):
         programs = _programs(chosen, sources, session.limits)
-        _set_names(session, chosen.define, programs)
+        whole = _with_used(session, chosen.define, programs)
+        _set_names(session, chosen.define, whole)
         if chosen.roll:
             chunks = render_rolls(_started(_rolls(session, programs, chosen, notes)), options)
         else:
@@ -148,7 +151,7 @@ def _answer(
     def show() -> None:
         _print(chunks)
         _say(map(printable, explanation))
-        _say(f"note: {note}" for note in [*(idle_notes(chosen.define, programs) if chosen.define else ()), *notes])
+        _say(f"note: {note}" for note in [*(idle_notes(chosen.define, whole) if chosen.define else ()), *notes])
 
     return show
 
@@ -166,6 +169,11 @@ def _pointing_to_file_option(program: str | None) -> Iterator[None]:
 def _started(items: Iterator[_T]) -> Iterator[_T]:
     """The same items, with the first already made: that is where the time goes and where most errors arise."""
     return chain(list(islice(items, 1)), items)
+
+
+def _with_used(session: Session, settings: list[str], programs: list[Program]) -> list[Program]:
+    """All the statements whose names `-D` may set."""
+    return list(map(session.with_used, programs)) if settings else programs
 
 
 def _set_names(session: Session, texts: list[str], programs: list[Program]) -> None:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from diceql.api.overrides import assigned_names, statement_texts, unmentioned
 from diceql.api.session import Session, parse
+from diceql.base.files import Disk
 from diceql.errors import DiceError, EvaluationError, LimitError, brief
 from diceql.limits import Limits
 from diceql.results import Program
@@ -23,7 +24,7 @@ class Settings(NamedTuple):
 
 def read_settings(texts: Iterable[str], dialect: str, programs: Sequence[Program], limits: Limits) -> Settings:
     """The last setting of a name holds. One that reads a program's names runs only in that name's place there."""
-    settings, trial = Settings([], {}), Session(limits=limits)
+    settings, trial = Settings([], {}), Session(limits=limits, files=Disk())
     assigned = assigned_names(each for program in programs if program.dialect == dialect for each in program.statements)
     for text in texts:
         name, assignment = _assignment(text, dialect, limits)

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 from diceql.api.session import Session, Variables, parse
+from diceql.base.files import Disk, Files
 from diceql.base.precision import Precision
 from diceql.errors import DiceError, EvaluationError, Source
 from diceql.isolated.journal import Defined, Step
@@ -44,8 +45,8 @@ class Entry(NamedTuple):
     def parsed(self) -> Program:
         return parse(self.source.text, self.dialect, self.limits, self.source.name)
 
-    def step(self, statements: slice = slice(None)) -> Defined:
-        return Defined(self.dialect, self.limits, self.source, statements, self.overrides)
+    def step(self, files: Files, statements: slice = slice(None)) -> Defined:
+        return Defined(self.dialect, self.limits, self.source, statements, self.overrides, files)
 
 
 class Entered(NamedTuple):
@@ -101,7 +102,7 @@ def _before(workspace: Workspace, entry: Entry, result: Result) -> list[Definiti
     if not result.bindings:
         return []
     session = _draft(workspace, entry)
-    entry.step(slice(result.statement)).apply(session)
+    entry.step(Disk(), slice(result.statement)).apply(session)
     return session.definitions()
 
 
@@ -187,6 +188,7 @@ def preview_entry(workspace: Workspace, entry: Entry, earlier: Iterable[str], wi
 
 def _draft(workspace: Workspace, entry: Entry) -> Session:
     session = workspace.draft(entry.limits, entry.dialect, entry.precision, entry.effort)
+    session.files = Disk()
     session.set_overrides(entry.overrides or {})
     return session
 
@@ -198,14 +200,14 @@ def _commit(
 
     Returns a note where `ans` could not be set.
     """
-    before = _draft(workspace, entry)
+    before, read = _draft(workspace, entry), session.files_read
     old, new = before.definitions(), session.definitions()
-    steps: list[Step] = [entry.step()] if new != old else []
+    steps: list[Step] = [entry.step(read)] if new != old else []
     if ans and entry.dialect == "diceql" and all(definition.name != answer.NAME for definition in new[len(old) :]):
-        with_ans: list[Step] = [Defined(entry.dialect, entry.limits, Source(ans, answer.NAME))]
+        with_ans: list[Step] = [Defined(entry.dialect, entry.limits, Source(ans, answer.NAME), files=read)]
         if steps:  # a later statement may redefine a name that the result used
-            with_ans = [entry.step(slice(position)), *with_ans]
-            with_ans += [entry.step(slice(position, None))] if position else []
+            with_ans = [entry.step(read, slice(position)), *with_ans]
+            with_ans += [entry.step(read, slice(position, None))] if position else []
         try:
             for step in with_ans:
                 step.apply(before)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Mapping
 from functools import partial
 from itertools import count
@@ -9,6 +10,7 @@ from typing import NamedTuple, Self
 
 from diceql.api.presenting import latest_definitions
 from diceql.api.session import Session, Variables
+from diceql.base.files import with_paths
 from diceql.errors import EvaluationError, Source
 from diceql.isolated.journal import Defined, Journal
 from diceql.isolated.replica import UNLIMITED, Replica, Reply
@@ -68,12 +70,13 @@ class Workbench:
         return latest_definitions(self._state.definitions.get(self.dialect, []))
 
     def statements(self, dialect: str) -> list[Definition]:
-        """What a file needs to rebuild the dialect's names."""
+        """What a file needs to rebuild the dialect's names, wherever it is saved."""
         journal = self._state.journal
         answers = {
             step.source.text for step in journal if isinstance(step, Defined) and step.source.name == answer.NAME
         }
-        return saving.without_unused_answers(self._state.definitions.get(dialect, []), answers)
+        needed = saving.without_unused_answers(self._state.definitions.get(dialect, []), answers)
+        return [each._replace(text=with_paths(each.text, os.path.abspath)) for each in needed]
 
     def run(
         self, source: Source, dialect: str | None = None, search: Search | None = None, overridden: bool = False

@@ -9,12 +9,14 @@ from prompt_toolkit.completion import CompleteEvent, Completer, Completion, Path
 from prompt_toolkit.document import Document
 
 from diceql.api import editing
+from diceql.base.files import Disk
 from diceql.shell.repl import help_pages
 from diceql.shell.repl.bench.workbench import Workbench
 from diceql.shell.repl.commands import COMMANDS
 from diceql.shell.repl.entries import TAKE_A_PROGRAM
 
 _COMMAND = re.compile(r"\s*:(\S*)(\s+)?(.*)")
+_OPEN_PATH = re.compile(r'(?<![\w.])(?:use\s*|load\(\s*)"([^"]*)\Z')
 
 
 class PromptCompleter(Completer):
@@ -24,6 +26,8 @@ class PromptCompleter(Completer):
     def get_completions(self, document: Document, complete_event: CompleteEvent) -> Iterable[Completion]:
         line = document.current_line_before_cursor
         typed = _COMMAND.match(line)
+        if path := _OPEN_PATH.search(line):
+            return PathCompleter().get_completions(Document(path[1]), complete_event)
         if not typed:
             return self._names(line)
         name, space, argument = typed.groups()
@@ -44,7 +48,7 @@ class PromptCompleter(Completer):
         return (Completion(choice, -len(argument)) for choice in choices if choice.startswith(argument))
 
     def _names(self, line: str) -> Iterator[Completion]:
-        for each in editing.suggestions(line, self._workbench.names(), self._workbench.dialect):
+        for each in editing.suggestions(line, self._workbench.names(), self._workbench.dialect, Disk()):
             yield Completion(each.text, -each.typed, each.display, each.meaning)
 
 
