@@ -18,7 +18,7 @@ from diceql.output.content.subjects import LabelledAs
 from diceql.output.options import Options
 from diceql.values import algebra, operators
 from diceql.values.algebra import Operation, Side
-from diceql.values.answer import Answer, callback
+from diceql.values.answer import Answer, as_chance, callback
 from diceql.values.exchange import exported, imported
 from diceql.values.outcomes import Outcome, in_written_order
 from diceql.values.plain import Value, from_python, is_number, to_python, whole
@@ -159,7 +159,8 @@ class Distribution(Answer):
             weights.extent,
             weights.source,
         )
-        return _restored, (state, self._notes, self._estimate, self._text_order, self._causes, self._sampling)
+        more = self._text_order, self._causes, self._sampling, self._is_chance
+        return _restored, (state, self._notes, self._estimate, *more)
 
     def __repr__(self) -> str:
         kind = "exact" if self.exact else f"simulated in {self.trials:,} trials" if self.sampled else "not exact"
@@ -226,8 +227,9 @@ def _restored(
     text_order: tuple[str, ...],
     causes: tuple[str, ...] = (),
     sampling: Sampling | None = None,
+    is_chance: bool = False,
 ) -> Distribution:
-    return Distribution(Weights(*state), notes, estimate, text_order, causes, sampling)
+    return as_chance(Distribution(Weights(*state), notes, estimate, text_order, causes, sampling), is_chance)
 
 
 def _weighed(data: object) -> Weights:

@@ -9,11 +9,13 @@ from types import ModuleType
 
 from diceql.errors import LimitError, printable
 from diceql.limits import Budget, Limits
+from diceql.output.content.grouping import bindings_text, by_name
 from diceql.output.content.subjects import Labelled, Rolled
 from diceql.output.options import FORMATS, VIEWS, Options, check_choice
 
 _ROW_SECONDS, _DIGIT_SECONDS, _ROW_BYTES, _DIGITS_PER_BIT = 2e-6, 4e-9, 200, 0.3
 _OUTCOME_SECONDS = 3e-7  # to sum it up, whether or not it gets a row
+UNMET = "expectation not met: "  # how the note of a false `expect` starts
 _LESS = "print the folded table or only the summary, or raise the limit"
 
 
@@ -61,7 +63,12 @@ def render_rolls(rolls: Iterable[Rolled], options: Options) -> Iterator[str]:
 
 def notes_of(results: Iterable[Labelled]) -> list[str]:
     """The results' notes, each once, safe to print and without a prefix."""
-    return list(dict.fromkeys(printable(note) for result in results for note in result.distribution.notes))
+    notes = (
+        f"{note} (for {bindings_text(result.bindings)})" if result.bindings and note.startswith(UNMET) else note
+        for result in by_name(list(results))
+        for note in result.distribution.notes
+    )
+    return list(dict.fromkeys(map(printable, notes)))
 
 
 def _format(options: Options) -> ModuleType:

@@ -9,6 +9,7 @@ from fractions import Fraction
 from diceql.errors import display_width, printable
 from diceql.output.numbers import decimal, shortened
 from diceql.values.outcomes import Outcome, spell, spell_places
+from diceql.values.record import fields_of
 
 CELL_DIGITS = 24  # a number with more digits is shortened in a table's cell
 ALL_DIGITS = math.inf
@@ -25,6 +26,17 @@ class Rounded(Fraction):
 
     def __str__(self) -> str:
         return decimal(self, ESTIMATE_DIGITS)
+
+
+def is_long(number: Fraction) -> bool:
+    """Whether a label is clearer with its decimal."""
+    return number.denominator >= 10**6
+
+
+def name_of(value: object) -> str:
+    """The text in a record's place `name`, if any."""
+    name = dict(zip(fields_of(value), value, strict=False)).get("name") if isinstance(value, tuple) else None
+    return name if isinstance(name, str) else ""
 
 
 def outcome_text(outcome: Outcome, estimate: bool = False, most: float = ALL_DIGITS) -> str:

@@ -36,6 +36,7 @@ _LEAST_TIED_SHARE = 1e-6
 _UNLIMITED = Limits(math.inf, math.inf)
 
 _T = TypeVar("_T")
+_A = TypeVar("_A", bound="Answer")
 
 
 class Answer:
@@ -46,6 +47,7 @@ class Answer:
         "_bounded",
         "_causes",
         "_estimate",
+        "_is_chance",
         "_moments",
         "_notes",
         "_sampling",
@@ -72,6 +74,7 @@ class Answer:
         self._estimate = estimate
         self._text_order = text_order
         self._causes = causes if estimate else ()
+        self._is_chance = False
         self._ascending: list[Outcome] | None = None
         self._moments: Moments | None = None
 
@@ -456,6 +459,17 @@ def _lack_of_trials(figures: Moments, subject: str) -> str:
         if isinstance(figure, Missing)
     ]
     return f"the {missing[0]} of {subject} is left out: {simulated.RARE_GAMES}" if missing else ""
+
+
+def asks_chance(answer: Answer) -> bool:
+    """Whether its program asked for a chance, however indirectly."""
+    return answer._is_chance
+
+
+def as_chance(answer: _A, is_chance: bool) -> _A:
+    """For one that has just been made."""
+    answer._is_chance = is_chance
+    return answer
 
 
 def sampling_of(answer: Answer) -> Sampling | None:

@@ -18,6 +18,7 @@ from diceql.output.content.grouping import (
     bindings_text,
     by_field,
     by_item,
+    by_name,
     groups_of,
     is_chance,
     item_title,
@@ -48,7 +49,7 @@ _FINEST = 10**9  # an axis can't label steps this many times smaller than its nu
 def charts_of(results: Sequence[Labelled], view: str = "exactly", slices: int = _SLICES) -> list[Chart | HeatMap]:
     """A chart for each group of results, or a heat map for each of its grids. A series keeps two points a slice."""
     charts: list[Chart | HeatMap] = []
-    for group in (part for whole in groups_of(results) for part in _parts(whole)):
+    for group in (part for whole in groups_of(by_name(results)) for part in _parts(whole)):
         remarks: list[str] = []
         if single_values(group) or view == "summary":
             group = by_field(group)

@@ -5,12 +5,14 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from fractions import Fraction
 from itertools import accumulate, groupby
 from typing import TypeVar
 
 from diceql.output.content.intervals import is_value
 from diceql.output.content.subjects import Labelled
-from diceql.output.spelling import one_line, shown
+from diceql.output.spelling import Rounded, is_long, name_of, one_line, shown
+from diceql.values.answer import asks_chance
 from diceql.values.outcomes import Outcome
 
 Group = Sequence[Labelled]
@@ -30,6 +32,23 @@ def groups_of(results: Iterable[Labelled]) -> list[Group]:
             groups.append(group)
         gathering = loose
     return list(groups)
+
+
+def by_name(results: Group) -> Group:
+    """With the values of a `for` as a reader wants them: records by names that tell them apart, fractions short."""
+    meant: dict[tuple[int, str, Outcome], set[Outcome]] = {}
+    for result in results:
+        for name, value in result.bindings:
+            meant.setdefault((result.statement, name, _heading(value)), set()).add(value)
+    alike = {key[:2] for key, values in meant.items() if len(values) > 1}
+    return [
+        each._replace(bindings=tuple((n, v if (each.statement, n) in alike else _heading(v)) for n, v in each.bindings))
+        for each in results
+    ]
+
+
+def _heading(value: Outcome) -> Outcome:
+    return Rounded(value) if isinstance(value, Fraction) and is_long(value) else name_of(value) or value
 
 
 def single_values(group: Group) -> bool:
@@ -124,7 +143,8 @@ def by_field(results: Group, alone: bool = True) -> list[Labelled]:
 
 def is_chance(result: Labelled) -> bool:
     """Whether a single value is a chance, and so reads best as a percentage."""
-    return _is_call(result, "P|reach") and result.distribution.numeric and 0 <= result.distribution.value <= 1
+    asked = _is_call(result, "P|reach") or (bool(result.expression) and asks_chance(result.distribution))
+    return asked and result.distribution.numeric and 0 <= result.distribution.value <= 1
 
 
 def is_choice(result: Labelled) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from diceql.output.content.grids import grid_values
-from diceql.output.content.grouping import Group, all_pairs, by_field, full_labels, groups_of, single_values
+from diceql.output.content.grouping import Group, all_pairs, by_field, by_name, full_labels, groups_of, single_values
 from diceql.output.content.intervals import SIMULATION
 from diceql.output.content.subjects import Labelled
 from diceql.output.options import Options
@@ -15,7 +15,7 @@ from diceql.output.tables.values import value_sections
 
 
 def sections_of(results: Sequence[Labelled], options: Options) -> Iterator[Section]:
-    groups = groups_of(results)
+    groups = groups_of(by_name(results))
     for group in groups:
         sections = _sections(group, options, alone=len(groups) == 1)
         yield from _announced(list(sections)) if any(each.distribution.sampled for each in group) else sections

@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
+from fractions import Fraction
 from functools import reduce
 
 from diceql.base.estimate import Estimate, between
 from diceql.core.signatures import Kind, Parameter
 from diceql.errors import EvaluationError
+from diceql.kernels import moments
+from diceql.output.numbers import decimal
 from diceql.runtime.evaluator import Evaluator
-from diceql.runtime.machine import Work
+from diceql.runtime.machine import Steps, Work, finished
 from diceql.runtime.rules.declare import Site, builtin
+from diceql.runtime.rules.dice import weighted
 from diceql.values import lifted, operators
+from diceql.values.inexact import ON_A_ROOT
 from diceql.values.lifted import Total
-from diceql.values.plain import Value, bounded, describe, number, whole
+from diceql.values.plain import FALSE, TRUE, Value, bounded, describe, number, whole
 
 _X = Parameter("x", Kind.TOTAL)
 _SEVERAL = (Parameter("a", Kind.TOTAL), Parameter("b", Kind.TOTAL))
@@ -48,6 +53,32 @@ def _round(site: Site, x: Total, places: Value) -> Total:
     if type(x) is Estimate and isinstance(site.machine, Evaluator) and site.machine.simulated:
         return between(*(number(operators.rounded_to(end, decimals, budget), "rounded") for end in (x.low, x.high)))
     return lifted.apply_rising(lambda value: operators.rounded_to(value, decimals, budget), x, budget)
+
+
+@builtin("sqrt", "numbers", [_X], "The square root; an estimate where that is irrational.", "sqrt(d6)", diceless=True)
+def _sqrt(site: Site, x: Total) -> Total:
+    machine = site.machine
+    bits = machine.cut_bits + 14 if isinstance(machine, Evaluator) else 70
+
+    def root(value: Value) -> Value:
+        if (square := bounded(value, "given to sqrt")) < 0:
+            raise EvaluationError(f"{describe(value)} has no square root", hint="write sqrt(abs(x)) or sqrt(max(x, 0))")
+        machine.budget.tick()
+        if type(found := moments.root(square, bits)) is Estimate and type(square) is not Estimate:
+            machine.causes[ON_A_ROOT] = None
+        return found
+
+    return lifted.apply(root, x, machine.budget)
+
+
+@builtin("chance", "numbers", [Parameter("p", Kind.NUMBER)], "A roll that is true with that chance.", "chance(0.25)")
+def _chance(site: Site, p: Value) -> Steps[Total]:
+    machine, share = site.machine, number(p, "used as a chance")
+    if not 0 <= share <= 1:
+        hint = f"for {decimal(share)}% write chance({decimal(Fraction(share, 100))})" if 1 < share <= 100 else ""
+        raise EvaluationError(f"a chance is from 0 to 1, not {describe(p)}", hint=hint)
+    die = weighted([(TRUE, share), (FALSE, 1 - share)])
+    return machine.total((yield from finished(machine.dice(die, 1, site.span, site.span))))
 
 
 def _extreme(site: Site, highest: bool, totals: tuple[Total, ...]) -> Total:

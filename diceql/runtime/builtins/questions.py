@@ -111,6 +111,8 @@ def _wanted(found: Value | Unsettled, rolls: Sequence[Measured], evaluator: Eval
     if not isinstance(found, Estimate | Unsettled):
         return 0
     if not any(roll.rests_on_cut() for roll in rolls):
+        if evaluator.simulated and isinstance(found, Estimate):
+            return 0  # it is as rough as the trials are, and solving is what they were to spare
         return EXACTLY if isinstance(found, Unsettled) or found.digits < _FLOAT_DIGITS else 0
     if isinstance(found, Unsettled):
         return found.deeper
@@ -242,6 +244,22 @@ def _end(roll: Measured, highest: bool) -> Value:
         f"this endless roll has no known {name}",
         hint=f"ask for a quantile, as in quantile(x, {near}), or give it a depth",
     ).within(_farther(roll) if roll.is_numeric() and roll.limit(highest) is not None else 0)
+
+
+@_question("mode", "The least of the likeliest outcomes.", "mode(4d6kh3)", _X)
+def _mode(roll: Measured) -> Value:
+    weights = roll.table
+    doubt = moments.doubt(weights) * Fraction(weights.total)
+    top = Fraction(max(weights.table.values(), default=0))
+    least = top - 2 * (doubt + top * Fraction(moments.FLOAT_ROUNDING)) if weights.floats else top - doubt
+    likeliest: list[Value] = [outcome for outcome, weight in weights.table.items() if weight >= least]
+    first = min(likeliest, key=rank, default=None)
+    if first is not None and (weights.exact or (least > 0 and len(likeliest) == 1)):
+        return first
+    error = Unsettled("the likeliest outcomes of this roll are too close to tell apart", hint="give it a depth")
+    if first is None or least <= 0 or weights.floats or _farther(roll):
+        raise error.within(_farther(roll))
+    return first  # chances that agree this far into an endless roll are a tie
 
 
 @_question("minimum", "The least possible outcome.", "minimum(2d6 - d4)", _X)

@@ -100,7 +100,8 @@ class Account:
         for handful in handfuls:
             budget.tick()
             tag = f"[{brief(handful.tag)}]" if handful.tag and handful.label else ""
-            lines.append(f"  {brief(handful.span.text)}{tag}: {_listing(handful, budget)}")
+            who = f"{handful.who}: " if handful.who else ""
+            lines.append(f"  {who}{brief(handful.span.text)}{tag}: {_listing(handful, budget)}")
         return "\n".join(map(printable, lines))
 
 

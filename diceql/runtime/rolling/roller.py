@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, cast
 
 from diceql.core import nodes
 from diceql.core.facts import Facts
 from diceql.core.nodes import Invoke, Let, Node
-from diceql.errors import DiceError, LimitError
+from diceql.errors import DiceError, LimitError, brief
 from diceql.limits import UNEXPLAINED, Budget
+from diceql.output.spelling import name_of
 from diceql.pools.trees import Pool
 from diceql.runtime import options
 from diceql.runtime.environment import EMPTY, Env, Holdable, Thunk
@@ -39,6 +41,8 @@ class Roller(Throwing):
         self._root_env = env
         self._calls = 0
         self._doubted = False
+        self._functions: dict[Node, str] = {}  # by their bodies
+        self._who, self._credited = "", 0  # whom dice are now thrown for, and how many handfuls have been told
 
     def shortcut(self, node: Node, env: Env) -> Steps[Result]:
         return self.recorder.record(node, env, RULES[type(node)](node, self, env), self._items)
@@ -60,6 +64,7 @@ class Roller(Throwing):
         try:
             while let.given and not (yield from condition(self, let.given, inner, '"given"')):
                 self.recorder.forget(mark)
+                self._credited = min(self._credited, mark[0])
                 self.budget.kept, tries = kept, tries + 1
                 self._go_on(tries, LONG_CHAIN)
                 inner = yield from self._bound(let, env, 0, let.conditioned)
@@ -67,7 +72,20 @@ class Roller(Throwing):
             if error.hint == UNEXPLAINED and tries > _MANY_TRIES:
                 error.hint = f"none of {tries:,} rolls met the condition; loosen it, or ask for the odds and not a roll"
             raise
-        return (yield let.body, (yield from self._bound(let, inner, let.conditioned, len(let.bindings))))
+        inner = yield from self._bound(let, inner, let.conditioned, len(let.bindings))
+        if type(let.body) is Invoke or not _names(inner.values[len(env.values) :]):
+            return (yield let.body, inner)
+        outer = self._credit(_names(inner.values))
+        result = yield let.body, inner
+        self._credit(outer)
+        return result
+
+    def _credit(self, who: str) -> str:
+        """Dice are thrown for these from now on. Gives those that they were thrown for until now."""
+        for handful in self.handfuls[self._credited :]:
+            handful.who = self._who
+        before, self._who, self._credited = self._who, who, len(self.handfuls)
+        return before
 
     def _bound(self, let: Let, env: Env, start: int, stop: int) -> Steps[Env]:
         for binding in let.bindings[start:stop]:
@@ -85,14 +103,20 @@ class Roller(Throwing):
         return env
 
     def call(self, invoke: Invoke, arguments: Env) -> Work:
+        self._functions[invoke.routine.body] = invoke.routine.name
         call = Call(invoke.routine.body, arguments.values, arguments.rolled)
         return call if invoke in self.facts.tails else self._follow(call)
 
     def _follow(self, result: Result) -> Steps[Result]:
+        outer = self._who
         while type(result) is Call:
+            if names := _names(result.values):
+                self._credit(f"{self._functions[result.node]}({names})")
             self._calls += 1
             self._go_on(self._calls, _DEEP_CALLS)
             result = yield result.node, Env(result.values, result.rolled)
+        if self._who != outer:
+            self._credit(outer)
         return result
 
     def choose(self, decision: nodes.Choose, over: Pool | None, env: Env, report: bool) -> Steps[Result]:
@@ -131,6 +155,10 @@ class Roller(Throwing):
                 Handful(node.span, None, [Throw(result.values if type(result) is Pool else self.total(result))])
             )
         return result
+
+
+def _names(values: Sequence[Holdable]) -> str:
+    return ", ".join([brief(name) for value in values if isinstance(value, tuple) and (name := name_of(value))])
 
 
 def doubt(facts: Facts, root: Node, env: Env, budget: Budget) -> None:

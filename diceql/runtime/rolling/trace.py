@@ -79,6 +79,7 @@ def _decimal(number: Exact) -> str:
 class Handful:
     """The dice of one mention. With no `label` it is a decision, or a tagged value that had no dice."""
 
+    who = ""  # the named records that it was thrown for
     told: tuple[RolledDie, ...] | None = None
 
     def __init__(

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
+from fractions import Fraction
 from functools import partial
 from typing import cast
 
-from diceql.base.estimate import Bounded
+from diceql.base.estimate import Bounded, Exact
 from diceql.core import nodes
 from diceql.core.nodes import Node
 from diceql.errors import DiceError, EvaluationError, Span
@@ -22,10 +24,11 @@ from diceql.syntax.quoting import quoted, unused
 from diceql.values import lifted, operators
 from diceql.values.lifted import Total
 from diceql.values.linear import Linear, RolledCount, lazily
-from diceql.values.plain import Value, bounded, comparable, whole
+from diceql.values.plain import Value, bounded, comparable, number, whole
 from diceql.values.tests import Comparison
 
 _SIZE_FIRST = "roll the size first"
+_REPEATS = "a face's number of repeats"
 _DEEPEST_COUNT = 30  # of counts within counts that wait for their tables
 
 
@@ -56,7 +59,7 @@ def _range_pool(node: nodes.RangePool, machine: Machine, env: Env) -> Steps[Resu
 
 
 def die_of(machine: Machine, node: nodes.DieNode, env: Env, dice: Span | None = None) -> Steps[Die]:
-    """`dice` has the count and the modifiers too, for a hint to keep."""
+    """`dice` has the count and the modifiers too, for a hint to keep. Without it the faces are cards, and so whole."""
     try:
         if type(node) is nodes.NumberedDie:
             return node.faces
@@ -64,7 +67,7 @@ def die_of(machine: Machine, node: nodes.DieNode, env: Env, dice: Span | None = 
             return (yield from whole_range(machine, node.ends, env))
         if type(node) is nodes.SizedDie:
             return (yield from _sized_die(machine, node.size, env, dice or node.span))
-        return (yield from _listed_die(machine, node.entries, env))
+        return (yield from _listed_die(machine, node.entries, env, are_cards=dice is None))
     except DiceError as error:
         raise error.at(node.span) from None
 
@@ -85,7 +88,7 @@ def _sized_die(machine: Machine, size: Node, env: Env, dice: Span) -> Steps[Die]
     return Uniform(1, sides)
 
 
-def _listed_die(machine: Machine, entries: Sequence[tuple[Node, Node | None]], env: Env) -> Steps[Die]:
+def _listed_die(machine: Machine, entries: Sequence[tuple[Node, Node | None]], env: Env, are_cards: bool) -> Steps[Die]:
     if len(entries) == 1 and entries[0][1] is None and type(entries[0][0]) is not nodes.Interval:
         return machine.thunk(entries[0][0], env)
     listed = []
@@ -99,10 +102,19 @@ def _listed_die(machine: Machine, entries: Sequence[tuple[Node, Node | None]], e
                 face = yield from fixed(machine, faces, env, "one face among others", hint)
         except DiceError as error:
             raise error.at(faces.span) from None
-        times = (yield from whole_fixed(machine, repeats, env, "a face's number of repeats", 0)) if repeats else 1
-        if times:
-            listed.append((face, times))
-    if not listed:
+        times = (yield from fixed(machine, repeats, env, _REPEATS)) if repeats else 1
+        try:
+            is_share = type(times) is Fraction and times > 0 and not are_cards
+            listed.append((face, number(times, "a weight") if is_share else whole(times, _REPEATS, 0)))
+        except DiceError as error:
+            raise error.at((repeats or faces).span) from None
+    return weighted(listed)
+
+
+def weighted(faces: Sequence[tuple[Value | Uniform, Exact]]) -> Listed:
+    """A die with a whole number of each face, in these proportions."""
+    scale = math.lcm(*(weight.denominator for _, weight in faces))
+    if not (listed := [(face, int(weight * scale)) for face, weight in faces if weight]):
         raise EvaluationError("a die needs at least one face", hint="list some, as in d{1, 1, 2} or deck(1..13: 4)")
     return Listed(tuple(listed))
 

@@ -79,6 +79,8 @@ class Questions:
         first, *more = (self._counts(machine, thunk) for thunk in thunks)
         if name == "distance":
             return _distance(first, more[0])
+        if name == "mode":
+            return _mode(first)
         if name in ("median", "quantile"):
             return _quantile(first, bounded(others[0], "used as a quantile") if others else Fraction(1, 2))
         for outcome in first if name == "P" else ():
@@ -140,6 +142,15 @@ def _quantile(counts: Counter[Value], share: Bounded) -> Value:
     if isinstance(low, int | Fraction) and isinstance(high, int | Fraction):
         return between(low, high)
     raise EvaluationError("the trials leave this quantile open", hint=_MORE_TRIALS)
+
+
+def _mode(counts: Counter[Value]) -> Value:
+    """Only where it leads the runner-up by more than luck would."""
+    (first, most), (second, fewer) = [*counts.most_common(2), (0, 0)][:2]
+    if most - fewer <= simulated.Z * (most + fewer) ** 0.5:
+        rival = f": {describe(first)} and {describe(second)} came up about as often" * bool(fewer)
+        raise EvaluationError(f"the trials leave the mode open{rival}", hint=f"{_MORE_TRIALS}, or ask for the median")
+    return first
 
 
 def _distance(a: Counter[Value], b: Counter[Value]) -> Value:

@@ -8,14 +8,20 @@ from diceql.base.precision import Precision
 from diceql.distribution import Distribution
 from diceql.errors import LimitError
 from diceql.limits import Budget
+from diceql.runtime.builtins.balancing import gives_chance
 from diceql.runtime.evaluator import Task
 from diceql.runtime.statements import export
 from diceql.runtime.statements.queries import Item
+from diceql.values.answer import as_chance
 
 
 def solved_or_simulated(
     item: Item, precision: Precision, budget: Budget, solve: Callable[[], Distribution]
 ) -> Distribution:
+    return as_chance(_answer(item, precision, budget, solve), item.facts.asks and gives_chance(item.node))
+
+
+def _answer(item: Item, precision: Precision, budget: Budget, solve: Callable[[], Distribution]) -> Distribution:
     """Under "auto" it is simulated for its size alone. If that fails at a limit too, the first error is the one."""
     if precision == "sample":
         return solve() if (found := _simulated(item, budget, gives_up=False)) is None else found
