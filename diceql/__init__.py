@@ -3,6 +3,7 @@
 TYPE_CHECKING = False  # as in typing, which takes a while to import
 
 if TYPE_CHECKING:
+    from diceql.api.sensitivity import Sensitivities, Sensitivity, sensitivity
     from diceql.api.session import Session, evaluate, parse, roll, run
     from diceql.base.estimate import Estimate
     from diceql.base.figures import Missing
@@ -38,6 +39,8 @@ __all__ = [
     "Roll",
     "RollNode",
     "RolledDie",
+    "Sensitivities",
+    "Sensitivity",
     "Session",
     "__version__",
     "evaluate",
@@ -45,10 +48,12 @@ __all__ = [
     "parse",
     "roll",
     "run",
+    "sensitivity",
 ]
 
 # Each loads on first use: some are slow to import, and the command must be ready for Ctrl-C before any of them.
 _EXPORTS = {
+    "api.sensitivity": ("Sensitivities", "Sensitivity", "sensitivity"),
     "api.session": ("Session", "evaluate", "parse", "roll", "run"),
     "base.estimate": ("Estimate",),
     "base.figures": ("Missing",),

@@ -95,6 +95,17 @@ class HeatMap(NamedTuple):
     caption: str = ""
 
 
+class Tornado(NamedTuple):
+    """For each name, bars from the centre to where a move down and a move up take it."""
+
+    title: str
+    x_label: str
+    centre: float
+    names: list[str]
+    ends: list[list[float]]
+    caption: str = ""
+
+
 class Labels(NamedTuple):
     """The words around a chart, cut to fit a picture."""
 
@@ -105,8 +116,10 @@ class Labels(NamedTuple):
     rows: list[str]
 
 
-def labels_of(chart: Chart | HeatMap) -> Labels:
-    if isinstance(chart, HeatMap):
+def labels_of(chart: Chart | HeatMap | Tornado) -> Labels:
+    if isinstance(chart, Tornado):
+        x, columns, y, rows = chart.x_label, list[str](), "", chart.names
+    elif isinstance(chart, HeatMap):
         (x, columns), (y, rows) = chart.grid.across, chart.grid.down
     else:
         x, columns, y, rows = chart.x_label, list(chart.categories), chart.y_label, []

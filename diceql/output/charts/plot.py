@@ -12,7 +12,17 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 from diceql.errors import DiceError, printable
-from diceql.output.charts.model import MOST_MARKERS, MOST_NAMES, Chart, HeatMap, Labels, labels_of, ticked
+from diceql.output.charts.model import (
+    MOST_MARKERS,
+    MOST_NAMES,
+    PALETTE,
+    Chart,
+    HeatMap,
+    Labels,
+    Tornado,
+    labels_of,
+    ticked,
+)
 from diceql.output.charts.series import charts_of
 from diceql.output.content.subjects import Labelled
 from diceql.output.options import VIEWS, check_choice
@@ -88,7 +98,7 @@ def _charts(results: Sequence[Labelled], view: str) -> list[Chart | HeatMap]:
     return charts
 
 
-def _laid_out(charts: list[Chart | HeatMap], figure: Figure, spell: _Spell) -> list[Axes]:
+def _laid_out(charts: Sequence[Chart | HeatMap | Tornado], figure: Figure, spell: _Spell) -> list[Axes]:
     across = 1 if len(charts) <= 3 else 2
     down = math.ceil(len(charts) / across)
     figure.set_size_inches(_WIDTH * across, _HEIGHT * down)
@@ -98,8 +108,12 @@ def _laid_out(charts: list[Chart | HeatMap], figure: Figure, spell: _Spell) -> l
 
 def save_plot(results: Sequence[Labelled], path: str | os.PathLike[str], view: str = "exactly") -> list[str]:
     """Draw a chart for each statement's results, in one file. Returns notes about it."""
-    kind = check_plot(path)
-    picture, missing = _picture(_charts(results, view), kind)
+    check_plot(path)
+    return save_charts(_charts(results, view), path)
+
+
+def save_charts(charts: Sequence[Chart | HeatMap | Tornado], path: str | os.PathLike[str]) -> list[str]:
+    picture, missing = _picture(charts, check_plot(path))
     try:
         with open(path, "wb") as file:
             file.write(picture)
@@ -113,7 +127,7 @@ def save_plot(results: Sequence[Labelled], path: str | os.PathLike[str], view: s
     ]
 
 
-def _picture(charts: list[Chart | HeatMap], kind: str) -> tuple[bytes, str]:
+def _picture(charts: Sequence[Chart | HeatMap | Tornado], kind: str) -> tuple[bytes, str]:
     """The file's content, and the characters that the font doesn't have."""
     try:
         from matplotlib.figure import Figure
@@ -186,12 +200,27 @@ def _legend(handles: Sequence[Artist | Container], names: list[str], axes: Axes)
             text.set(text=_folded_name(name, lines=2 if len(names) <= 8 else 1), **_AS_IS)
 
 
-def _draw(chart: Chart | HeatMap, axes: Axes, spell: _Spell) -> Axes:
+def _draw_tornado(chart: Tornado, labels: Labels, axes: Axes, spell: _Spell) -> None:
+    """Only the largest effects. The two bars of a row lie side by side, since both may go the same way."""
+    ends, bars = chart.ends[:_MOST_ROW_NAMES], []
+    for side, color in enumerate(PALETTE[:2]):
+        rows, lengths = [row + 0.4 * side - 0.2 for row in range(len(ends))], [end[side] - chart.centre for end in ends]
+        bars.append(axes.barh(rows, lengths, 0.4, chart.centre, color=color))
+    axes.use_sticky_edges = False
+    axes.axvline(chart.centre, color="black", linewidth=1)
+    axes.set_yticks(range(len(ends)), [spell(name) for name in labels.rows[: len(ends)]], **_AS_IS)
+    axes.invert_yaxis()
+    _legend(bars, ["moved down", "moved up"], axes)
+
+
+def _draw(chart: Chart | HeatMap | Tornado, axes: Axes, spell: _Spell) -> Axes:
     axes.spines[["top", "right"]].set_visible(False)
     axes.set_axisbelow(True)
     labels = labels_of(chart)
     if isinstance(chart, HeatMap):
         _draw_heat(chart, labels, axes, spell)
+    elif isinstance(chart, Tornado):
+        _draw_tornado(chart, labels, axes, spell)
     else:
         _draw_on_axes(chart, labels, axes, spell)
     for label in (*axes.get_xticklabels(), *axes.get_yticklabels()):

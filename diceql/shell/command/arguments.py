@@ -34,7 +34,7 @@ examples:
 Quote a program that holds any of ( ) < > ! * ; # { } [ ] or ".
 
 exit status: 0 done, 1 error in the program, 2 wrong usage, 3 over a limit,
-130 interrupted
+4 an expect was false, 130 interrupted
 """
 
 
@@ -59,6 +59,7 @@ class Arguments(argparse.Namespace):
     fit: bool
     using: list[str] | None
     top: int | None
+    sensitivity: bool
     explain: bool
     lowered: bool
     precision: Precision
@@ -126,6 +127,7 @@ def _parser() -> tuple[_Parser, list[argparse.Action]]:
         shown("--fractions", action="store_true", help="exact fractions in place of percentages"),
         shown("--all", action="store_true", help="fold no rows of a long table"),
         shown("--plot", metavar="FILE", help="also draw an .svg, .png or .pdf chart"),
+        shown("--sensitivity", action="store_true", help="show which named numbers move the last result most"),
         rolled("--roll", action="store_true", help="roll the dice instead of working out the odds"),
         rolled("--times", type=_count, metavar="N", help="roll N times"),
         rolled("--seed", type=_whole, metavar="S", help="make the same rolls every time, or other trials"),
@@ -170,6 +172,10 @@ def parse_arguments(arguments: Sequence[str]) -> Arguments:
         raise UsageError(
             f"--{'explain' if chosen.explain else 'lowered'} can't go with rolling, --fit or --interactive",
             hint="the prompt has :explain",
+        )
+    if chosen.sensitivity and (chosen.roll or chosen.fit or chosen.interactive or chosen.explain or chosen.lowered):
+        raise UsageError(
+            "--sensitivity can't go with rolling, --fit, --explain or --interactive", hint="the prompt has :sensitivity"
         )
     if not chosen.fit and (chosen.using or chosen.top):
         raise UsageError("--using and --top go with --fit", hint="write diceql --fit d20 --using d6")
