@@ -17,7 +17,7 @@ from diceql.kernels.weights import Weights
 from diceql.output.numbers import decimal
 from diceql.output.render import UNMET
 from diceql.pools.trees import Pool
-from diceql.runtime.environment import Closure, Env, Thunk
+from diceql.runtime.environment import EMPTY, Closure, Env, Thunk
 from diceql.runtime.evaluator import Evaluator, ask
 from diceql.runtime.machine import Result, Steps, Work
 from diceql.runtime.pooling import operations
@@ -156,11 +156,11 @@ def _expect(site: Site, condition: Thunk) -> Work:
             if not evaluator.simulated:
                 raise
             is_open = True
-        for comparison in _comparisons(condition.node):
+        for comparison, env in _comparisons(condition.node, condition.env):
             sides = []
             with suppress(EvaluationError):  # a part that the condition never came to may have no value
                 for part in comparison.parts:
-                    sides.append(side := (yield from _figure(evaluator, part, condition.env, "expect")))
+                    sides.append(side := (yield from _figure(evaluator, part, env, "expect")))
                     if type(part) is not nodes.Constant:
                         told[f"{brief(part.span.text)} is {_told(side, part)}"] = None
             factors += _shortfalls(sides)
@@ -172,13 +172,15 @@ def _expect(site: Site, condition: Thunk) -> Work:
     return ask(site.machine, condition.node, question)
 
 
-def _comparisons(node: Node) -> Iterator[Node]:
-    pending, seen = [node], {node}
+def _comparisons(node: Node, env: Env) -> Iterator[tuple[Node, Env]]:
+    pending, seen = [(node, env)], {node}
     while pending:
-        if type(each := pending.pop()) is nodes.Compare:
-            yield each
+        each, env = pending.pop()
+        if type(each) is nodes.Compare:
+            yield each, env
         elif isinstance(each, nodes.Logic | nodes.Not | nodes.Wrapper | nodes.Named):
-            pending += [part for part in reversed(nodes.reached_from(each)) if part not in seen]
+            inner = EMPTY if type(each) is nodes.Named else env
+            pending += [(part, inner) for part in reversed(nodes.reached_from(each)) if part not in seen]
             seen.update(nodes.reached_from(each))
 
 
