@@ -2,8 +2,10 @@
 
 import pickle
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
 from itertools import product
+from unittest.mock import patch
 
 import pytest
 
@@ -164,3 +166,11 @@ def test_a_trace_says_who_rolled() -> None:
         "  fight(Ann, Bo): d{1}: 1",
         "  d{7}: 7",
     ]
+
+
+def test_seek_spreads_over_workers() -> None:
+    text = "hp = 1; def turns(n) = if n >= hp then 0 else 1 + turns(n + d6);"
+    text += "seek(1..40, n -> with(mean(turns(0)), hp=n), 9)"
+    with ThreadPoolExecutor(1) as pool, patch.object(pool, "submit", wraps=pool.submit) as submit:
+        assert diceql.evaluate(text, executor=pool).value == 30  # the mean is near (hp + 5/3) / 3.5
+    assert submit.called

@@ -1,7 +1,9 @@
 """Sensitivity, against closed forms."""
 
+from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 
@@ -74,3 +76,12 @@ def test_the_chart_names_the_numbers(tmp_path: Path) -> None:
 def test_numbers_of_used_files_move_too() -> None:
     found = diceql.sensitivity('use "a.dice"; n d6', overrides={"n": 4}, files={"a.dice": "n = 2"})
     assert list(found) == [("n", 4, Fraction(21, 2), Fraction(35, 2))]
+
+
+@pytest.mark.parametrize("precision", ["exact", "sample"])
+def test_other_workers_give_the_same(precision: str) -> None:
+    text, given = "s = 1; n = 2; P((n + k) d(s + 0) + d6 > 8)", {"variables": {"k": 1}, "overrides": {"n": 4}}
+    with ThreadPoolExecutor(1) as pool, patch.object(pool, "submit", wraps=pool.submit) as submit:
+        found = diceql.sensitivity(text, precision=precision, executor=pool, **given)
+    assert submit.call_count >= 4
+    assert found == diceql.sensitivity(text, precision=precision, **given)

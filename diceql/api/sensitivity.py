@@ -2,22 +2,28 @@
 
 from __future__ import annotations
 
+import io
 import os
+import pickle
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from fractions import Fraction
+from functools import partial
+from time import monotonic
 from typing import NamedTuple, Unpack
 
 from diceql.api.session import Session, Variables, parse
 from diceql.base.estimate import Bounded, Exact, bounds
 from diceql.base.files import Files
 from diceql.base.precision import Precision
+from diceql.base.recent import Recent
 from diceql.distribution import Distribution
 from diceql.errors import EvaluationError, brief
-from diceql.limits import EffortOptions, Limits
+from diceql.limits import Budget, EffortOptions, Limits
 from diceql.output.numbers import decimal
 from diceql.results import Program, Result
 from diceql.runtime.builtins import SIGNATURES
+from diceql.runtime.processes.keeping import Shelf
 from diceql.syntax import tree
 from diceql.values.outcomes import spell
 
@@ -101,35 +107,65 @@ def sensitivities(session: Session, programs: Sequence[Program]) -> Sensitivitie
     mean = tree.Call(roll.span, tree.Name(roll.span, "mean"), (roll,))
     query = query._replace(candidates=(tree.Candidate(mean, label),))
 
-    def answer(*statements: object) -> Result:
-        return session.copy().run(programs[-1]._replace(statements=statements))[-1]
+    def program(*statements: object) -> Program:
+        return programs[-1]._replace(statements=statements)
 
-    def moved(place: int, path: _Path, move: Exact) -> Distribution:
-        # As it reads the name, no override takes its place.
-        setting = parse(f"{path[0]} = {_changed(path, f'{_read(path)} + ({spell(move)})')}").statements
-        with suppress(EvaluationError):
-            return answer(*steps[:place], *setting, *steps[place:], query).distribution
-        return _NO_ANSWER
-
-    unmoved, rows = answer(*steps, query), []
+    start, unmoved = monotonic(), session.copy().run(program(*steps, query))[-1]
+    seconds, numbers, moves = monotonic() - start, [], []
     if (centre := _figure(unmoved.distribution)) is None:
         raise EvaluationError(f"{brief(roll.span.text)} has several means", roll.span, "ask for one of its places")
     for place, step in enumerate(steps, 1):
         if isinstance(step, tree.Assignment) and step is _assignments(defined, step.name)[-1]:
             so_far = session.copy()
-            so_far.define(programs[-1]._replace(statements=tuple(steps[:place])))
+            so_far.define(program(*steps[:place]))
             for path, value in _numbers(so_far, (step.name,), step.value, defined):
+                numbers.append((".".join(map(str, path)), value))
                 by = 1 if value.denominator == 1 else Fraction(max(value, -value), 10)
-                down, up = (moved(place, path, move) for move in (-by, by))
-                rows.append((Sensitivity(_title(path), value, _figure(down), _figure(up)), down, up))
-    if not rows:
+                for move in (-by, by):  # as the setting reads the name, no override takes its place
+                    setting = parse(f"{step.name} = {_changed(path, f'{_read(path)} + ({spell(move)})')}").statements
+                    moves.append(program(*steps[:place], *setting, *steps[place:], query))
+    if not numbers:
         raise EvaluationError("no top-level name is set to a number", hint="name the numbers to try, as in hp = 30")
+    found = _spread(session, moves, seconds) or [_moved(session, each) for each in moves]
+    rows = [
+        (Sensitivity(*number, _figure(down), _figure(up)), down, up)
+        for number, down, up in zip(numbers, found[::2], found[1::2], strict=True)
+    ]
 
     def effect(item: Sensitivity) -> Fraction:
         means = [_middle(each, centre) for each in (item.down, centre, item.up)]
         return max(means) - min(means)
 
     return Sensitivities(unmoved, sorted(rows, key=lambda row: -effect(row[0])))
+
+
+def _moved(session: Session, program: Program) -> Distribution:
+    with suppress(EvaluationError):
+        return session.copy().evaluate(program)
+    return _NO_ANSWER
+
+
+def _spread(session: Session, moves: Sequence[Program], seconds_each: float) -> list[Distribution]:
+    """From other processes, or none where that doesn't pay."""
+    if session.effort.jobs == 1 and not session.effort.executor:
+        return []
+    from diceql.workers import crew
+
+    budget, twin, bundle = Budget(session.limits, session.progress), session.copy(), io.BytesIO()
+    budget.deadline += session.limits.seconds * len(moves)
+    twin.progress, twin.effort = None, session.effort._replace(jobs=1, executor=None)
+    pickler = pickle.Pickler(bundle)
+    pickler.dispatch_table = {kind: lambda kept: (type(kept), ()) for kind in (Shelf, Recent)}  # these stay here
+    with crew.Crew(session.effort.jobs) as own, suppress(RecursionError, pickle.PicklingError):
+        budget.effort = session.effort._replace(executor=session.effort.executor or own)
+        if crew.pays(budget, seconds_each * len(moves)):
+            pickler.dump(twin)
+            return list(crew.spread((partial(_moved_elsewhere, bundle.getvalue(), each) for each in moves), budget))
+    return []
+
+
+def _moved_elsewhere(session: bytes, program: Program, _: Budget) -> Distribution:
+    return _moved(pickle.loads(session), program)
 
 
 def _assignments(defined: _Defined, name: str) -> list[tree.Assignment]:
@@ -196,7 +232,3 @@ def _changed(path: _Path, value: str) -> str:
     return _changed(
         path[:-1], f"put({_read(path[:-1])}, {path[-1]}{'=' if isinstance(path[-1], str) else ', '}{value})"
     )
-
-
-def _title(path: _Path) -> str:
-    return ".".join(map(str, path))

@@ -5,20 +5,24 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from fractions import Fraction
+from functools import partial
 from itertools import pairwise
+from time import monotonic
 from typing import cast
 
 from diceql.base.estimate import Bounded, Estimate, Undecided, bounds
+from diceql.base.precision import Precision
 from diceql.core import nodes
 from diceql.core.nodes import Node
 from diceql.core.signatures import Kind, Parameter
 from diceql.errors import EvaluationError, LimitError, brief
 from diceql.kernels.weights import Weights
+from diceql.limits import Budget
 from diceql.output.numbers import decimal
 from diceql.output.render import UNMET
 from diceql.pools.trees import Pool
 from diceql.runtime.environment import EMPTY, Closure, Env, Thunk
-from diceql.runtime.evaluator import Evaluator, ask
+from diceql.runtime.evaluator import Evaluator, Task, ask
 from diceql.runtime.machine import Result, Steps, Work
 from diceql.runtime.pooling import operations
 from diceql.runtime.rules.declare import Site, builtin
@@ -81,6 +85,48 @@ def _figure(evaluator: Evaluator, node: Node, env: Env, user: str) -> Steps[Valu
     return cast("Value", _only((yield from total_of(evaluator, node, env)), evaluator, refusal))
 
 
+def _figures(evaluator: Evaluator, figure: Closure, members: Sequence[Value]) -> Steps[list[Bounded]]:
+    figures = []
+    for member in members:
+        found = yield from _figure(evaluator, *figure.request(member, False), "seek")
+        figures.append(bounded(found, "compared with a target"))
+    return figures
+
+
+def _elsewhere(evaluator: Evaluator, figure: Closure, members: Sequence[Value], seconds_each: float) -> list[Bounded]:
+    """From other processes, or none where that doesn't pay. A simulation spreads its own trials."""
+    budget = evaluator.budget
+    if not budget.effort.executor or evaluator.simulated or budget.explanation or evaluator.is_cutting():
+        return []
+    import pickle
+
+    from diceql.workers import crew
+
+    if len(members) < 2 or not crew.pays(budget, seconds_each * len(members)):
+        return []
+    try:
+        bundle = pickle.dumps((evaluator.facts, figure, members))
+    except RecursionError:
+        return []
+    size, work = -(-len(members) // (2 * crew.width(budget))), partial(_share, bundle, evaluator.precision)
+    figures = []
+    for found, notes in crew.spread(
+        (partial(work, slice(at, at + size)) for at in range(0, len(members), size)), budget
+    ):
+        figures += found
+        evaluator.notes.update(notes)
+    return figures
+
+
+def _share(bundle: bytes, precision: Precision, part: slice, budget: Budget) -> tuple[list[Bounded], dict[str, None]]:
+    import pickle
+
+    facts, figure, members = pickle.loads(bundle)
+    return Task(facts, precision).attempted(
+        budget, lambda machine: (machine.run(_figures(machine, figure, members[part]), figure.body), machine.notes)
+    )
+
+
 def _told(value: Value, node: Node) -> str:
     if not isinstance(value, int | Fraction | Estimate):
         return briefly(value)
@@ -112,10 +158,11 @@ def _seek(site: Site, among: Thunk, figure: Closure, target: Value) -> Work:
         members = yield from gone_over(evaluator, among.node, among.env, "seek", (hint, hint))
         if not members:
             raise EvaluationError("there is nothing to seek among", among.node.span, hint)
-        figures = []
-        for member in members:
-            found = yield from _figure(evaluator, *figure.request(member, False), "seek")
-            figures.append(bounded(found, "compared with a target"))
+        figures = yield from _figures(evaluator, figure, members[:1])
+        start = monotonic()  # the first has paid for what they all share
+        figures += yield from _figures(evaluator, figure, members[1:2])
+        figures += _elsewhere(evaluator, figure, members[2:], monotonic() - start)
+        figures += yield from _figures(evaluator, figure, members[len(figures) :])
         offsets = [each - goal for each in figures]
         gaps = [bounds(abs(each) if isinstance(each, Estimate) else max(each, -each)) for each in offsets]
         reach = min(high for _, high in gaps)
