@@ -12,6 +12,7 @@ import pytest
 import diceql
 from diceql.output.options import Options
 from diceql.output.render import notes_of, render
+from diceql.shell.command.running import run_command
 
 
 def table(text: str) -> str:
@@ -174,3 +175,12 @@ def test_seek_spreads_over_workers() -> None:
     with ThreadPoolExecutor(1) as pool, patch.object(pool, "submit", wraps=pool.submit) as submit:
         assert diceql.evaluate(text, executor=pool).value == 30  # the mean is near (hp + 5/3) / 3.5
     assert submit.called
+
+
+@pytest.mark.parametrize("options", [[], ["--roll"], ["--format", "csv"]])
+def test_the_command_prints_everything_and_then_fails(options: list[str], capsys: pytest.CaptureFixture[str]) -> None:
+    assert run_command([*options, "expect(mean(d6) > 4); 12345"]) == 4
+    printed = capsys.readouterr()
+    assert "12345" in printed.out
+    assert "mean(d6) is 3.5" in printed.err
+    assert run_command([*options, "expect(mean(d6) > 3)"]) == 0

@@ -8,6 +8,7 @@ from unittest.mock import patch
 import pytest
 
 import diceql
+from diceql.shell.command.running import run_command
 
 DUEL = """
 level = 2
@@ -85,3 +86,10 @@ def test_other_workers_give_the_same(precision: str) -> None:
         found = diceql.sensitivity(text, precision=precision, executor=pool, **given)
     assert submit.call_count >= 4
     assert found == diceql.sensitivity(text, precision=precision, **given)
+
+
+def test_the_command(tmp_path: Path, capsys: pytest.CaptureFixture[str]) -> None:
+    (tmp_path / "a.dice").write_text(DUEL)
+    assert run_command(["--sensitivity", "-f", str(tmp_path / "a.dice"), "-D", "level=3"]) == 0
+    assert "level = 3  37.50%    45.00%  52.50%" in capsys.readouterr().out
+    assert run_command(["--sensitivity", "--roll", "d6"]) == 2

@@ -15,7 +15,7 @@ from diceql.base.files import Disk, UnreadableFileError
 from diceql.errors import DiceError, LimitError, Source, printable
 from diceql.limits import Budget, Effort, Limits, ProgressCallback
 from diceql.output.options import Options
-from diceql.output.render import notes_of, render, render_rolls
+from diceql.output.render import UNMET, notes_of, render, render_rolls
 from diceql.results import Program, Result, Roll
 from diceql.shell.command.arguments import Arguments, UsageError, help_text, parse_arguments
 from diceql.shell.command.forking import Work, run_forked, run_here
@@ -26,12 +26,16 @@ from diceql.shell.progress import Meter
 from diceql.shell.terminal import abandon, enable_escapes, is_terminal, set_encoding, terminal_options, write
 from diceql.version import __version__
 
-DONE, FAULT, WRONG_USAGE, OVER_A_LIMIT = 0, 1, 2, 3
+DONE, FAULT, WRONG_USAGE, OVER_A_LIMIT, NOT_AS_EXPECTED = 0, 1, 2, 3, 4
 
 _NO_RESULT = "the program has no result, so there is nothing to print"
 _SEED_STRIDE = 2**64  # each file rolls from a seed of its own, or they would all see the same dice
 
 _T = TypeVar("_T")
+
+
+class UnmetError(DiceError):
+    """Raised once all the results have been printed."""
 
 
 def run_command(arguments: Sequence[str] | None) -> int:
@@ -49,6 +53,8 @@ def run_command(arguments: Sequence[str] | None) -> int:
     _say([failure.render()])
     if isinstance(failure, UsageError | UnreadableFileError):
         return WRONG_USAGE
+    if isinstance(failure, UnmetError):
+        return NOT_AS_EXPECTED
     return OVER_A_LIMIT if isinstance(failure, LimitError) else FAULT
 
 
@@ -135,6 +141,13 @@ def _answer(
         _set_names(session, chosen.define, whole)
         if chosen.roll:
             chunks = render_rolls(_started(_rolls(session, programs, chosen, notes)), options)
+        elif chosen.sensitivity:
+            from diceql.api.sensitivity import sensitivities
+
+            found = sensitivities(session, programs)
+            chunks, notes = render(found.results, options), dict.fromkeys(notes_of([found.unmoved]))
+            with _as_usage():
+                notes |= dict.fromkeys(() if chosen.plot is None else found.save(chosen.plot))
         else:
             if chosen.fit:
                 results, chunks = _fitted(chosen, session, programs, options)
@@ -152,6 +165,8 @@ def _answer(
         _print(chunks)
         _say(map(printable, explanation))
         _say(f"note: {note}" for note in [*(idle_notes(chosen.define, whole) if chosen.define else ()), *notes])
+        if any(note.startswith(UNMET) for note in notes):
+            raise UnmetError("not everything is as expected")
 
     return show
 
@@ -228,12 +243,20 @@ def _rolls(session: Session, programs: list[Program], chosen: Arguments, notes: 
 
 def _plot(path: str, view: str, results: list[Result] | None) -> list[str]:
     """Draw the results, and return notes about the chart; given None, only check that they could be drawn."""
-    from diceql.output.charts.plot import PlotError, check_plot, save_plot
+    from diceql.output.charts.plot import check_plot, save_plot
 
-    try:
+    with _as_usage():
         if results is None:
             check_plot(path)
             return []
         return save_plot(results, path, view)
+
+
+@contextmanager
+def _as_usage() -> Iterator[None]:
+    from diceql.output.charts.plot import PlotError
+
+    try:
+        yield
     except PlotError as error:
         raise UsageError(error.message, hint=error.hint) from None

@@ -159,6 +159,12 @@ def _explain(context: Context, program: str) -> None:
     context.console.result("".join(f"{printable(line)}\n" for line in lines))
 
 
+def _sensitivity(context: Context, program: str) -> None:
+    with context.console.working():
+        text = context.workbench.sensitivity(Source(program) if program else None, context.console.result_options())
+    context.console.result(text)
+
+
 def _view(context: Context, view: str) -> None:
     if view:
         _show_again(context, context.console.chosen._replace(view=view), "view", view)
@@ -313,6 +319,7 @@ COMMANDS = {
         Command("roll", "[ROLL]", "Roll the dice; alone, roll the last entry again", _roll),
         Command("fit", "[ROLL]", "Find the closest dice, as in :fit d20 using d6, d8 top 5", _fit),
         Command("explain", "[ROLL]", "Count the states of a game; alone, of the last entry", _explain),
+        Command("sensitivity", "[ROLL]", "Show which named numbers move a result most", _sensitivity),
         Command("view", "[VIEW]", "Choose what tables show", _view, VIEWS),
         Command("format", "[FORMAT]", "Choose how results are written", _format, FORMATS),
         Command("fractions", "[on|off]", "Show chances as fractions", _fractions, _SWITCH),

@@ -16,7 +16,7 @@ from diceql.output.options import Options
 from diceql.output.preview import preview
 from diceql.output.render import notes_of, render, render_rolls
 from diceql.results import Definition, Program, Result
-from diceql.shell.repl.bench import answer
+from diceql.shell.repl.bench import answer, saving
 
 if TYPE_CHECKING:
     from diceql.fitting.search import Fits
@@ -133,6 +133,21 @@ def explain_entry(workspace: Workspace, entry: Entry) -> list[str]:
     if not results:
         raise EvaluationError("there is no result in this to explain", hint="write a roll, as in :explain 3d6")
     return lines
+
+
+def sensitivity_entry(workspace: Workspace, entry: Entry, options: Options) -> str:
+    """The earlier definitions are run again from their texts, so that their numbers can move. It commits nothing."""
+    from diceql.api.sensitivity import sensitivities
+
+    draft = _draft(workspace, entry)
+    earlier = saving.without_unused_answers(
+        [*draft.definitions(), Definition("", "value", entry.source.text)],
+        {each.text for each in draft.definitions() if each.name == answer.NAME},
+    )
+    session = Session(None, entry.limits, entry.dialect, entry.precision, draft.progress, entry.overrides, draft.files)
+    session.effort = draft.effort
+    programs = [parse(each.text, entry.dialect, entry.limits) for each in earlier[:-1]]
+    return "".join(render(sensitivities(session, [*programs, entry.parsed()]).results, options))
 
 
 def define_entry(workspace: Workspace, entry: Entry, ans: str) -> Entered:

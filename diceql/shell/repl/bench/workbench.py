@@ -108,6 +108,11 @@ class Workbench:
         journal, entry = _Question(self.journal, self._entry(source)) if source else self.require_results()
         return self._call(journal, partial(tasks.explain_entry, entry=entry), self.limits).value
 
+    def sensitivity(self, source: Source | None, options: Options) -> str:
+        """For the source or, without one, for the last entry that gave results."""
+        journal, entry = _Question(self.journal, self._entry(source)) if source else self.require_results()
+        return self._call(journal, partial(tasks.sensitivity_entry, entry=entry, options=options)).value
+
     def show(self, options: Options, sink: Sink) -> None:
         """Send the last results' text to `sink`, piece by piece."""
         self._recall()
