@@ -38,7 +38,8 @@ def read_sheet(source: Source, only_the_top: bool = False) -> Sheet:
     if not rows:
         raise ParseError(f"{_title(source)} is empty", hint="a sheet starts with a row of headings")
     filled = [sum(map(bool, row.cells)) for row in rows[:_TOP]]
-    top = next(place for place, count in enumerate(filled) if 2 * count > max(filled))  # a title fills fewer cells
+    full = min(sorted(filled)[-2:]) if len(filled) > 3 else max(filled)  # one row may be split by a stray separator
+    top = next(place for place, count in enumerate(filled) if 2 * count > full)  # a title fills fewer cells
     headings, width = rows[top], len(rows[top].cells)
     rows = [row for row in rows[top + 1 :] if row.cells != headings.cells]
     _require_size(source, width, _MOST_COLUMNS, "columns")

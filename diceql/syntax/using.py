@@ -22,7 +22,7 @@ def definitions(
     if len(users) > MAX_NESTING:
         raise LimitError(f"files use each other more than {MAX_NESTING} deep", use.span, "use them from one file")
     if source.name.lower().endswith((".csv", ".tsv")):
-        hint = f'give its rows a name, as in rows = load("{brief(use.path, 80)}")'
+        hint = 'give its rows a name, as in rows = load("monsters.csv")'
         raise EvaluationError("use takes a program, and this is a sheet", use.span, hint)
     if source.name not in taken:
         for statement in parse(source, budget).statements:

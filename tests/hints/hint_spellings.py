@@ -114,7 +114,7 @@ def _prelude(program):
 
 def _runs_with_names(program, dialect, depth=0):
     try:
-        diceql.run(program, dialect=dialect, limits=LIMITS)
+        diceql.run(program, dialect=dialect, limits=LIMITS, files={"monsters.csv": "hp\n15", "rules.dice": ""})
     except diceql.DiceError as error:
         unknown = re.match(
             r'nothing is named "(\w+)"|the variable (\w+) has no|there is no function "(\w)"', error.message

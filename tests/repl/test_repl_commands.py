@@ -199,7 +199,7 @@ def test_help_fits_a_narrow_terminal(user, monkeypatch):
 
 
 def test_the_examples_in_help_run():
-    session = Session(variables={"ans": 1})
+    session = Session(variables={"ans": 1}, files={"rules.dice": "attack = d20"})
     examples = [example for rows in help_pages.TOPICS["diceql"].values() for example, _ in rows]
     assert all(session.run(example) or session.definitions()[-1].text == example for example in examples)
 
