@@ -126,7 +126,8 @@ def _behind(node: nodes.Node, bound: Mapping[nodes.Name, nodes.Node]) -> nodes.N
 
 
 def signature(definition: tree.Function) -> str:
-    return f"{definition.name}({', '.join(each.name + ': die' * each.is_die + ': function' * each.is_function for each in definition.parameters)})"
+    written = (each.name + ": die" * each.is_die + ": function" * each.is_function for each in definition.parameters)
+    return f"{definition.name}({', '.join(written)})"
 
 
 def arrow_wanted(parameter: Parameter, argument: tree.Node) -> EvaluationError:

@@ -38,6 +38,7 @@ class Facts(NamedTuple):
     owners: Mapping[Node, Group] = {}  # of the linear decisions
     texts: Mapping[nodes.Table, Mapping[str, None]] = {}  # that each table's rows give, in the written order
     asks: bool = False  # it has a function such as P or mean
+    stores: bool = False  # a tuple may hold a pool
     largest_number: int = 0  # that is written
     reading: Reading = Reading()
 
@@ -178,6 +179,7 @@ def analyse(roots: Sequence[Node], budget: Budget, listed: Sequence[Node] = ()) 
         owners=owners,
         texts=texts,
         asks=any(type(node) is nodes.BuiltinCall and node.signature.asks for node in program),
+        stores=any(type(node) is nodes.BuiltinCall and node.signature.name == "stow" for node in program),
         largest_number=max(0, *sides, *(abs(node.literal or 0) for node in program)),
         reading=Reading(program, groups),
     )

@@ -6,21 +6,24 @@ written in, and a held one as a hidden parameter. All others are shared, and the
 
 from __future__ import annotations
 
-from collections.abc import Callable, Generator, Mapping, Sequence
-from typing import NamedTuple, TypeAlias, TypeVar
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from typing import NamedTuple, TypeAlias, TypeVar, cast
 
-from diceql.core import advice, nodes, resetting
+from diceql.core import advice, listing, nodes, passing, resetting
 from diceql.core.meanings import Meaning, Readers
 from diceql.core.nodes import Binding, Name, Node, Pattern, Routine
-from diceql.core.passes import handing_on
-from diceql.core.signatures import POOLED, Kind, Parameter, Signature
+from diceql.core.passes import handing_on, storing
+from diceql.core.passing import Passed
+from diceql.core.signatures import POOLED, Kind, Parameter, Signature, inner_name
 from diceql.errors import EvaluationError, LimitError, Span, brief
 from diceql.kernels.sums import Uniform
 from diceql.limits import MAX_NESTING, Budget
 from diceql.syntax import notes, tree
-from diceql.values.plain import FALSE, TRUE
+from diceql.values.plain import FALSE, TRUE, Value
+from diceql.values.stored import Way
 
 _NODE_BYTES = 400
+_DEEPEST_FUNCTION = 8  # arrows that call the functions that were passed to where they are written
 _CHAINS: dict[str, type[nodes.Operation]] = {
     **dict.fromkeys(["and", "or"], nodes.Logic),
     **dict.fromkeys(["*", "/", "//", "%"], nodes.Product),
@@ -38,9 +41,11 @@ class Local(NamedTuple):
     is_die: bool = False
     sets: str | None = None  # the top-level name that has this value, for whatever is called from here
     known: Node | None = None  # that value, where it can be written in
+    function: Passed | None = None  # for a parameter that is one
 
 
 _Settings: TypeAlias = tuple[tuple[str, Node | None], ...]  # top-level names with their values; None for a held one
+_Version: TypeAlias = tuple[Meaning, _Settings, tuple[Passed | None, ...]]  # with the function of each parameter
 _T = TypeVar("_T")
 _Steps: TypeAlias = Generator[tuple[tree.Node, Local | None], Node, _T]  # yields each part, so nesting needs no stack
 
@@ -86,24 +91,40 @@ class Lowering:
         self.readers = Readers(budget)
         self._passing = resetting.Passing(self.readers, budget)
         self._functions: dict[str, Meaning] = {}
-        self._routines: dict[tuple[Meaning, _Settings], Routine] = {}
+        self._routines: dict[_Version, Routine] = {}
         self._rewritten: dict[tuple[Meaning, _Settings], Node] = {}
         self._written: dict[str, Node] = {}  # one node for each literal of a `with`, so that a recursion closes
-        self._unresolved: list[tuple[Meaning, _Settings]] = []
+        self._unresolved: list[_Version] = []
         self._owner, self._known = Meaning(), dict[str, Node]()  # whose text this is, and the values written into it
-        self._surveying = self._unsure = False
+        self._surveying = self._unsure = self._has_places = False
+        self._whose = self._owner  # the text that is being resolved
         self.is_general, self.stows = True, False
         self._read: set[Name] = set()
         self._bound: dict[Name, Node] = {}  # what each held name was last given
         self._mentioned: list[tuple[Meaning, Span]] = []
         self._touched: list[Local] = []  # each read of a die parameter, or of a name that is set
         self._notes: dict[str, None] = {}
+        self._arrows: dict[tuple[Span, Meaning, tuple[tree.Parameter, ...]], Meaning] = {}
+        self._patterns: dict[Name, set[storing.Key]] = {}  # the names that are places of tuples
+        self._wrapped: dict[Span, str] = {}  # the parts that go through "stow" or "rolled"
+        self._roots: list[Node] = []  # those so far that have records
 
     def resolve(self, expression: tree.Node, local: Local | None, owner: Meaning) -> Node:
         """What the expression mentions is added to its `owner`.
 
         Who reads a name is known only when every function has been seen, so a text that needs it is lowered twice.
         """
+        self._whose, node = owner, self._twice(expression, local, owner)
+        while owner.has_places and self._wraps_more(node):
+            self._routines.clear()
+            self._rewritten.clear()
+            node = self._twice(expression, local, owner)
+        self._passing.check()
+        while self._notes:
+            node = nodes.Noted(node.span, node, self._notes.popitem()[0])
+        return node
+
+    def _twice(self, expression: tree.Node, local: Local | None, owner: Meaning) -> Node:
         routines, self._unsure = len(self._routines), False
         node = self._resolved(expression, local, owner, surveying=True)
         if self._unsure:
@@ -111,22 +132,46 @@ class Lowering:
             while len(self._routines) > routines:
                 self._routines.popitem()
             node = self._resolved(expression, local, owner, surveying=False)
-        self._passing.check()
-        while self._notes:
-            node = nodes.Noted(node.span, node, self._notes.popitem()[0])
+        owner.has_places, owner.patterns = self._has_places, self._patterns
         return node
+
+    def _wraps_more(self, root: Node) -> bool:
+        """What is stored in tuples is known only when the whole text has been lowered."""
+        self._roots.append(root)
+        program = list(nodes.newly_reached(self._roots, set()))
+        is_result = not isinstance(self._whose.definition, tree.Assignment)
+        self._budget.tick(len(program) / 100)
+        wanted = dict.fromkeys(storing.stowed(program, self._patterns), "stow")
+        wanted |= dict.fromkeys(storing.rolled(program, [root] * is_result, self._patterns), "rolled")
+        if is_result:
+            self._notes.update(dict.fromkeys(storing.forgotten_dice(program)))
+        if new := wanted.keys() - self._wrapped.keys():
+            self._wrapped |= {span: wanted[span] for span in new}
+            self.is_general, self.stows = False, self.stows or "stow" in wanted.values()
+        return bool(new)
+
+    def _inner(self, name: str, span: Span, *parts: Node) -> Node:
+        signature = self._builtins[inner_name(name)]
+        return nodes.BuiltinCall(span, signature, list(zip(signature.parameters, parts, strict=True)))
+
+    def _wrap(self, node: Node) -> Node:
+        name = self._wrapped.get(node.span)
+        done = type(node) is nodes.BuiltinCall and node.signature.name == name
+        return self._inner(name, node.span, node) if name and not done else node
 
     def _resolved(self, expression: tree.Node, local: Local | None, owner: Meaning, surveying: bool) -> Node:
         self._owner, self._known, self._surveying, self._mentioned = owner, {}, surveying, []
         node, made = self._drive(expression, local), list[Routine]()
         while self._unresolved:
-            self._owner, settings = key = self._unresolved.pop()
+            self._owner, settings, passed = key = self._unresolved.pop()
             self._known = {name: value for name, value in settings if value}
             routine, definition, parameters = self._routines[key], self._owner.definition, None
             assert definition
             names, mark = iter(routine.parameters), len(self._mentioned)
-            for parameter in definition.parameters if isinstance(definition, tree.Function) else ():
-                parameters = with_name(parameters, parameter.name, next(names), parameter.is_die)
+            for parameter, function in _declared(definition, passed):
+                parameters = with_name(parameters, parameter.name, next(names), parameter.is_die)._replace(
+                    function=function
+                )
             for hidden, name in zip(routine.hidden, names, strict=True):
                 parameters = with_name(parameters, None, name, sets=hidden)
             routine.body = self._drive(definition[-1], parameters)
@@ -160,13 +205,11 @@ class Lowering:
         self._read.update(setters[each].name for each in read if each in setters)
         return tuple([(each, values[each]) for each in read]), [setters[each] for each in read if not values[each]]
 
-    def _invocation(
-        self, span: Span, key: tuple[Meaning, _Settings], arguments: list[Node], held: list[Local], depth: int
-    ) -> Node:
+    def _invocation(self, span: Span, key: _Version, arguments: list[Node], held: list[Local], depth: int) -> Node:
         if key not in self._routines:
             definition, hidden = key[0].definition, tuple(name for name, value in key[1] if not value)
             assert definition
-            own = [each.name for each in definition.parameters] if isinstance(definition, tree.Function) else []
+            own = [each.name for each, _ in _declared(definition, key[2])]
             made = self._routines[key] = Routine(definition.name, (*own, *hidden), tuple(Name() for _ in [*own, *held]))
             made.hidden, made.is_name = hidden, isinstance(definition, tree.Assignment)
             self._unresolved.append(key)
@@ -208,9 +251,9 @@ class Lowering:
                         stack.append(node)
                         part, local = next(node)
                     elif stack:
-                        part, local = stack[-1].send(node)
+                        part, local = stack[-1].send(self._wrap(node) if self._wrapped else node)
                     else:
-                        return node
+                        return self._wrap(node) if self._wrapped else node
                     break
                 except StopIteration as finished:
                     stack.pop()
@@ -227,10 +270,11 @@ class Lowering:
         return nodes.Constant(literal.span, TRUE if value is True else FALSE if value is False else value)
 
     def _name(self, name: tree.Name, local: Local | None) -> Node | _Steps[Node]:
-        held = local
-        while held and held.label != name.name:
-            held = held.outer
-        if held:
+        if held := _found(name.name, local):
+            if held.function:
+                raise EvaluationError(
+                    f'"{brief(name.name)}" is a function', name.span, f"call it, as in {brief(name.name)}(x)"
+                )
             self._read.add(held.name)
             if held.is_die or held.sets:
                 self._touched.append(held)
@@ -239,16 +283,19 @@ class Lowering:
             known, in_function = list(self._names), isinstance(self._owner.definition, tree.Function)
             while local:
                 known, local = [*known, local.label or ""], local.outer
-            raise advice.unknown_name(name, known, [*self._definitions, *self._builtins], in_function)
+            raise advice.unknown_name(name, known, self._all_functions(), in_function)
         self._mentioned.append((meaning, name.span))
         settings, hidden = self._settings(meaning, local, name.name)
-        if not settings:
+        if meaning.has_places:
+            self._has_places = True
+            self._patterns.update(meaning.patterns)
+        if not settings and not (self._wrapped and meaning.definition):
             return nodes.Named(name.span, meaning.node)
-        if settings[0][0] == name.name:
+        if settings and settings[0][0] == name.name:
             value = settings[0][1]
             return nodes.Named(name.span, value) if value else nodes.Held(name.span, hidden[0].slot, hidden[0].name)
         if hidden:
-            return self._invocation(name.span, (meaning, settings), [], hidden, depth_of(local))
+            return self._invocation(name.span, (meaning, settings, ()), [], hidden, depth_of(local))
         return self._with_known(name, meaning, settings)
 
     def _with_known(self, name: tree.Name, meaning: Meaning, settings: _Settings) -> _Steps[Node]:
@@ -268,10 +315,11 @@ class Lowering:
         return nodes.Tagged(tagged.span, (yield tagged.inner, local), tagged.tag)
 
     def _tuple(self, joint: tree.Tuple, local: Local | None) -> _Steps[Node]:
-        fields, places = advice.record_places(joint)
+        (fields, places), self._has_places = advice.record_places(joint), True
         return nodes.Joint(joint.span, (yield from self._all(places, local)), fields)
 
     def _field(self, field: tree.Field, local: Local | None) -> _Steps[Node]:
+        self._has_places = True
         return nodes.Field(field.span, (yield field.inner, local), field.name.name)
 
     def _prefix(self, prefix: tree.Prefix, local: Local | None) -> _Steps[Node]:
@@ -361,7 +409,7 @@ class Lowering:
         bindings, inner, scopes = [], local, []
         for written, value in let.bindings:
             node, outer = (yield from self._pool(value, inner)), inner
-            pattern, inner = _with_pattern(inner, written)
+            pattern, inner = self._pattern(inner, written)
             bindings.append(Binding(pattern, node, inner.name if inner and pattern is None else None))
             if inner and pattern is None:
                 self._bound[inner.name] = node
@@ -371,6 +419,19 @@ class Lowering:
         for scope in scopes:
             self._note_hiding(*scope)
         return _let(let.span, bindings, given, body, depth_of(local))
+
+    def _pattern(self, local: Local | None, written: tree.Node, nesting: int = 0) -> tuple[Pattern, Local | None]:
+        if not isinstance(written, tree.Tuple):
+            return None, with_name(local, written.name if isinstance(written, tree.Name) else None)
+        if nesting > MAX_NESTING:
+            raise LimitError(f"these names are nested more than {MAX_NESTING} deep", written.span, "keep them flat")
+        places = []
+        for position, item in enumerate(written.items, 1):
+            place, local = self._pattern(local, item, nesting + 1)
+            places.append(place)
+            if place is None and local:
+                self._patterns[local.name] = {position, local.label or position, storing.ANY_PLACE}
+        return tuple(places), local
 
     def _with(self, call: tree.Call, signature: Signature, local: Local | None) -> _Steps[Node]:
         roll, changes = resetting.with_arguments(call)
@@ -396,13 +457,24 @@ class Lowering:
         return list({(self._owner, each.label): None for each in self._touched[mark:] if each.is_die})
 
     def _call(self, call: tree.Call, local: Local | None) -> _Steps[Node]:
-        name = call.function.name
-        if own := self._function(name):
+        name, held = call.function.name, _found(call.function.name, local)
+        if held and (passed := held.function):
+            self._read.add(held.name)
+            if isinstance(passed.function, Meaning):
+                hidden = (tree.Name(call.span, label) for label in passed.labels(name))
+                passing.require_arguments(call, passed)
+                return self._own_call(call._replace(arguments=(*call.arguments, *hidden)), passed.function, local)
+            name = passed.function
+        elif own := self._function(name):
             return self._own_call(call, own, local)
+        name = name.removeprefix(listing.OURS)
         if name not in self._builtins:
-            raise advice.unknown_function(call.function, [*self._definitions, *self._builtins], name in self._names)
+            raise advice.unknown_function(call.function, self._all_functions(), name in self._names)
         steps = _SPECIAL_FORMS.get(name, Lowering._builtin_call)(self, call, self._builtins[name], local)
         return self._noted(steps, note) if (note := notes.note(call)) else steps
+
+    def _all_functions(self) -> list[str]:
+        return [*self._definitions, *filter(str.isidentifier, self._builtins)]
 
     def _noted(self, steps: _Steps[Node], note: str) -> _Steps[Node]:
         node = yield from steps
@@ -413,11 +485,18 @@ class Lowering:
         assert isinstance(definition, tree.Function)
         declared = tuple(Parameter(parameter.name, Kind.ANY) for parameter in definition.parameters)
         signature = Signature(definition.name, declared, False, advice.signature(definition))
-        arguments, inner = list[Node](), local
-        for parameter, (_, argument) in zip(
-            definition.parameters, advice.matched_arguments(call, signature), strict=True
-        ):
-            assert argument is not None
+        arguments, inner, functions = list[Node](), local, list[Passed | None]()
+        given = [argument for _, argument in advice.matched_arguments(call, signature) if argument]
+        pending = [(*pair, True) for pair in zip(definition.parameters, given, strict=True)][::-1]
+        while pending:
+            parameter, argument, is_own = pending.pop()
+            function, read = self._passed(parameter, argument, local) if parameter.is_function else (None, [])
+            functions += [function] * is_own
+            if function:
+                pending += [(each, name, False) for (each, _), name in zip(function.hidden, read, strict=True)][::-1]
+                arguments.append(nodes.Constant(argument.span, 0))
+                inner = with_name(inner, None)
+                continue
             mentioned, touched = len(self._mentioned), len(self._touched)
             node = yield from self._pool(argument, inner)
             if parameter.is_die:
@@ -433,7 +512,33 @@ class Lowering:
             inner = with_name(inner, None)
         self._mentioned.append((meaning, call.span))
         settings, hidden = self._settings(meaning, local)
-        return self._invocation(call.span, (meaning, settings), arguments, hidden, depth_of(local))
+        return self._invocation(call.span, (meaning, settings, tuple(functions)), arguments, hidden, depth_of(local))
+
+    def _passed(
+        self, parameter: tree.Parameter, argument: tree.Node, local: Local | None
+    ) -> tuple[Passed, list[tree.Name]]:
+        """With the names that it reads from around it."""
+        written = tree.unbracketed(argument)
+        if isinstance(written, tree.Arrow):
+            read = [held for name in passing.names_in(written) if (held := _found(name, local))]
+            hidden = [tree.Parameter(each.label or "", each.is_die, bool(each.function)) for each in read]
+            if (key := (written.span, self._owner, tuple(hidden))) not in self._arrows:
+                self._arrows[key] = passing.as_function(written, hidden, self._owner)
+            function = Passed(self._arrows[key], tuple(zip(hidden, (each.function for each in read), strict=True)))
+            if function.depth > _DEEPEST_FUNCTION:
+                raise LimitError("this makes a new function at each call", written.span, "pass the same function on")
+            return function, [tree.Name(written.span, each.name) for each in hidden]
+        if isinstance(written, tree.Name) and (held := _found(written.name, local)) and held.function:
+            self._read.add(held.name)
+            return held.function, [tree.Name(written.span, label) for label in held.function.labels(written.name)]
+        if isinstance(written, tree.Name) and self._is_function(written, local):
+            return Passed(self._function(written.name) or written.name), []
+        raise passing.no_function(parameter, argument)
+
+    def _is_function(self, name: tree.Name, local: Local | None) -> bool:
+        if held := _found(name.name, local):
+            return bool(held.function)
+        return not self._value(name.name) and bool(self._function(name.name) or name.name in self._builtins)
 
     def _builtin_call(self, call: tree.Call, signature: Signature, local: Local | None) -> _Steps[Node]:
         if signature.parameters[0].kind is Kind.FACES:
@@ -446,6 +551,8 @@ class Lowering:
 
     def _argument(self, parameter: Parameter, argument: tree.Node, local: Local | None) -> _Steps[Node]:
         kind = parameter.kind
+        if kind in (Kind.TEST, Kind.ARROW) and isinstance(argument, tree.Name) and self._is_function(argument, local):
+            argument = passing.as_arrow(argument)
         if kind in (Kind.TEST, Kind.ARROW) and isinstance(argument, tree.Arrow):
             return (yield from self._arrow(argument, local))
         if kind is Kind.ARROW:
@@ -458,8 +565,10 @@ class Lowering:
         return nodes.Deferred(node.span, node) if kind in (Kind.ROLL, Kind.DECK) else node
 
     def _arrow(self, arrow: tree.Arrow, local: Local | None) -> _Steps[Node]:
-        pattern, inner = _with_pattern(local, arrow.pattern)
+        pattern, inner = self._pattern(local, arrow.pattern)
         name = inner.name if inner and pattern is None else None
+        if name:  # it may be given the places of a list
+            self._patterns[name] = {storing.ANY_PLACE}
         mark = len(self._mentioned)
         body = yield arrow.body, inner
         self._note_hiding(inner, local, mark)
@@ -500,6 +609,12 @@ class Lowering:
         if len(unnamed) == 2 and isinstance(unnamed[1], tree.Arrow) and "start" not in named:
             hint = "write the first state before the arrow, as in fold(p, 0, (state, value, n) -> next)"
             raise EvaluationError('fold needs its "start"', call.span, hint)
+        step = tree.unbracketed(unnamed[2]) if len(unnamed) == len(call.arguments) == 3 else None
+        if isinstance(step, tree.Name) and self._is_function(step, local):
+            step = passing.as_arrow(step, 2)
+            call = call._replace(arguments=(*unnamed[:2], step))
+        if isinstance(step, tree.Arrow) and isinstance(step.pattern, tree.Tuple) and len(step.pattern.items) == 2:
+            return (yield from self._builtin_call(call, self._builtins[inner_name("fold over")], local))
         first, *others = signature.parameters
         more = [first._replace(name=f"pool {n + 2}") for n in range(len(unnamed) + len(named & {"start", "step"}) - 3)]
         node = yield from self._builtin_call(call, signature._replace(parameters=(first, *more, *others)), local)
@@ -513,7 +628,11 @@ class Lowering:
         if len(arguments) == 2 and isinstance(arguments[1], tree.Arrow):
             over, by_parts = tree.unbracketed(arguments[0]), False
             if isinstance(over, tree.Call) and over.function.name == "parts" and not self._function("parts"):
-                over, by_parts = advice.only_argument(over, self._builtins["parts"]), True
+                (_, whole), (_, test) = advice.matched_arguments(over, self._builtins["parts"])
+                assert whole
+                if test:
+                    return (yield listing.among_some_parts(call, over, whole, test, arguments[1]), local)
+                over, by_parts = whole, True
             pool = yield from self._pool(over, local)
             arrow = yield from self._arrow(arguments[1], local)
             return nodes.Choose(call.span, highest, [nodes.Option(None, arrow)], pool, by_parts)
@@ -522,6 +641,25 @@ class Lowering:
             label, roll = argument[1:] if isinstance(argument, tree.Keyed) else (None, argument)
             options.append(nodes.Option(label and (yield label, local), (yield roll, local)))
         return nodes.Choose(call.span, highest, options)
+
+    def _extreme(self, call: tree.Call, signature: Signature, local: Local | None) -> _Steps[Node]:
+        if len(call.arguments) == 1 and not isinstance(call.arguments[0], tree.Dice | tree.Literal | tree.Keyword):
+            signature = self._builtins[inner_name(f"{signature.name} of")]
+        return self._builtin_call(call, signature, local)
+
+    def _sorted(self, call: tree.Call, signature: Signature, local: Local | None) -> _Steps[Node]:
+        if len(call.arguments) < 2:
+            return (yield from self._builtin_call(call, signature, local))
+        return (yield listing.in_order(call, signature), local)
+
+    def _die(self, call: tree.Call, signature: Signature, local: Local | None) -> _Steps[Node]:
+        """One that reads no held value is a constant, so a record that holds it is one too."""
+        self._has_places, roll = True, (yield from self._pool(advice.only_argument(call, signature), local))
+        if roll.uses:
+            return nodes.BuiltinCall(call.span, signature, [(signature.parameters[0], nodes.Deferred(roll.span, roll))])
+        way = nodes.Constant(call.span, cast(Value, Way((roll, (0,) * depth_of(local)), call.span.text)))
+        way.ways = {roll: ""}
+        return way
 
     def _choice(self, call: tree.Call, signature: Signature, local: Local | None) -> _Steps[Node]:
         return nodes.Choice(call.span, (yield advice.only_argument(call, signature), local))
@@ -544,16 +682,23 @@ def _whole(part: tree.Node) -> Node | None:
     return nodes.Constant(part.span, part.value) if type(part) is tree.Literal and type(part.value) is int else None
 
 
-def _with_pattern(local: Local | None, written: tree.Node, nesting: int = 0) -> tuple[Pattern, Local | None]:
-    if not isinstance(written, tree.Tuple):
-        return None, with_name(local, written.name if isinstance(written, tree.Name) else None)
-    if nesting > MAX_NESTING:
-        raise LimitError(f"these names are nested more than {MAX_NESTING} deep", written.span, "keep them flat")
-    places = []
-    for item in written.items:
-        place, local = _with_pattern(local, item, nesting + 1)
-        places.append(place)
-    return tuple(places), local
+def _found(label: str, local: Local | None) -> Local | None:
+    while local and local.label != label:
+        local = local.outer
+    return local
+
+
+def _declared(
+    definition: tree.Function | tree.Assignment, passed: Sequence[Passed | None]
+) -> Iterator[tuple[tree.Parameter, Passed | None]]:
+    """A function's parameters. Each that is a function is followed by what that reads from where it was written."""
+    own = definition.parameters if isinstance(definition, tree.Function) else ()
+    pending = list(zip(own, passed, strict=True))[::-1]
+    while pending:
+        yield (found := pending.pop())
+        parameter, function = found
+        hidden = zip(function.labels(parameter.name), function.hidden, strict=True) if function else ()
+        pending += [(each._replace(name=label), own) for label, (each, own) in hidden][::-1]
 
 
 _METHODS: dict[type, Callable[..., Node | _Steps[Node]]] = {  # each takes a node of its key's type
@@ -582,4 +727,8 @@ _SPECIAL_FORMS: dict[str, Callable[[Lowering, tree.Call, Signature, Local | None
     "choice": Lowering._choice,
     "parts": Lowering._parts,
     "with": Lowering._with,
+    "min": Lowering._extreme,
+    "max": Lowering._extreme,
+    "sorted": Lowering._sorted,
+    "die": Lowering._die,
 }

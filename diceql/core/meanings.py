@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import final
 
-from diceql.core.nodes import Node
+from diceql.core.nodes import Name, Node
 from diceql.limits import Budget
 from diceql.syntax import tree
 
@@ -14,6 +15,8 @@ class Meaning:
     """A name, a function or a result, with what the top-level names in its text meant. Unchanging once `complete`."""
 
     node: Node  # of a name
+    has_places = False  # its text, or one that it mentions, has to do with tuples or stored ways to roll
+    patterns: Mapping[Name, set[str | int]] = {}  # the names there that may be given places, with the keys of those
 
     def __init__(self, name: str = "", definition: tree.Assignment | tree.Function | None = None) -> None:
         self.name = name

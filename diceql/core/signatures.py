@@ -60,3 +60,8 @@ class Signature(NamedTuple):
     plain: bool = False  # given arguments with no chance in them, it rolls nothing and asks nothing
     diceless: bool = False  # the same, but it may take or give a pool
     asks: bool = False  # it is a question about all the ways that a roll could go
+
+
+def inner_name(name: str) -> str:
+    """What a built-in that only the lowering calls is listed under, so that no program can name it."""
+    return f"({name})"

@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple, TypeAlias, final
+from typing import NamedTuple, TypeAlias, TypeVar, cast, final
 
 from diceql.core.nodes import Held, Node, Pattern, below
 from diceql.errors import EvaluationError, Span
+from diceql.limits import Budget
+from diceql.pools import concrete
 from diceql.pools.trees import Members, Pool
-from diceql.values.plain import Value, describe, kind_of
+from diceql.values.plain import Value, describe, kind_of, zero_like
+from diceql.values.stored import Stowed
 from diceql.values.tests import Among, Comparison
 
 Holdable: TypeAlias = "Value | Pool | Thunk | Answers"
 Slots: TypeAlias = "tuple[Holdable, ...]"
+_T = TypeVar("_T")
 _UNREAD = 0  # stands in a slot that nothing will read, so that what was there tells nothing apart
 
 
@@ -95,6 +99,26 @@ def spelled(value: Holdable) -> str:
     if type(value) is Pool and type(value.tree) is Members:
         return "pool" + describe(value.values).replace(",)", ")")
     return "..." if isinstance(value, Pool | Thunk | Answers) else describe(value)
+
+
+def stowed(pool: Pool, budget: Budget) -> Value:
+    """A listed pool as a place of a tuple. Where its members have no sum, it is shown as the tuple of them."""
+    try:
+        total = concrete.total(pool.values, budget) if pool.values else zero_like(pool.face)
+    except EvaluationError:
+        total = pool.values
+    return cast(Value, Stowed(pool.as_held(), total))
+
+
+def as_options(offered: Holdable) -> Holdable:
+    """For a decision, which takes a pool's members from the last: so a tuple's places come in their order."""
+    if isinstance(offered, tuple):
+        return Pool(Members(tuple(dict.fromkeys(offered))[::-1]), 0, ints=False)
+    return unstowed(offered)
+
+
+def unstowed(value: _T) -> _T | Pool:
+    return cast(Pool, value.content) if isinstance(value, Stowed) else value
 
 
 def answer_to(node: Node, slots: Slots) -> Value | None:

@@ -53,6 +53,7 @@ from diceql.values.lifted import Total
 from diceql.values.linear import Linear
 from diceql.values.plain import Value, whole, zero_like
 from diceql.values.record import named
+from diceql.values.stored import Stowed
 
 if TYPE_CHECKING:
     from diceql.runtime.holding.traces import Traces
@@ -65,6 +66,7 @@ _DECIDING_CUT_BITS = (150, 500)  # the further tries at something that an estima
 _NEAR_TARGET = 200  # up to here an endless step towards it is made finite, for an exact answer
 _MOST_SIZINGS = 16  # calls of a kept game that a statement sizes up, before it is quicker to solve its own
 EXACTLY = -1
+_SUMMED = frozenset([Pool, Stowed])
 
 _T = TypeVar("_T")
 Simulated = Callable[["Evaluator", str, Sequence[Thunk], Sequence[Value]], Value | None]
@@ -268,7 +270,9 @@ class Evaluator(Weighing):
             return self.read(result, "sum")
         if type(result) is Answers:
             return cast("Total", result.total)
-        if type(result) is Weights and Pool in set(map(type, result.table)):
+        if isinstance(result, Stowed):
+            return cast("Total", result.plain())
+        if type(result) is Weights and not _SUMMED.isdisjoint(map(type, result.table)):
             return mixed(result, lambda outcome: lifted.forced(self.total(outcome), self.budget), self.budget)
         return result  # type: ignore[return-value]  # a call that waits stands for a total
 

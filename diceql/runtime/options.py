@@ -71,6 +71,11 @@ def labels_of(decision: nodes.Choose, pool: Pool, budget: Budget) -> Sequence[Va
         if not counts:
             raise EvaluationError("there is nothing here to choose among", span, "rule that out first, with an if")
         return list(reversed(counts))
+    return parts_of(pool, budget)
+
+
+def parts_of(pool: Pool, budget: Budget) -> list[tuple[Value, ...]]:
+    counts = Counter(pool.values)
     many = prod([magnitude(count + 1) for count in counts.values()][:200])
     budget.require("choosing among these parts", memory=many * (_OPTION_BYTES + 8 * len(pool.values)))
     parts: list[tuple[Value, ...]] = [()]

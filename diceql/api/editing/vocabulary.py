@@ -145,7 +145,11 @@ def functions(dialect: str = "diceql") -> list[Help]:
         ]
     from diceql.runtime.builtins import BUILTINS
 
-    return [builtin.description for builtin in BUILTINS.values()] if dialect == "diceql" else []
+    return (
+        [builtin.description for builtin in BUILTINS.values() if builtin.description.group]
+        if dialect == "diceql"
+        else []
+    )
 
 
 def words_of(call: str) -> list[str]:

@@ -12,8 +12,13 @@ from diceql.core.signatures import POOLED
 def pooled(program: Iterable[Node], listed: Iterable[Node]) -> set[Node | Name]:
     pending: list[Node | Name] = [*listed]
     values: dict[Name, list[Node]] = {}
+    ways: list[Node] = []  # any of them may be what is rolled
     for node in program:
-        if type(node) is nodes.BuiltinCall:
+        if type(node) is nodes.Constant:
+            ways += node.ways
+        elif type(node) is nodes.BuiltinCall and node.signature.name in ("die", "rolled"):
+            ways += node.parts if node.signature.name == "die" else ()
+        elif type(node) is nodes.BuiltinCall:
             pending += [argument for parameter, argument in node.arguments if argument and parameter.kind in POOLED]
             for parameter, arrow in node.arguments:
                 if parameter.name == "step" and type(arrow) is nodes.Arrow and arrow.name:
@@ -43,6 +48,8 @@ def pooled(program: Iterable[Node], listed: Iterable[Node]) -> set[Node | Name]:
             pending.append(wanted.inner)
         elif type(wanted) is nodes.Invoke:
             pending.append(wanted.routine.body)
+        elif type(wanted) is nodes.BuiltinCall and wanted.signature.name == "rolled":
+            pending += [*wanted.parts, *ways]
         else:
             pending += nodes.results_of(wanted)
     return found

@@ -13,7 +13,8 @@ from diceql.values.envelope import ANYTHING, ONE, ZERO, Envelope, Places, Shape,
 
 _AMOUNTS = (Kind.NUMBER, Kind.AMOUNT, Kind.FIXED, Kind.SPAN)
 _DIVISIONS = frozenset(("/", "//", "%"))
-_PICKY = ("clamp", "draw", "at", "put", "throws", "reach", "ways", "explode", "reroll")  # even among numbers and pools
+# Even among numbers and pools.
+_PICKY = ("clamp", "sqrt", "chance", "draw", "at", "put", "throws", "reach", "ways", "explode", "reroll")
 
 
 def may_fail(node: Node, parts: Mapping[Node, Shape], rare: bool) -> bool:

@@ -46,7 +46,7 @@ def gone_over(evaluator: Evaluator, node: Node, env: Env, user: str, hints: tupl
     """A tuple's places, or a pool's members from the lowest. The hints are for a roll and for a single value."""
     text = brief(node.span.text)
     refusal = EvaluationError(f"{user} can't go over {text}, which has chance in it", node.span, hints[0])
-    whole = _only((yield node, env), evaluator, refusal)
+    whole = unstowed(_only((yield node, env), evaluator, refusal))
     if type(whole) is Pool:
         try:
             whole = _only(operations.listing(evaluator, whole), evaluator, refusal)

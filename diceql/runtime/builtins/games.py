@@ -29,8 +29,9 @@ for _name, _best in (("choose_max", "highest"), ("choose_min", "lowest")):
 builtin(
     "parts",
     "games",
-    [Parameter("p", Kind.POOL)],
-    "As the options of a decision: each different part of a held pool, from none of it to all.",
+    [Parameter("p", Kind.POOL), Parameter("size", Kind.NUMBER, None)],
+    "As the options of a decision: each different part of a held pool, from none of it to all. "
+    "With a size, or a test such as keep -> sum(keep) < 9, only those.",
     "let p = 3d6 in choose_max(parts(p), keep -> keep + (3 - count(keep))d6)",
 )
 builtin(

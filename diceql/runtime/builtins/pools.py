@@ -18,7 +18,7 @@ from diceql.runtime.environment import Closure, Test, Thunk
 from diceql.runtime.evaluator import Evaluator, ask
 from diceql.runtime.machine import Die, Machine, Pools, Result, Steps, Work, finished
 from diceql.runtime.pooling import operations
-from diceql.runtime.rules.declare import Site, builtin, require_pools
+from diceql.runtime.rules.declare import Site, builtin, require_pools, taken_out
 from diceql.runtime.rules.dice import countless_die, die_of
 from diceql.runtime.rules.expressions import fixed
 from diceql.values import lifted
@@ -112,7 +112,7 @@ def _draw(site: Site, n: Value, deck: Thunk, weight: Closure | None) -> Steps[Re
             return machine.decided(hand) if decided else hand
         pools = yield from _deck(site, faces)
     else:
-        pools = require_pools((yield deck.node, deck.env), "draw", deck.node.span)
+        pools = require_pools(taken_out((yield deck.node, deck.env), machine.budget), "draw", deck.node.span)
     known = yield from machine.each(pools, lambda pool: operations.listing(machine, pool))
     draw = partial(_weighted_draw, machine, weight) if weight else machine.draw
     hand = yield from machine.each(known, lambda pool: draw(pool, count))
@@ -297,7 +297,12 @@ def _wins(site: Site, left: Pool, right: Pool) -> Work:
     return _read(site.machine, operations.pair(site.machine, left, right, "wins"), "size")
 
 
-_reading("sorted", "The members as a tuple, highest first.", "sorted(3d4)")
+_reading(
+    "sorted",
+    "The members or places as a tuple, highest first. by=x -> key orders them by a key, which is rolled once for each, "
+    "and rising=true turns the order round. Ties keep theirs.",
+    "sorted(3d4)",
+)
 _reading("set_sizes", "How often each value appears, as a tuple, most first: a full house is (3, 2).", "set_sizes(5d6)")
 
 

@@ -172,6 +172,7 @@ FORMS["pool only"] = lambda _, a: a if type(a) is Leaf and type(a.sort) is Pools
 FORMS["is unlisted"] = lambda _, a: (
     None if shape_of(a) is CODE else Leaf(TRUTH, np.zeros(len(leaves([a])[0].data), bool))
 )
+FORMS["stow"] = lambda _, a: None if shape_of(a) is CODE else a
 FORMS["counted"] = lambda _, a: Leaf(NUMBER, a.data.astype(np.int64)) if shape_of(a) is TRUTH else a
 FORMS["total"] = lambda _, a: None if type(a) is Leaf and (a.sort is CODE or type(a.sort) is Pools) else a
 
@@ -197,13 +198,13 @@ def _with(name: str, record: Column, value: Column) -> Places | None:
     return _tuple(record.fields, *(dict(zip(record.fields, record.columns, strict=True)) | {name: value}).values())
 
 
-def _picked(options: Sequence[Column], picks: Sequence[Flags]) -> Column | None:
+def picked(options: Sequence[Column], picks: Sequence[Flags]) -> Column | None:
     """For each world the option whose pick holds, or else the last."""
     if len(set(map(shape_of, options))) > 1:
         return None
     if type(first := options[0]) is Places:
         places = zip(*(cast(Places, each).columns for each in options), strict=True)
-        return Places(first.fields, tuple([cast("Column", _picked(each, picks)) for each in places]))
+        return Places(first.fields, tuple([cast("Column", picked(each, picks)) for each in places]))
     own = cast("Sequence[Leaf]", options)
     data = own[-1].data
     for option, pick in zip(own, picks, strict=False):
@@ -231,7 +232,7 @@ def _at(_: object, whole: Places, place: Leaf) -> Column | None:
         return whole.columns[named[0]]
     if whole.matrix is not None:
         return Leaf(NUMBER, whole.matrix.take(_cells(whole.matrix, place)), cast(Leaf, whole.columns[0]).bound)
-    return _picked([whole.columns[index] for index in named], [place.data == index + 1 for index in named[:-1]])
+    return picked([whole.columns[index] for index in named], [place.data == index + 1 for index in named[:-1]])
 
 
 def _put(_: object, whole: Places, place: Leaf, new: Column) -> Places | None:
@@ -244,7 +245,7 @@ def _put(_: object, whole: Places, place: Leaf, new: Column) -> Places | None:
         return of_matrix(whole.fields, matrix, max(found[1], new.bound))
     places: list[Column | None] = list(whole.columns)
     for index in named:
-        places[index] = _picked([new, whole.columns[index]], [place.data == index + 1]) if len(named) > 1 else new
+        places[index] = picked([new, whole.columns[index]], [place.data == index + 1]) if len(named) > 1 else new
     return _tuple(whole.fields, *cast("list[Column]", places)) if all(places) else None
 
 

@@ -14,7 +14,7 @@ from diceql.limits import Budget
 from diceql.pools.trees import Members, Pool
 from diceql.runtime.engine.index import Numbers
 from diceql.runtime.engine.pool_store import MOST_MEMBERS, PoolStore
-from diceql.runtime.environment import Holdable
+from diceql.runtime.environment import Holdable, stowed, unstowed
 from diceql.runtime.flat.program import LARGEST
 from diceql.runtime.weighing import memory_of
 from diceql.values.plain import FALSE, TRUE, UNTOUCHED, Value, zero_like
@@ -24,6 +24,7 @@ Array: TypeAlias = NDArray[np.int64 | np.bool_]
 Cell: TypeAlias = "Holdable | DiceError | None"  # None is the part of a roll that a cut has left out
 
 MOST_LEAVES = 64  # a tuple with more is coded whole
+EMPTY_CODE = 1  # of the tuple with no places
 _CODE_BYTES = 250
 
 
@@ -163,8 +164,8 @@ class Codec:
 
     def __init__(self, budget: Budget) -> None:
         self.budget, self.store = budget, PoolStore()
-        self.coded: list[Cell] = [UNTOUCHED]
-        self._codes: dict[Hashable, int] = {UNTOUCHED: 0}
+        self.coded: list[Cell] = [UNTOUCHED, ()]
+        self._codes: dict[Hashable, int] = {UNTOUCHED: 0, _with_names(()): EMPTY_CODE}
         self._coded_bytes = 0.0
 
     @property
@@ -180,7 +181,7 @@ class Codec:
             listed = type(value.tree) is Members and len(value.values) <= MOST_MEMBERS
             return Pools(zero_like(value.face)) if listed and self.store.admits(set(value.values)) else CODE
         if isinstance(value, tuple) and 0 < len(value) <= MOST_LEAVES:
-            nesting = Nesting(fields_of(value), tuple(map(self.shape, value)))
+            nesting = Nesting(fields_of(value), tuple(self.shape(unstowed(place)) for place in value))
             return nesting if len(sorts(nesting)) <= MOST_LEAVES else CODE
         return LOST if value is None else ERROR if isinstance(value, DiceError) else CODE
 
@@ -204,7 +205,11 @@ class Codec:
     def _column(self, shape: Shape, values: Sequence[Cell]) -> Column:
         if type(shape) is Nesting:
             places = zip(*cast("Sequence[tuple[Value, ...]]", values), strict=True)
-            return Places(shape.fields, tuple(map(self._column, shape.shapes, places)))
+            held = (
+                list(map(unstowed, own)) if type(sort) is Pools else own
+                for sort, own in zip(shape.shapes, places, strict=True)
+            )
+            return Places(shape.fields, tuple(map(self._column, shape.shapes, held)))
         if type(shape) is Pools:
             return Leaf(shape, self.store.of_members([cast(Pool, pool).values for pool in values]))
         if shape is NUMBER:
@@ -223,7 +228,7 @@ class Codec:
 
     def values(self, column: Column) -> Sequence[Cell]:
         if type(column) is Places:
-            places = cast("Iterator[Sequence[Value]]", map(self.values, column.columns))
+            places = cast("Iterator[Sequence[Value]]", map(self._places, column.columns))
             return [named(column.fields, each) for each in zip(*places, strict=True)]
         if type(column.sort) is Pools:
             different, rows = np.unique(column.data, return_inverse=True)
@@ -232,3 +237,10 @@ class Codec:
         if column.sort is NUMBER:
             return listed
         return list(map(((FALSE, TRUE) if column.sort is TRUTH else self.coded).__getitem__, listed))
+
+    def _places(self, column: Column) -> Sequence[Cell]:
+        values = self.values(column)
+        if type(column) is Leaf and type(column.sort) is Pools:
+            kept = {pool: stowed(cast(Pool, pool), self.budget) for pool in dict.fromkeys(values)}
+            return list(map(kept.__getitem__, values))
+        return values

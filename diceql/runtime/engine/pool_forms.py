@@ -98,6 +98,8 @@ def _joined(context: Context, *parts: Leaf) -> Leaf | None:
 def _paired(
     rule: Callable[[Counts, Counts], Counts], context: Context, pool: Leaf, counts: Counts, other: Leaf
 ) -> Leaf | None:
+    if _is_number(other) and (single := _joined(context, other)):
+        counts, other = _counts(context, pool), single
     return _like(context, pool, rule(counts, _counts(context, other))) if _is_pool(other) else None
 
 

@@ -18,6 +18,7 @@ from diceql.runtime.engine.columns import (
     Column,
     Groups,
     Leaf,
+    Places,
     Shape,
     arrays,
     endless,
@@ -28,6 +29,7 @@ from diceql.runtime.engine.columns import (
     take,
 )
 from diceql.runtime.engine.index import Numbers
+from diceql.runtime.engine.list_forms import LIST_FORMS
 from diceql.runtime.engine.lookups import Lookup, Results, of_form, one_by_one
 from diceql.runtime.engine.pool_forms import POOL_FORMS, Context
 from diceql.runtime.flat.program import Block, Branch, Function, Jump, Literal, Operand, Prim, Reward, Roll, Variable
@@ -197,6 +199,10 @@ class Runner:
         form, sound = FORMS.get(step.function.name), all(shape_of(each) is not ERROR for each in args)
         if form and step.lenient and sound and (column := form(step.function.detail, *args)):
             return [(None, column)]
+        if args and type(args[0]) is Places and (of_list := LIST_FORMS.get(step.function.name)):
+            listed = of_list(partial(self._for_a_place, step.function), step.function.detail, *args)
+            if listed:
+                return listed if isinstance(listed, list) else [(None, listed)]
         unrepeated = step.function in self._unrepeated or (
             step.function.name in POOL_FORMS and len(leaves(args)) > _MOST_KEYS
         )
@@ -245,7 +251,10 @@ class Runner:
     def _for_a_member(self, function: Function, member: Value, held: Sequence[Column], size: int) -> Column | None:
         if (key := repr(member)) not in self._members:
             self._members[key] = endless(self.codec.one(member))
-        groups = self._applied(function, [take(self._members[key], slice(size)), *held], size)
+        return self._for_a_place(function, take(self._members[key], slice(size)), held)
+
+    def _for_a_place(self, function: Function, place: Column, held: Sequence[Column]) -> Column | None:
+        groups = self._applied(function, [place, *held], len(arrays([place])[0]))
         return groups[0][1] if len(groups) == 1 else None
 
     def rolled(self, roll: Roll, worlds: Worlds, sink: Sink) -> Iterator[Outcome]:

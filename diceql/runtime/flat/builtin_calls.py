@@ -28,7 +28,7 @@ class BuiltinCalls(Expressions):
             return self.whole(node, place, opens=node)
         if name == "draw":
             return self._draw(node, place)
-        if name in ("count", "filter") and len(arguments) == 2 and not self.rolls(node.parts[1]):
+        if self._takes_a_rule(node):
             return self._sifted(node, place)
         if not node.signature.diceless or any(
             each.kind not in BY_VALUE or (each.kind in _FIXED and self.rolls(part)) for each, part in arguments
@@ -40,7 +40,13 @@ class BuiltinCalls(Expressions):
             return self.writer.prim(self.functions.of_copy(f"{name} of ratio", copy), top, bottom)
         args = [self.value(part, place) for part in node.parts]
         function = self.functions.of_copy(name, self._copy(node, holes(node.parts)))
-        return self.writer.prim(function, *args, pooled=not node.signature.plain)
+        return self.writer.prim(function, *args, pooled=not node.signature.plain or self.facts.stores)
+
+    def _takes_a_rule(self, node: nodes.BuiltinCall) -> bool:
+        """Whether it goes through a pool or a tuple with a test or an arrow that rolls nothing."""
+        name, (first, *rule) = node.signature.name, node.parts
+        goes_through = name in ("count", "filter", "find") or (name == "map" and not self.rolls(first))
+        return goes_through and len(rule) == 1 and not self.rolls(rule[0])
 
     def _copy(self, node: nodes.BuiltinCall, parts: Sequence[Node]) -> Node:
         new = iter(parts)
@@ -53,7 +59,7 @@ class BuiltinCalls(Expressions):
         read = {slot: self.settled(place.slots[slot]) for slot in slots_of(arrow.uses)}
         own = {slot: Variable("", is_pooled(each)) for slot, each in read.items()}
         inner = Place(tuple(own.get(slot, ZERO) for slot in range(arrow.depth)), {}, place.routine, Block())
-        with self.helper(member := Variable(), *own.values()) as start:
+        with self.helper(member := Variable("", self.facts.stores), *own.values()) as start:
             inner = inner.holding(*self.taken_apart(member, arrow.pattern, arrow.span))
             self.writer.leave(Return((self.total(self.value(arrow.body, inner), arrow.span),)))
         return start, list(read.values())
@@ -74,7 +80,7 @@ class BuiltinCalls(Expressions):
         return Function(f"{node.signature.name} by", scalar, node.span, costly=True)
 
     def _sifted(self, node: nodes.BuiltinCall, place: Place) -> Operand:
-        (pool, test), pooled = node.parts, node.signature.name == "filter"
+        (pool, test), pooled = node.parts, node.signature.name in ("filter", "map")
         if type(test) is nodes.SetTest or test in self.facts.reading.recursive:
             return self.whole(node, place)
         members = self.value(pool, place)

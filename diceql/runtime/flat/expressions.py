@@ -108,7 +108,7 @@ class Expressions(ABC):
         return [
             leaf
             for function, inner in zip(parts, pattern, strict=True)
-            for leaf in self.taken_apart(self.writer.prim(function, whole), inner, span)
+            for leaf in self.taken_apart(self.writer.prim(function, whole, pooled=self.facts.stores), inner, span)
         ]
 
     def affine(self, node: Node, place: Place) -> Operand | Affine:

@@ -16,7 +16,7 @@ from diceql.kernels.sums import Uniform
 from diceql.kernels.weights import Weights, as_counts
 from diceql.pools import trees
 from diceql.pools.trees import Batch, Members, Pool
-from diceql.runtime.environment import Env, Holdable
+from diceql.runtime.environment import Env, Holdable, as_options, unstowed
 from diceql.runtime.flat.program import LARGEST, Function, Outcomes, Throw, Unsuited
 from diceql.runtime.forms import is_waiting
 from diceql.runtime.machine import Result, request
@@ -181,7 +181,8 @@ class Functions:
     def offers(self, decision: nodes.Choose) -> Function:
         """The options that a pool holds."""
 
-        def scalar(pool: Holdable) -> Outcomes:
+        def scalar(offered: Holdable) -> Outcomes:
+            pool = unstowed(offered) if decision.by_parts else as_options(offered)
             if type(pool) is not Pool or type(pool.tree) is not Members:
                 raise Unsuited
             options = list(map(partial(held_for, decision, pool), labels_of(decision, pool, self.machine().budget)))

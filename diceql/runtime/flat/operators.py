@@ -45,7 +45,11 @@ class Operators(Expressions):
         if type(node) is nodes.Not:
             return self.operate("==", self.truth(args[0], node.parts[0].span, '"not"'), Literal(FALSE), span)
         if type(node) is nodes.Field:
-            return prim(Function("field", lambda whole: places.at(whole, node.place), span, node), *args)
+            return prim(
+                Function("field", lambda whole: places.at(whole, node.place), span, node),
+                *args,
+                pooled=self.facts.stores,
+            )
         assert isinstance(node, nodes.Operation)
         fields = tuple(node.symbols)
         return prim(Function("tuple", lambda *values: make_tuple(named(fields, values)), span, fields), *args)

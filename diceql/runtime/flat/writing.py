@@ -25,6 +25,7 @@ from diceql.runtime.flat.program import (
 )
 from diceql.solve.graph import Kind
 from diceql.values.plain import TRUE, Truth, Value
+from diceql.values.stored import Stowed
 
 
 class Lessons:
@@ -105,7 +106,7 @@ def literals(env: Env, uses: int) -> tuple[Literal, ...]:
 
 
 def is_pooled(operand: Operand) -> bool:
-    return operand.pooled if isinstance(operand, Variable) else type(operand.value) is Pool
+    return operand.pooled if isinstance(operand, Variable) else isinstance(operand.value, Pool | Stowed)
 
 
 class Writer:

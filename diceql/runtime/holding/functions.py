@@ -423,7 +423,7 @@ def _dice(tracer: Tracer, node: nodes.Dice, env: TraceEnv) -> Traced:
     if terms.lowest(count) < 0:
         tracer.algebra.span = node.count.span
         tracer.algebra.lift(lambda below: whole(below, "a number of dice", 0), terms.least((count, 0)))
-    die = machine.run(die_of(machine, node.die, env.concrete(node.die.uses)), node)
+    die = machine.run(die_of(machine, node.die, env.concrete(node.die.uses), node.span), node)
     one = machine.run(finished(machine.dice(die, 1, node.span, node.die.span)), node)
     tracer.count_rolls(None)
     pool = tracer.algebra.so_many(cast("Batch", one.tree).die, terms.greatest((count, 0)), terms.highest(count))

@@ -11,10 +11,11 @@ from diceql.core import nodes
 from diceql.core.nodes import Node
 from diceql.errors import EvaluationError, brief
 from diceql.kernels.weights import Weights
-from diceql.runtime.environment import Env
+from diceql.pools.trees import Pool
+from diceql.runtime.environment import Env, as_options
 from diceql.runtime.machine import Machine, Result, Steps, Work, rule
 from diceql.runtime.pooling import operations
-from diceql.runtime.rules.declare import require_pools
+from diceql.runtime.rules.declare import require_pools, taken_out
 from diceql.runtime.rules.expressions import condition, total_of
 from diceql.runtime.rules.tests import row_test
 from diceql.runtime.spelling import spelled
@@ -103,6 +104,8 @@ def _choice(node: nodes.Choice, machine: Machine, env: Env) -> Steps[Result]:
 def _decide(node: nodes.Choose, machine: Machine, env: Env, report: bool) -> Steps[Result]:
     if node.over is None:
         return (yield from machine.choose(node, None, env, report))
-    pools = require_pools((yield node.over, env), "a decision", node.over.span)
+    offered = taken_out((yield node.over, env), machine.budget)
+    require_pools(offered, "a decision", node.over.span, lists=not node.by_parts)
+    pools = offered if type(offered) is Pool else lifted.apply(lambda one: as_options(one), offered, machine.budget)
     listed = yield from machine.each(pools, lambda pool: operations.listing(machine, pool))
     return (yield from machine.each(listed, lambda pool: machine.choose(node, pool, env, report)))

@@ -4,21 +4,24 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple, TypeVar, cast
 
 from diceql.core import nodes
 from diceql.core.nodes import Node
-from diceql.core.signatures import UNROLLED, Kind, Parameter, Signature
+from diceql.core.signatures import POOLED, UNROLLED, Kind, Parameter, Signature, inner_name
 from diceql.errors import DiceError, EvaluationError, Span, brief
-from diceql.pools.trees import Pool
+from diceql.limits import Budget
+from diceql.pools.trees import Pool, known_pool
 from diceql.results import Help
-from diceql.runtime.environment import Env
+from diceql.runtime.environment import Env, unstowed
 from diceql.runtime.machine import Machine, Pools, Result, Steps, Work, finished, rule
 from diceql.runtime.rules.dice import die_of
 from diceql.runtime.rules.expressions import fixed
 from diceql.runtime.rules.tests import bounds_of, test_of
 from diceql.values import lifted
-from diceql.values.plain import truth, whole
+from diceql.values.plain import Value, truth, whole
+from diceql.values.stored import Stowed
 
 Body = Callable[..., Work]  # takes the Site and an argument for each parameter, as its Kind says
 _Body = TypeVar("_Body", bound=Body)
@@ -31,6 +34,8 @@ class Builtin(NamedTuple):
 
 BUILTINS: dict[str, Builtin] = {}
 SIGNATURES: dict[str, Signature] = {}
+_OF_LISTS: dict[str, Body] = {}
+_TAKE_ONE = ("without", "common")  # a plain value is a pool of one
 
 
 def builtin(
@@ -56,6 +61,20 @@ def builtin(
         return body
 
     return declare
+
+
+def inner_builtin(
+    name: str, parameters: Sequence[Parameter], plain: bool = False, diceless: bool = False
+) -> Callable[[_Body], _Body]:
+    """One that only the lowering calls, and that has no help."""
+    declare = builtin(name, "", parameters, "", "", plain=plain, diceless=diceless)
+    SIGNATURES[inner_name(name)] = SIGNATURES.pop(name)
+    return declare
+
+
+def of_lists(name: str) -> Callable[[Body], None]:
+    """Declare what a function of a pool does with a tuple."""
+    return lambda body: _OF_LISTS.__setitem__(name, body)
 
 
 class Site(NamedTuple):
@@ -84,8 +103,13 @@ def _builtin_call(call: nodes.BuiltinCall, machine: Machine, env: Env) -> Steps[
             else:
                 result = env.values[node.slot] if type(node) is nodes.Held else (yield node, env)
                 value = machine.total(result) if kind is Kind.TOTAL or kind is Kind.NUMBER else result
+                if kind in POOLED and machine.facts.stores:
+                    value = result = taken_out(result, machine.budget)
                 if kind is Kind.POOL and type(result) is not Pool:
-                    require_pools(result, name, node.span)
+                    if name in _TAKE_ONE and values:
+                        value = lifted.apply(_as_pool, result, machine.budget)
+                    else:
+                        require_pools(result, name, node.span, lists=name in _OF_LISTS)
         except DiceError as error:
             raise error.at(node.span) from None
         if lifted.is_random(value) and kind in (Kind.NUMBER, Kind.POOL, Kind.TEST):
@@ -94,7 +118,22 @@ def _builtin_call(call: nodes.BuiltinCall, machine: Machine, env: Env) -> Steps[
     rolled = tuple([node is not None and node.uses & env.rolled != 0 for _, node in call.arguments])
     body = BUILTINS[name].body
     assert body is not None
+    if name in _OF_LISTS and type(values[0]) is not Pool:
+        body = partial(_of_either, body, _OF_LISTS[name])
     return (yield from finished(_branch(body, Site(machine, call.span, rolled), values, branching)))
+
+
+def _as_pool(one: Value | Pool) -> Pool:
+    return one if isinstance(one, Pool) else known_pool([one])
+
+
+def _of_either(of_pool: Body, of_list: Body, site: Site, first: Pool | Value, *others: object) -> Work:
+    return (of_pool if isinstance(first, Pool) else of_list)(site, first, *others)
+
+
+def taken_out(result: Result, budget: Budget) -> Result:
+    """With the pool itself for each that has come from a place of a tuple."""
+    return lifted.apply(unstowed, result, budget) if Stowed in map(type, lifted.outcomes_of(result)) else result
 
 
 def _branch(body: Body, site: Site, values: list[object], branching: list[int]) -> Work:
@@ -124,11 +163,14 @@ def _fixed(machine: Machine, parameter: Parameter, node: Node, env: Env, what: s
     return whole(value, what, 0) if parameter.kind is Kind.AMOUNT else value
 
 
-def require_pools(result: Result, function: str, argument: Span) -> Pools:
-    if set(map(type, lifted.outcomes_of(result))) - {Pool}:
+def require_pools(result: Result, function: str, argument: Span, lists: bool = False) -> Pools:
+    others = set(map(type, lifted.outcomes_of(result))) - {Pool}
+    if any(not (lists and issubclass(kind, tuple)) for kind in others):
         hint = "to change each die use map, as in map(5d10, x -> x + 1); to put dice together use pool(2d6, d8)"
         if function in ("count", "filter") and re.search(r"[<>]|[=!]=", argument.text[:200]):
             hint = f"a comma goes before the test, as in {function}(5d10, >=7); {hint}"
+        if all(issubclass(kind, tuple) for kind in others):
+            hint = "for a pool of the places of a tuple write members(t)"
         raise EvaluationError(
             f"{function} needs a pool of dice, and {brief(argument.text)} is a single value", argument, hint
         )

@@ -11,12 +11,13 @@ from diceql.core.nodes import Node, Routine
 from diceql.core.passes.recursion import Group
 from diceql.core.reading import depth_at
 from diceql.pools.trees import Pool
-from diceql.runtime.environment import Env, Holdable, Thunk
+from diceql.runtime.environment import Env, Holdable, Thunk, as_options, unstowed
 from diceql.runtime.flat.control import Control
 from diceql.runtime.flat.expressions import CONTROL, OPERATORS
 from diceql.runtime.flat.functions import in_slots, slots_of
 from diceql.runtime.flat.program import REJECTED, Block, Function, Jump, Literal, Operand, Prim, Return, Variable
 from diceql.runtime.flat.writing import Affine, Lessons, Place, Target, Writer, literals
+from diceql.runtime.rules.declare import require_pools
 from diceql.runtime.simulation.calls import Call, Leave, linked, no_scalar
 from diceql.runtime.simulation.solving import Solver, Unlisted
 from diceql.solve.graph import Kind
@@ -233,7 +234,10 @@ class TrialLowering(Control):
         over = [self.value(node.over, place)] if node.over and type(arrow) is nodes.Arrow else []
 
         def taken(*args: Holdable) -> Holdable:
-            pool = cast(Pool, args[0]) if over else None
+            pool = None
+            if node.over and over:
+                require_pools(unstowed(args[0]), "a decision", node.over.span, lists=not node.by_parts)
+                pool = cast(Pool, as_options(args[0]))
             return self.solver.taken(node, pool, in_slots(read, args[len(over) :], depth))
 
         args = [*over, *(self.settled(place.slots[slot]) for slot in read)]
