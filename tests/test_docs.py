@@ -98,7 +98,7 @@ def function_tables():
     for group, members in itertools.groupby(functions(), key=lambda function: function.group):
         lines += [f"### {group.capitalize()}", "", "| Function | Result | Example | Its mean |", "|---|---|---|---|"]
         for function in members:
-            result = diceql.evaluate(function.example)
+            result = diceql.evaluate(function.example, files={"monsters.csv": "Name,HP\nOrc,15"})
             figure = (
                 spell(result.value) if len(result) == 1 else f"{float(result.mean()):.4g}" if result.numeric else ""
             )

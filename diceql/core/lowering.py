@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from typing import NamedTuple, TypeAlias, TypeVar, cast
 
-from diceql.core import advice, listing, nodes, passing, resetting
+from diceql.core import advice, listing, nodes, passing, resetting, sheets
 from diceql.core.meanings import Meaning, Readers
 from diceql.core.nodes import Binding, Name, Node, Pattern, Routine
 from diceql.core.passes import handing_on, storing
@@ -664,6 +664,11 @@ class Lowering:
     def _choice(self, call: tree.Call, signature: Signature, local: Local | None) -> _Steps[Node]:
         return nodes.Choice(call.span, (yield advice.only_argument(call, signature), local))
 
+    def _load(self, call: tree.Call, signature: Signature, local: Local | None) -> _Steps[Node]:
+        yield from ()
+        self._has_places, bare = True, Lowering({}, {}, {}, self._budget)
+        return sheets.lowered(call, signature, self._budget, lambda cell: bare.resolve(cell, None, Meaning()))
+
     def _parts(self, call: tree.Call, signature: Signature, local: Local | None) -> _Steps[Node]:
         hint = "as in choose_max(parts(p), keep -> sum(keep) + (3 - count(keep))d6)"
         raise EvaluationError(f"{brief(call.span.text)} lists options, so it belongs in a decision", call.span, hint)
@@ -731,4 +736,5 @@ _SPECIAL_FORMS: dict[str, Callable[[Lowering, tree.Call, Signature, Local | None
     "max": Lowering._extreme,
     "sorted": Lowering._sorted,
     "die": Lowering._die,
+    "load": Lowering._load,
 }

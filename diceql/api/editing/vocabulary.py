@@ -77,6 +77,7 @@ _DICEQL_TOPICS = {
         ("for n in 1..3, dc in {5, 10}: P(n d6 >= dc)", "a grid"),
         ("ac = 15; hit = d20 >= ac; for ac in 12..14: P(hit)", "a top-level name changes wherever it is read"),
     ),
+    "use": (('use "rules.dice"; attack', "take the definitions of a file, and skip its results"),),
     "collections": (
         ("sum(map(1..6, n -> n * n))", "a closed range stands for a pool"),
         ('count(draw(7, deck("land": 24, "spell": 36)), "land")', "a hand from a deck"),
@@ -164,7 +165,7 @@ def keywords(dialect: str = "diceql") -> list[str]:
         return sorted(lexer.KEYWORDS)
     from diceql.syntax.lexer import KEYWORDS
 
-    return sorted(KEYWORDS) if dialect == "diceql" else []
+    return sorted({*KEYWORDS, "use"}) if dialect == "diceql" else []
 
 
 def topic_of(definition: Definition) -> str:

@@ -26,3 +26,12 @@ def _at(site: Site, total: Total, place: Value) -> Total:
 )
 def _put(site: Site, total: Total, place: Value, new: Total) -> Total:
     return lifted.combine(lambda old, value: places.put(old, place, value), total, new, site.machine.budget)
+
+
+builtin(
+    "load",
+    "tuples",
+    [Parameter("path", Kind.FIXED)],
+    "A record for each row of a CSV or TSV file, with its headings as names.",
+    'at(load("monsters.csv"), 1).hp',
+)
