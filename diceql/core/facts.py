@@ -179,7 +179,7 @@ def analyse(roots: Sequence[Node], budget: Budget, listed: Sequence[Node] = ()) 
         owners=owners,
         texts=texts,
         asks=any(type(node) is nodes.BuiltinCall and node.signature.asks for node in program),
-        stores=any(type(node) is nodes.BuiltinCall and node.signature.name == "stow" for node in program),
+        stores=any(map(nodes.stows, program)),
         largest_number=max(0, *sides, *(abs(node.literal or 0) for node in program)),
         reading=Reading(program, groups),
     )

@@ -417,6 +417,11 @@ def name_called(let: Let) -> Routine | None:
     return call.routine if type(call) is Invoke and call.routine.is_name and call.span is let.span else None
 
 
+def stows(node: Node) -> bool:
+    """Whether it is a place of a tuple that keeps its pool, and so must not be summed."""
+    return type(node) is BuiltinCall and node.signature.name == "stow"
+
+
 def results_of(node: Node) -> Sequence[Node]:
     """The parts of a node that its result comes from unchanged, in the written order."""
     if type(node) is If:

@@ -315,10 +315,12 @@ def has_size(shape: Shape) -> bool:
 
 
 def as_pool(shape: Shape) -> Members:
-    """A total is a pool of one, but what is not understood may be any pool."""
+    """A total is a pool of one. A tuple may be read as a list, so it may be any pool, as may what is not understood."""
     if isinstance(shape, Members):
         return shape
-    understood = isinstance(shape, Places) or shape.ends != (None, None) or shape.degree < math.inf or shape.value
+    if isinstance(shape, Places):
+        return as_pool(ANYTHING)
+    understood = shape.ends != (None, None) or shape.degree < math.inf or shape.value
     return Members(shape, ONE if understood else Envelope(0, None, True))
 
 

@@ -16,6 +16,8 @@ def pooled(program: Iterable[Node], listed: Iterable[Node]) -> set[Node | Name]:
     for node in program:
         if type(node) is nodes.Constant:
             ways += node.ways
+        elif nodes.stows(node):
+            pending += [node, *node.parts]
         elif type(node) is nodes.BuiltinCall and node.signature.name in ("die", "rolled"):
             ways += node.parts if node.signature.name == "die" else ()
         elif type(node) is nodes.BuiltinCall:

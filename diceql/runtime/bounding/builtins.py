@@ -8,7 +8,7 @@ from functools import partial, reduce
 
 from diceql.base.estimate import Exact
 from diceql.values import envelope
-from diceql.values.envelope import ANYTHING, EITHER, ONE, ZERO, Envelope, Members, Shape, as_pool, number
+from diceql.values.envelope import ANYTHING, EITHER, ONE, ZERO, Envelope, Members, Places, Shape, as_pool, number
 
 _EVEN_ODDS = envelope.exactly(2)
 
@@ -51,7 +51,8 @@ def kept(pool: Members, amount: Envelope, keeps: bool) -> Members:
 
 
 def union(*shapes: Shape) -> Members:
-    pools = list(map(as_pool, shapes)) or [Members(ZERO, ZERO)]
+    pools = [Members(each, ONE) if isinstance(each, Places) else as_pool(each) for each in shapes]
+    pools = pools or [Members(ZERO, ZERO)]
     size = reduce(envelope.plus, (pool.size for pool in pools))
     return as_pool(envelope.one_of(pools))._replace(size=size, plain=all(pool.plain for pool in pools))
 
@@ -109,13 +110,14 @@ FORMULAS: dict[str, Callable[..., Shape]] = {
     "ceil": _rounding(math.ceil),
     "trunc": _rounding(math.trunc),
     "round": _round,
+    "sqrt": lambda x: envelope.times(envelope.extreme(number(x), ONE, highest=True), EITHER._replace(whole=False)),
     "min": partial(extreme, False),
     "max": partial(extreme, True),
     "clamp": lambda x, low, high: extreme(False, extreme(True, x, low), high),
     "pool": union,
     "repeat": lambda count, roll: dice(roll, number(count)),
     "draw": lambda count, deck, *_: dice(as_pool(deck).member, number(count)),
-    "sum": envelope.total,
+    "sum": lambda x: ANYTHING if isinstance(x, Places) else envelope.total(x),
     "count": lambda pool, test: as_pool(pool).size if test is None else _counting(pool),
     "nth": lambda pool, _: envelope.one_of((as_pool(pool).member, ZERO)),
     **dict.fromkeys(("highest", "lowest"), _keeping(True)),
@@ -123,6 +125,6 @@ FORMULAS: dict[str, Callable[..., Shape]] = {
     **dict.fromkeys(("filter", "unique", "without", "common"), some),
     **dict.fromkeys(("sets", "wins"), _counting),
     **dict.fromkeys(("largest_set", "longest_run", "distinct"), _at_least_one),
-    **dict.fromkeys(("mean", "median", "quantile", "minimum", "maximum"), _among_outcomes),
+    **dict.fromkeys(("mean", "median", "quantile", "mode", "minimum", "maximum"), _among_outcomes),
     **dict.fromkeys(("P", "reach", "distance"), lambda *_: EITHER._replace(whole=False)),
 }

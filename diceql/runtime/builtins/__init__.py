@@ -3,4 +3,16 @@
 from diceql.runtime.builtins import balancing, games, lists, numbers, pools, questions, storing, tuples, ways
 from diceql.runtime.rules.declare import BUILTINS, SIGNATURES
 
-__all__ = ["BUILTINS", "SIGNATURES", "balancing", "games", "lists", "numbers", "pools", "questions", "storing", "tuples", "ways"]
+__all__ = [
+    "BUILTINS",
+    "SIGNATURES",
+    "balancing",
+    "games",
+    "lists",
+    "numbers",
+    "pools",
+    "questions",
+    "storing",
+    "tuples",
+    "ways",
+]

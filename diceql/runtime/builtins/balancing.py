@@ -21,7 +21,7 @@ from diceql.limits import Budget
 from diceql.output.numbers import decimal
 from diceql.output.render import UNMET
 from diceql.pools.trees import Pool
-from diceql.runtime.environment import EMPTY, Closure, Env, Thunk
+from diceql.runtime.environment import EMPTY, Closure, Env, Thunk, unstowed
 from diceql.runtime.evaluator import Evaluator, Task, ask
 from diceql.runtime.machine import Result, Steps, Work
 from diceql.runtime.pooling import operations

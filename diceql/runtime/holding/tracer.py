@@ -387,6 +387,8 @@ def _let(tracer: Tracer, node: nodes.Let, env: TraceEnv) -> Traced:
 
 
 def _operands(tracer: Tracer, node: Node, env: TraceEnv) -> list[Symbol]:
+    if any(map(nodes.stows, node.parts)):
+        raise Untraceable(node)
     operands = [tracer.total(part, env) for part in node.parts]
     tracer.algebra.span = node.span
     return operands

@@ -17,6 +17,7 @@ from diceql.runtime.pooling import operations
 from diceql.runtime.pooling.predicates import images, verdicts
 from diceql.runtime.rolling.trace import Throw
 from diceql.values.plain import Value, rank, sum_of_ints, zero_like
+from diceql.values.stored import Stowed
 
 _VALUE = attrgetter("value")
 
@@ -28,7 +29,7 @@ class Membership(Machine):
 
     def total(self, result: Result) -> Value:
         if type(result) is not Pool:
-            return cast(Value, result)  # a roller's results are never random
+            return cast(Value, result.plain() if isinstance(result, Stowed) else result)  # which is never random
         return sum_of_ints(result.values) if result.ints and result.values else self.read(result, "sum")
 
     def read(self, pool: Pool, reading: str) -> Value:

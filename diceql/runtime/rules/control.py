@@ -4,15 +4,14 @@ from __future__ import annotations
 
 from fractions import Fraction
 from itertools import chain
-from typing import NoReturn
+from typing import NoReturn, cast
 
 from diceql.base.estimate import Bounded, Estimate, bounds
 from diceql.core import nodes
 from diceql.core.nodes import Node
 from diceql.errors import EvaluationError, brief
 from diceql.kernels.weights import Weights
-from diceql.pools.trees import Pool
-from diceql.runtime.environment import Env, as_options
+from diceql.runtime.environment import Env, Holdable, as_options
 from diceql.runtime.machine import Machine, Result, Steps, Work, rule
 from diceql.runtime.pooling import operations
 from diceql.runtime.rules.declare import require_pools, taken_out
@@ -106,6 +105,6 @@ def _decide(node: nodes.Choose, machine: Machine, env: Env, report: bool) -> Ste
         return (yield from machine.choose(node, None, env, report))
     offered = taken_out((yield node.over, env), machine.budget)
     require_pools(offered, "a decision", node.over.span, lists=not node.by_parts)
-    pools = offered if type(offered) is Pool else lifted.apply(lambda one: as_options(one), offered, machine.budget)
+    pools = lifted.apply(as_options, cast(Holdable, offered), machine.budget)
     listed = yield from machine.each(pools, lambda pool: operations.listing(machine, pool))
     return (yield from machine.each(listed, lambda pool: machine.choose(node, pool, env, report)))

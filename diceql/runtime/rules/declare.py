@@ -102,12 +102,13 @@ def _builtin_call(call: nodes.BuiltinCall, machine: Machine, env: Env) -> Steps[
                 value = yield from die_of(machine, node, env)
             else:
                 result = env.values[node.slot] if type(node) is nodes.Held else (yield node, env)
-                value = machine.total(result) if kind is Kind.TOTAL or kind is Kind.NUMBER else result
+                summed = (kind is Kind.TOTAL or kind is Kind.NUMBER) and not nodes.stows(node)
+                value = machine.total(result) if summed else result
                 if kind in POOLED and machine.facts.stores:
                     value = result = taken_out(result, machine.budget)
                 if kind is Kind.POOL and type(result) is not Pool:
                     if name in _TAKE_ONE and values:
-                        value = lifted.apply(_as_pool, result, machine.budget)
+                        value = lifted.apply(_as_pool, cast(Value, result), machine.budget)
                     else:
                         require_pools(result, name, node.span, lists=name in _OF_LISTS)
         except DiceError as error:

@@ -99,7 +99,8 @@ def side_by_side(machine: Machine, node: Node, env: Env) -> Steps[tuple[Value, .
     """The totals of the node's parts, as a plain tuple or Weights over such."""
     budget, totals = machine.budget, []
     for part in node.parts:
-        totals.append(lifted.forced((yield from total_of(machine, part, env)), budget))
+        found = cast("Total", (yield part, env)) if nodes.stows(part) else (yield from total_of(machine, part, env))
+        totals.append(lifted.forced(found, budget))
     if Weights not in map(type, totals):
         return cast("tuple[Value, ...]", tuple(totals))
     outcomes = 1

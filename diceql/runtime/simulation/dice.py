@@ -16,7 +16,7 @@ from diceql.errors import Span
 from diceql.kernels.sums import Uniform
 from diceql.kernels.weights import require_table
 from diceql.pools.trees import Pool, known_pool
-from diceql.runtime.environment import Env, Holdable
+from diceql.runtime.environment import Env, Holdable, unstowed
 from diceql.runtime.flat.expressions import BY_VALUE, ONE, ZERO
 from diceql.runtime.flat.functions import holes, in_slots, slots_of
 from diceql.runtime.flat.program import Block, Function, Jump, Operand, Return, Variable
@@ -44,9 +44,8 @@ class DiceLowering(TrialLowering):
         return type(node) is nodes.Dice or super().rolls(node)
 
     def opened(self, node: Node, place: Place) -> Operand | Affine:
-        sums = node not in self.facts.pooled
-        if type(node) is nodes.BuiltinCall and node.signature.name == "sum" and _makes_members(node.parts[0]):
-            node, sums = node.parts[0], True
+        added = type(node) is nodes.BuiltinCall and node.signature.name == "sum" and _makes_members(node.parts[0])
+        node, sums = (node.parts[0], True) if added else (node, node not in self.facts.pooled)
         if type(node) is nodes.Dice:
             return self._dice(node, place, sums)
         if type(node) is not nodes.BuiltinCall:
@@ -54,10 +53,14 @@ class DiceLowering(TrialLowering):
         name, last = node.signature.name, node.parts[-1]
         if name == "repeat" and type(last) is nodes.Deferred:
             count = self._whole_number(self.value(node.parts[0], place), "a number of rolls", node.parts[0].span)
-            return self._members(node, place, count, count, last.inner, sums)
+            return self._members(node, place, count, count, last.inner, sums, added)
         if name == "map" and type(last) is nodes.Arrow and self.rolls(last):
             pool = self._pool(node, 0, place)
-            return self._members(node, place, pool, self._call_of("count", node.span, pool), last, sums)
+            count = self.writer.prim(Function("members", _members_to_play, node.span), pool)
+            return self._members(node, place, pool, count, last, sums, added)
+        if name == "rolled":  # one table for each way to roll, wherever it is kept
+            way = self.value(last, place)
+            return self.by_table(node, place, self.solver.table, [way], lambda each: self._copy(node, [each]))
         if name == "iterate" and type(last) is nodes.Arrow:
             return self._iterate(node, last, place)
         if name == "draw" and (hand := self._deal(node, place)):
@@ -113,12 +116,13 @@ class DiceLowering(TrialLowering):
         return self.writer.prim(function, over, *read, pooled=not sums)
 
     def _members(
-        self, node: nodes.BuiltinCall, place: Place, over: Operand, count: Operand, body: Node, sums: bool
+        self, node: nodes.BuiltinCall, place: Place, over: Operand, count: Operand, body: Node, sums: bool, added: bool
     ) -> Operand:
         def none() -> Operand:
             found = self.by_table(
                 node, place, self.solver.table, [over], lambda each: self._copy(node, [each, node.parts[1]])
             )
+            found = self._call_of("sum", node.span, found) if added else found
             return self.total(found, node.span) if sums else found
 
         return self.either(
@@ -232,4 +236,9 @@ def _makes_members(node: Node) -> bool:
 
 
 def _pool_only(function: str, span: Span, value: Holdable) -> Holdable:
-    return cast(Pool, require_pools(value, function, span))
+    return cast(Pool, require_pools(unstowed(value), function, span, lists=function == "map"))
+
+
+def _members_to_play(over: Holdable) -> Holdable:
+    """The places of a tuple are not played one by one."""
+    return len(over.values) if type(over) is Pool else 0
