@@ -63,6 +63,12 @@ def extreme(highest: bool, *shapes: Shape) -> Shape:
     return reduce(partial(envelope.extreme, highest=highest), map(number, shapes))
 
 
+def _sum(shape: Shape) -> Shape:
+    if not isinstance(shape, Places):
+        return envelope.total(shape)
+    return reduce(envelope.plus, map(number, shape.places), ZERO)
+
+
 def some(pool: Shape, *_: object) -> Members:
     members = as_pool(pool)
     return Members(members.member, members.size.within(0, members.size.high))
@@ -117,7 +123,7 @@ FORMULAS: dict[str, Callable[..., Shape]] = {
     "pool": union,
     "repeat": lambda count, roll: dice(roll, number(count)),
     "draw": lambda count, deck, *_: dice(as_pool(deck).member, number(count)),
-    "sum": lambda x: ANYTHING if isinstance(x, Places) else envelope.total(x),
+    "sum": _sum,
     "count": lambda pool, test: as_pool(pool).size if test is None else _counting(pool),
     "nth": lambda pool, _: envelope.one_of((as_pool(pool).member, ZERO)),
     **dict.fromkeys(("highest", "lowest"), _keeping(True)),
