@@ -80,10 +80,21 @@ def cells(page, heading):
 
 
 @pytest.mark.parametrize(
-    "text", [*cells("language.md", "Write"), *cells("decisions.md", "Write"), *cells("other-notations.md", "diceql")]
+    "text",
+    [
+        *cells("language.md", "Write"),
+        *cells("questions.md", "Write"),
+        *cells("decisions.md", "Write"),
+        *cells("other-notations.md", "diceql"),
+    ],
 )
 def test_spellings_in_tables_have_answers(text):
     assert len(diceql.evaluate(text, variables={"n": 3, "k": 2})) >= 1
+
+
+@pytest.mark.parametrize("text, shown", list(zip(cells("lists.md", "Write"), cells("lists.md", "Gives"), strict=True)))
+def test_lists_give_what_their_table_shows(text, shown):
+    assert spell(diceql.evaluate(text, variables={"t": (3, 1, 2)}).value) == shown
 
 
 @pytest.mark.parametrize("text", list(cells("language.md", "Refused")))
@@ -93,10 +104,14 @@ def test_refused_spellings_are_refused_with_a_hint(text):
     assert refusal.value.hint
 
 
+GROUPS = ["ask", "numbers", "make pools", "change pools", "read pools", "tuples", "games", "counting"]
+
+
 def function_tables():
     lines = []
-    for group, members in itertools.groupby(functions(), key=lambda function: function.group):
-        lines += [f"### {group.capitalize()}", "", "| Function | Result | Example | Its mean |", "|---|---|---|---|"]
+    ordered = sorted(functions(), key=lambda function: GROUPS.index(function.group))
+    for group, members in itertools.groupby(ordered, key=lambda function: function.group):
+        lines += [f"## {group.capitalize()}", "", "| Function | Result | Example | Its mean |", "|---|---|---|---|"]
         for function in members:
             result = diceql.evaluate(function.example, files={"monsters.csv": "Name,HP\nOrc,15"})
             figure = (
@@ -109,7 +124,7 @@ def function_tables():
 
 
 def test_the_function_tables_come_from_the_declarations():
-    page = ROOT / "docs" / "language.md"
+    page = ROOT / "docs" / "built-ins.md"
     before, start, tables, end, after = re.split(r"(<!-- /?functions -->\n)", page.read_text())
     if UPDATING:
         page.write_text(before + start + function_tables() + end + after)
