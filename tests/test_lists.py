@@ -96,5 +96,26 @@ def test_a_fight_of_records():
     assert diceql.evaluate(BLOWS + "mean(blows(30, (hit: die(d4 + 1), ac: 3)))").value == blows(30)
 
 
+@pytest.mark.parametrize(
+    "settings", [{}, {"precision": "approx"}, {"precision": "sample", "trials": 100_000, "seed": 1}]
+)
+def test_a_roll_that_reads_some_places_of_changing_records(settings):
+    rules = """
+    def blow(a, b) = if d4 + a.skill > b.guard then d2 else 0
+    def left(n, hero, foes) = if n == 0 then hero.hp else left(n - 1,
+        put(hero, hp=hero.hp - sum(map(foes, f -> blow(f, hero))), guard=d3),
+        map(foes, f -> put(f, skill=f.skill + d2 - 1, age=f.age + d4)))
+    mean(left(3, (hp: 20, guard: 2), ((skill: 0, age: 0), (skill: -1, age: 0))))"""
+
+    def taken(skill, gains, guards):
+        hits = over(lambda roll, guard, *more: roll + skill + sum(more) - gains > guards[guard - 1], 4, 3, *[2] * gains)
+        return hits[True] * Fraction(3, 2)
+
+    rounds = [(0, (2, 2, 2)), (1, (1, 2, 3)), (2, (1, 2, 3))]
+    expected = 20 - sum(taken(skill, *each) for skill in (0, -1) for each in rounds)
+    slack = 0.04 if "trials" in settings else 1e-9
+    assert float(diceql.evaluate(rules, **settings).value) == pytest.approx(expected, abs=slack)
+
+
 def test_a_place_that_is_rolled_once_and_read_often_gets_a_note():
     assert "die(d4 + 1)" in " ".join(diceql.evaluate(BLOWS + "blows(9, (hit: d4 + 1, ac: 3))").notes)

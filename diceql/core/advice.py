@@ -54,7 +54,7 @@ _PLACES: dict[type, tuple[str, str]] = {
     tree.PartialComparison: ("a comparison with no left side", "that is a test, for count, filter, explode or reroll"),
     tree.Arrow: (
         "an arrow",
-        'an arrow is only for built-ins such as map, filter and fold; pass a way to roll with a ": die" parameter',
+        'an arrow is an argument of a built-in such as map, or goes to a parameter marked ": function"',
     ),
 }
 

@@ -66,7 +66,7 @@ def require_arguments(call: tree.Call, passed: Passed) -> None:
     definition = passed.function.definition if isinstance(passed.function, Meaning) else None
     wanted = len(definition.parameters) - len(passed.hidden) if isinstance(definition, tree.Function) else 0
     if definition and len(call.arguments) != wanted:
-        message = f"{brief(call.function.name)} is given {len(call.arguments)} here, and takes {wanted}"
+        message = f"{brief(call.function.name)} takes {wanted} argument{'s' * (wanted != 1)}, not {len(call.arguments)}"
         raise EvaluationError(message, call.span, f"it stands for {brief(definition.span.text)}")
 
 

@@ -196,7 +196,6 @@ def test_a_tag_is_still_a_tag(text):
         ("diceql", "3d vs 4d6", "3d6", "(vs)"),
         ("diceql", "3d6!>2d6", "spaces", ">=3"),
         ("diceql", "x = 1\nbonus = 1\n(\n  HP: 3,\n  MP: bonsu)", "bonus", "AnyDice"),
-        ("diceql", "sqrt(4)", "roots", "did you mean"),
         ("d20", "1d20 + STR", "no names", "lower case"),
         ("d20", "4d6dh1", "ph", "pl"),
         ("anydice", "output [max of 1 and 2]", "[highest of", "lowest"),

@@ -31,7 +31,7 @@ builtin(
     "games",
     [Parameter("p", Kind.POOL), Parameter("size", Kind.NUMBER, None)],
     "As the options of a decision: each different part of a held pool, from none of it to all. "
-    "With a size, or a test such as keep -> sum(keep) < 9, only those.",
+    "With a size, or an arrow that tests a part, only those.",
     "let p = 3d6 in choose_max(parts(p), keep -> keep + (3 - count(keep))d6)",
 )
 builtin(

@@ -192,7 +192,7 @@ def _filter(site: Site, pool: Pool, test: Test) -> Work:
     "map",
     "change pools",
     [_P, Parameter("change", Kind.ARROW)],
-    "One member for each, which may roll new dice.",
+    "One member for each, which may roll new dice. A tuple gives a tuple.",
     "map(3d6, x -> if x == 1 then d6 else x)",
 )
 def _map(site: Site, pool: Pool, change: Closure) -> Steps[Result]:
@@ -237,7 +237,7 @@ _reading("sum", "The total of the members.", "sum(filter(5d6, >=4))")
     "count",
     "read pools",
     [_P, Parameter("test", Kind.TEST, None)],
-    "How many members there are, or how many pass a test.",
+    "How many members or places there are, or how many pass a test.",
     "count(5d10, >=7)",
 )
 def _count(site: Site, pool: Pool, test: Test | None) -> Work:

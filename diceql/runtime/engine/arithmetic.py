@@ -29,6 +29,7 @@ from diceql.runtime.engine.columns import (
     shape_of,
 )
 from diceql.runtime.engine.index import Numbers
+from diceql.runtime.flat.narrowing import Read
 from diceql.runtime.flat.program import LARGEST
 from diceql.solve.floats.arrays import Flags, Floats, stretches
 
@@ -190,6 +191,19 @@ def _field(node: nodes.Field, whole: Column) -> Column | None:
     if type(whole) is not Places or (index := node.index_in(whole.fields, len(whole.columns))) is None:
         return None
     return whole.columns[index]
+
+
+def _narrowed(read: Read, whole: Column) -> Column | None:
+    if type(whole) is not Places:
+        return None
+    if read.of_each:
+        places = [_narrowed(read._replace(of_each=False), each) for each in whole.columns]
+        return Places(whole.fields, tuple(filter(None, places))) if all(places) else None
+    by_name = dict(zip(whole.fields, whole.columns, strict=False))
+    return Places(read.names, tuple(map(by_name.__getitem__, read.names))) if by_name.keys() >= {*read.names} else None
+
+
+FORMS["narrowed"] = _narrowed
 
 
 def _with(name: str, record: Column, value: Column) -> Places | None:

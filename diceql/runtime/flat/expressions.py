@@ -15,6 +15,7 @@ from diceql.core.reading import has_result
 from diceql.core.signatures import POOLED, Kind
 from diceql.errors import Span
 from diceql.runtime.environment import Holdable, taken_apart
+from diceql.runtime.flat import narrowing
 from diceql.runtime.flat.functions import MOST_LAYOUTS, Functions, slots_of
 from diceql.runtime.flat.program import Block, Function, Literal, Operand, Return, Unsuited, Variable
 from diceql.runtime.flat.writing import END, Affine, Lessons, Place, ReadAhead, Term, Writer, is_pooled, learn
@@ -204,7 +205,9 @@ class Expressions(ABC):
             found: list[Operand | Affine | ReadAhead] = []
             if not part.uses & whole.uses:
                 continue
-            if part is not whole and not part.uses & ~whole.uses and self._is_straight(part):
+            if type(part) is nodes.Held and narrowing.read_by(whole, part.slot):
+                found = [self.narrowed(whole, part.slot, place.slots[part.slot])]
+            elif part is not whole and not part.uses & ~whole.uses and self._is_straight(part):
                 found = [self.value(part, place)]
             elif isinstance(part, nodes.Slot | nodes.Invoke) or type(whole) is nodes.Deferred:
                 found = [place.slots[slot] for slot in slots_of(part.uses & whole.uses)]
@@ -212,6 +215,11 @@ class Expressions(ABC):
                 pending += part.parts
             yield from (each for each in found if isinstance(each, Variable))
         self.writer.lenient = lenient
+
+    def narrowed(self, node: Node, slot: int, held: Operand | Affine | ReadAhead, of_each: bool = False) -> Operand:
+        """A key for the value in a slot: of a record, only the places that the node reads."""
+        whole, read = self.settled(held), narrowing.read_by(node, slot, of_each)
+        return self.writer.prim(narrowing.key(read, node), whole) if read else whole
 
     def _is_straight(self, node: Node) -> bool:
         if self.rolls(node) or node in self.facts.reading.recursive:

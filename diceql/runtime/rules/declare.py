@@ -172,6 +172,7 @@ def require_pools(result: Result, function: str, argument: Span, lists: bool = F
             hint = f"a comma goes before the test, as in {function}(5d10, >=7); {hint}"
         if all(issubclass(kind, tuple) for kind in others):
             hint = "for a pool of the places of a tuple write members(t)"
+            hint += "; to go through them in order, give the arrow two names" * (function == "fold")
         raise EvaluationError(
             f"{function} needs a pool of dice, and {brief(argument.text)} is a single value", argument, hint
         )

@@ -119,8 +119,13 @@ class DiceLowering(TrialLowering):
         self, node: nodes.BuiltinCall, place: Place, over: Operand, count: Operand, body: Node, sums: bool, added: bool
     ) -> Operand:
         def none() -> Operand:
+            key = (
+                self.narrowed(body.body, body.depth, over, True)
+                if type(body) is nodes.Arrow and body.pattern is None
+                else over
+            )
             found = self.by_table(
-                node, place, self.solver.table, [over], lambda each: self._copy(node, [each, node.parts[1]])
+                node, place, self.solver.table, [over], lambda each: self._copy(node, [each, node.parts[1]]), [key]
             )
             found = self._call_of("sum", node.span, found) if added else found
             return self.total(found, node.span) if sums else found

@@ -136,13 +136,22 @@ class TrialLowering(Control):
         table: Callable[[Node, Sequence[Holdable], bool], object],
         given: Sequence[Operand] = (),
         written: Callable[..., Node] | None = None,
+        keys: Sequence[Operand] = (),
     ) -> Operand:
-        """With `written`, it is of the node that this makes of constants for the `given` values, and reads the same."""
+        """With `written`, it is of the node that this makes of constants for the `given` values, and reads the same.
+
+        `keys` tell the given values apart, as far as it matters.
+        """
         pooled, blank = node in self.facts.pooled, [nodes.Constant(node.span, 0)] * len(given)
         model = written(*blank) if written else node
         read, depth = slots_of(model.uses), _depth(model)
 
-        def scalar(*args: Holdable) -> Holdable:
+        args = [*given, *(self.settled(place.slots[slot]) for slot in read)]
+        narrow = [*(keys or given), *(self.narrowed(model, slot, place.slots[slot]) for slot in read)]
+        keys = () if narrow == args else narrow
+
+        def scalar(*keyed: Holdable) -> Holdable:
+            args = keyed[len(keys) :]
             own = (
                 written(*(nodes.Constant(node.span, cast(int, each)) for each in args[: len(given)]))
                 if written
@@ -151,8 +160,9 @@ class TrialLowering(Control):
             self.solver.pooled.update([own] * pooled)
             return cast(Holdable, table(own, in_slots(read, args[len(given) :], depth), pooled))
 
-        args = [*given, *(self.settled(place.slots[slot]) for slot in read)]
-        return self.writer.roll(Function("table", scalar, node.span, costly=True), *args, pooled=pooled)
+        function = Function("table", scalar, node.span, costly=True)
+        function.keys = len(keys) or None
+        return self.writer.roll(function, *keys, *args, pooled=pooled)
 
     def either(self, test: Operand, then: Callable[[], Operand], otherwise: Callable[[], Operand]) -> Operand:
         join = Block((Variable(),))
