@@ -21,6 +21,7 @@ MARKS = {
     "dicetables": ("#009E73", "D"),
     "python-flint": ("#D55E00", "v"),
     "plain Python": ("#777777", "P"),
+    "plain arguments": ("#777777", "h"),
     "d20": ("#CC79A7", "X"),
     "anydyce": ("#56B4E9", "p"),
     "Storm": ("#56B4E9", "*"),

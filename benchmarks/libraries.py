@@ -118,3 +118,4 @@ LIBRARIES = {
         ("stormpy",),
     ),
 }
+LIBRARIES["plain arguments"] = LIBRARIES["diceql"]._replace(packages=())

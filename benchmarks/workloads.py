@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from benchmarks import records
 from benchmarks.environments import ROOT
 from benchmarks.model import Family, Job, Workload
 from benchmarks.races import AGREEMENT, PATIENCE, estimate, race, storm
@@ -225,6 +226,7 @@ SECTIONS = {
     "Board games": race("boards", "plain Python"),
     "Giant games": race("giants", "plain Python", patience=4 * PATIENCE),
     "Simulation": race("trials", "plain Python"),
+    "Lists of records": records.WORKLOADS,
     "Tables of games": race("tables", "plain Python"),
     "Beside Storm": storm.WORKLOADS,
     "Sums and ways": SUMS,
