@@ -119,3 +119,9 @@ def test_a_roll_that_reads_some_places_of_changing_records(settings):
 
 def test_a_place_that_is_rolled_once_and_read_often_gets_a_note():
     assert "die(d4 + 1)" in " ".join(diceql.evaluate(BLOWS + "blows(9, (hit: d4 + 1, ac: 3))").notes)
+
+
+@pytest.mark.parametrize("held", ['d{"x", "y"}', "die(d6)"])
+def test_a_table_with_a_cut_may_have_a_place_that_is_held_and_is_no_number(held):
+    found = diceql.evaluate(f"def size(r) = count(r.kit)\nlet n = d2! in (n: n, kit: {held})", precision="approx")
+    assert sum(found.probability(each) for each in found.outcomes() if each.n == 1) == pytest.approx(1 / 2)

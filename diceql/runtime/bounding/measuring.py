@@ -19,7 +19,7 @@ from diceql.values.envelope import ANYTHING, EITHER, ZERO, Envelope, Places, Sha
 from diceql.values.inexact import ON_A_CUT, ON_FLOATS, causes_in
 from diceql.values.lifted import Total
 from diceql.values.linear import Linear
-from diceql.values.plain import FALSE, TRUE, Truth, Value, bounded
+from diceql.values.plain import FALSE, TRUE, Truth, Value, bounded, unstored
 from diceql.values.record import require_one_kind
 
 if TYPE_CHECKING:
@@ -94,7 +94,9 @@ class Measured:
     def is_numeric(self) -> bool:
         if isinstance(self.total, Linear):
             return True
-        return bool(self.table.table) and not any(isinstance(outcome, str | tuple) for outcome in self.table.table)
+        if lifted.all_numbers(self.table):
+            return bool(self.table.table)
+        return not any(isinstance(unstored(outcome), str | tuple) for outcome in self.table.table)
 
     def outcome_for(self, end: Exact) -> Value:
         """A roll of truths has truths for its ends."""
