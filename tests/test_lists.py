@@ -125,3 +125,8 @@ def test_a_place_that_is_rolled_once_and_read_often_gets_a_note():
 def test_a_table_with_a_cut_may_have_a_place_that_is_held_and_is_no_number(held):
     found = diceql.evaluate(f"def size(r) = count(r.kit)\nlet n = d2! in (n: n, kit: {held})", precision="approx")
     assert sum(found.probability(each) for each in found.outcomes() if each.n == 1) == pytest.approx(1 / 2)
+
+
+def test_a_place_that_might_have_held_a_pool_does_not_list_the_roll():
+    text = "def size(p, x) = count(p, x)\nlet p = 30d10 in highest(map(unique(p), x -> (size(p, x), x))) >= (6, 0)"
+    assert diceql.evaluate(text, limits=diceql.Limits(memory_mb=64)) == diceql.evaluate("largest_set(30d10) >= 6")

@@ -141,7 +141,7 @@ class Lowering:
         program = list(nodes.newly_reached(self._roots, set()))
         is_result = not isinstance(self._whose.definition, tree.Assignment)
         self._budget.tick(len(program) / 100)
-        wanted = dict.fromkeys(storing.stowed(program, self._patterns), "stow")
+        wanted = dict.fromkeys(storing.stowed(program, [root] * is_result, self._patterns), "stow")
         wanted |= dict.fromkeys(storing.rolled(program, [root] * is_result, self._patterns), "rolled")
         if is_result:
             self._notes.update(dict.fromkeys(storing.forgotten_dice(program)))

@@ -59,6 +59,7 @@ class Signature(NamedTuple):
     advice: str = ""  # for a call with too few arguments
     plain: bool = False  # given arguments with no chance in them, it rolls nothing and asks nothing
     diceless: bool = False  # the same, but it may take or give a pool
+    reads: bool = False  # it gives a figure of a pool, and never a pool
     asks: bool = False  # it is a question about all the ways that a roll could go
 
 

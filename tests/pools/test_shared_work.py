@@ -1,13 +1,17 @@
 """Work that is done once and used again, or sent another way, gives what plain counting does."""
 
+import tomllib
 from collections import Counter
 from fractions import Fraction
 from itertools import product
+from pathlib import Path
+from unittest import mock
 
 import pytest
 
 import diceql
 from diceql.kernels.ranks import mixed_keeps
+from diceql.limits import Budget
 from diceql.runtime.holding import traces
 
 KEPT = "def kept(p) = filter(p, ==highest(p))\n"
@@ -49,3 +53,18 @@ def test_a_drop_from_few_long_dice_is_the_same_by_sweep_and_by_kernel(name, monk
     swept = chances(text)
     monkeypatch.setattr(mixed_keeps, "drops_slowly", lambda _: False)
     assert chances(text) == swept
+
+
+RACES = Path(__file__).parents[2] / "benchmarks" / "races"
+MECHANICS = {
+    name: row["source"]
+    for suite in ("pools", "mechanics", "fold")
+    for name, row in tomllib.loads((RACES / f"{suite}.toml").read_text(encoding="utf-8")).items()
+}
+
+
+@pytest.mark.parametrize("name", MECHANICS)
+def test_no_raced_mechanic_lists_its_rolls(name):
+    with mock.patch.object(Budget, "tick", autospec=True) as tick:
+        diceql.evaluate(MECHANICS[name])
+    assert 0 < tick.call_count < 4000

@@ -43,18 +43,25 @@ def _keys_read(node: Node, patterns: Mapping[Name, set[Key]]) -> set[Key]:
     )
 
 
-def stowed(program: Sequence[Node], patterns: Mapping[Name, set[Key]]) -> set[Span]:
-    """Of the parts that are put in a place whose dice are looked at."""
+def stowed(program: Sequence[Node], results: Sequence[Node], patterns: Mapping[Name, set[Key]]) -> set[Span]:
+    """Of the parts that are put in a place whose dice are looked at. Nothing looks at those of the `results`."""
+    last = list(results)
+    for node in last:  # which grows
+        last += nodes.results_of(node)
+    final = set(last)
     wanted = {
         key for each in pooling.pooled(program, ()) if isinstance(each, Node) for key in _keys_read(each, patterns)
     }
-    return {part.span for keys, part in _places(program) if keys & wanted and _may_be_a_pool(part)}
+    places = _places([node for node in program if node not in final])
+    return {part.span for keys, part in places if keys & wanted and _may_be_a_pool(part)}
 
 
 def _may_be_a_pool(node: Node) -> bool:
     while isinstance(node, nodes.Named | nodes.Tagged | nodes.Noted):
         node = node.inner
-    return not (isinstance(node, _NO_POOLS) or (type(node) is nodes.BuiltinCall and node.signature.plain))
+    if type(node) is nodes.BuiltinCall:
+        return not (node.signature.plain or node.signature.reads or node.signature.asks)
+    return not isinstance(node, _NO_POOLS)
 
 
 def rolled(program: Sequence[Node], roots: Sequence[Node], patterns: Mapping[Name, set[Key]]) -> set[Span]:

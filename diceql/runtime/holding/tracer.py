@@ -387,11 +387,19 @@ def _let(tracer: Tracer, node: nodes.Let, env: TraceEnv) -> Traced:
 
 
 def _operands(tracer: Tracer, node: Node, env: TraceEnv) -> list[Symbol]:
-    if any(map(nodes.stows, node.parts)):
-        raise Untraceable(node)
-    operands = [tracer.total(part, env) for part in node.parts]
+    operands = [
+        _kept(tracer, part.parts[0], env) if nodes.stows(part) else tracer.total(part, env) for part in node.parts
+    ]
     tracer.algebra.span = node.span
     return operands
+
+
+def _kept(tracer: Tracer, node: Node, env: TraceEnv) -> Symbol:
+    """A place that would keep a pool whole, where it turns out to have none."""
+    traced = tracer.value(node, env)
+    if isinstance(traced, OpenPool | Pool | Answers):
+        raise Untraceable(node)
+    return tracer.summed(traced, node)
 
 
 @traces(nodes.Joint)
