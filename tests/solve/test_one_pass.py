@@ -2,10 +2,12 @@
 
 import random
 from fractions import Fraction
+from pathlib import Path
 
 import numpy as np
 import pytest
 
+import diceql
 from diceql.limits import Budget, Limits
 from diceql.solve.exact.solver import ExactSolver
 from diceql.solve.floats import factoring, layers, one_pass, sparse
@@ -28,8 +30,9 @@ def budget():
     return Budget(Limits())
 
 
-@pytest.fixture(autouse=True)
-def _as_if_large(monkeypatch):
+@pytest.fixture(autouse=True, params=["scipy", "numpy"])
+def _as_if_large(monkeypatch, request):
+    monkeypatch.setattr(sparse, "_has_scipy", lambda: request.param == "scipy")
     monkeypatch.setattr(sparse, "_SCIPY_ENTRIES", -1)
 
 
@@ -134,3 +137,23 @@ def test_finding_the_parts_leaves_repeated_targets_as_they_were():
     starts, targets = np.array([0, 3, 7, 7, 9]), np.array([1, 1, 1, 2, 0, 2, 0, 0, 0], np.int32)
     assert factoring.ordered_parts(starts, targets).tolist() == [1, 1, 0, 2]
     assert targets.tolist() == [1, 1, 1, 2, 0, 2, 0, 0, 0]
+
+
+WHOLE_GAMES = [
+    (Path(__file__).parents[2] / "examples" / "pig.dice").read_text(encoding="utf-8").replace("= 100", "= 30"),
+    "def f(a, b) = if a <= 0 or b <= 0 then b <= 0 else f(a - d2 * (d3 > 1), b - d4 * (d2 > 1))\nP(f(60, 60))",
+    "def f(x, y) = if x * y == 0 or max(x, y) == 45 then x > y else let r = d4 in\n"
+    "  f(x + (r == 1) - (r == 2), y + (r == 3) - (r == 4))\nP(f(10, 20))",
+    "def f(x) = if x == 0 or x == 3000 then 0 else 1 + f(x + dF)\nmean(f(1000))",
+]
+
+
+@pytest.mark.parametrize("text", WHOLE_GAMES, ids=["pig", "duel", "grid", "line"])
+def test_whole_games_agree_with_and_without_scipy(text, monkeypatch):
+    monkeypatch.setattr(sparse, "_SCIPY_ENTRIES", 1000)
+    (found,) = diceql.evaluate(text, precision="approx").estimates()
+    had = sparse._has_scipy()
+    monkeypatch.setattr(sparse, "_has_scipy", lambda: not had)
+    (other,) = diceql.evaluate(text, precision="approx").estimates()
+    assert max(found.low, other.low) <= min(found.high, other.high)
+    assert found.digits >= 8

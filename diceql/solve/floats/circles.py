@@ -14,7 +14,7 @@ import numpy as np
 from diceql.limits import Budget
 from diceql.solve.floats.arrays import Floats, Indices
 from diceql.solve.floats.equations import UNDERFLOW
-from diceql.solve.floats.factoring import Solve, direct
+from diceql.solve.floats.peeling import Solve
 from diceql.solve.floats.sparse import Matrix
 
 _MOST_POLICIES = 16
@@ -49,6 +49,7 @@ class Circles:
     ) -> None:
         self.matrix, self.order, self.tangled = matrix, order, tangled
         self.choosers, self.targets, self.scales, self.budget = choosers, targets, scales, budget
+        self._parts = order if matrix.uses_scipy else matrix.parts
         self._latest: tuple[Indices, Indices, Solve] | None = None  # a policy, the rows that it solves, and how
         counts, self._led = np.ones(matrix.height, bool), np.zeros(matrix.height, bool)
         counts[choosers] = False
@@ -89,6 +90,11 @@ class Circles:
         led = taken.columns.astype(np.intp)
         columns = numbers[heirs][led]
         core = Matrix(taken.starts, columns, taken.values * shares[led], len(rows)).only(columns >= 0)
+        if not matrix.uses_scipy:
+            core.parts = np.unique(self._parts[rows], return_inverse=True)[1]
+            return rows, core.by_layers(self.budget) if len(core.columns) else np.asarray
+        from diceql.solve.floats.factoring import direct
+
         return rows, direct(core.for_scipy, self.tangled, self.budget)
 
     def _greedy(self, policy: Indices, offered: Floats) -> Indices:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Literal, TypeAlias
 
@@ -15,8 +15,8 @@ from scipy.sparse.linalg import LinearOperator, lgmres, splu
 from diceql.limits import Budget
 from diceql.solve.floats.arrays import Flags, Floats, Indices, offsets, stretches
 from diceql.solve.floats.layers import RUN_COST, layers, pieces
+from diceql.solve.floats.peeling import Solve
 
-Solve = Callable[[Floats], Floats]
 Csr: TypeAlias = "sparse.csr_array[np.float64, tuple[int, int]]"
 
 _SLICE_ENTRIES = 150_000  # factored at a time, so that the work stays near the processor and can be stopped

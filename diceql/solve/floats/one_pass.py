@@ -13,7 +13,7 @@ from diceql.limits import Budget
 from diceql.solve.floats.arrays import ArrayGraph, Floats, Indices, offsets, stretches
 from diceql.solve.floats.equations import UNDERFLOW, row_rounding
 from diceql.solve.floats.layers import layers, pieces
-from diceql.solve.floats.sparse import Matrix, is_large
+from diceql.solve.floats.sparse import Matrix, is_large, layer_cost, parts_of
 from diceql.solve.graph import ROUNDING, Kind
 
 _FAINT = 1e-250
@@ -36,12 +36,10 @@ def means(graph: ArrayGraph, budget: Budget) -> tuple[Floats, Floats] | None:
         memory = _STATE_BYTES * len(graph) + _RUN_BYTES * min(graph.edge_count, _LARGEST_PART)
         if not is_large(graph.edge_count) or not budget.affords(memory=memory):
             return None
-        from diceql.solve.floats.factoring import ordered_parts
-
-        parts = ordered_parts(graph.starts, graph.targets, budget)
+        parts = parts_of(graph.starts, graph.targets, budget)
         if np.bincount(parts, np.diff(graph.starts)).max() > _LARGEST_PART:
             return None
-        cost = _DECIDING_COST if graph.kinds.max() >= Kind.MAX else _RUN_COST
+        cost = layer_cost(_DECIDING_COST if graph.kinds.max() >= Kind.MAX else _RUN_COST)
         order = (order == [] and layers(graph.starts, graph.targets, budget, parts, cost)) or [np.arange(len(graph))]
     values = graph.means.copy()
     errors = np.abs(values) * (graph.noise + ROUNDING) + (0 if graph.mean_errors is None else graph.mean_errors)
@@ -115,7 +113,6 @@ def _together(
 ) -> bool:
     """Solve a run, whose values and errors are still 0. `places` is room to work in, and is all -1."""
     from diceql.solve.floats.circles import Circles, Terms
-    from diceql.solve.floats.factoring import factoring_order
 
     budget.tick()
     size, kinds, lengths = len(states), graph.kinds[states], graph.starts[states + 1] - graph.starts[states]
@@ -154,8 +151,15 @@ def _together(
     matrix = Matrix(
         inner.searchsorted(np.concatenate((starts, starts[-1:]))), local[inner], shares[inner], size + 1, True
     )
-    any_order = (own[_SMALL_CIRCLE:] != own[:-_SMALL_CIRCLE]).all()
-    order, tangled = (np.arange(size), 0) if any_order else factoring_order(matrix.for_scipy, own)
+    order: Indices = np.arange(size)
+    tangled = 0
+    if not matrix.uses_scipy:
+        matrix.parts = np.concatenate(([0], own[1:] != own[:-1], [1])).cumsum()
+        tangled = int(np.bincount(matrix.parts).max())
+    elif not (own[_SMALL_CIRCLE:] != own[:-_SMALL_CIRCLE]).all():
+        from diceql.solve.floats.factoring import factoring_order
+
+        order, tangled = factoring_order(matrix.for_scipy, own)
     if tangled > _LARGEST_TANGLE and not most:
         return False
     led, signs = local[options].astype(np.intp) % (size + 1), np.where(kinds[choosers] == Kind.MAX, 1.0, -1.0)

@@ -2,25 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+import math
+from collections.abc import Iterator
 from functools import cache, cached_property, partial
 from importlib.util import find_spec
 from itertools import pairwise
+from operator import mul
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from diceql.limits import Budget
+from diceql.limits import Budget, Limits
 from diceql.solve.elimination import eliminate
 from diceql.solve.floats.arrays import ArrayGraph, Flags, Floats, Indices, offsets, stretches
+from diceql.solve.floats.layers import RUN_COST, layers
+from diceql.solve.floats.peeling import Solve, iterated, peeled
 from diceql.solve.structure import components
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-Solve = Callable[[Floats], Floats]
-
 _FEW_PASSING = 8  # with less than one row in so many, leading past them saves too little
+_SMALL_PART, _NARROW = 1000, 16  # a part with more rows, and entries further from the diagonal, would fill in
 _SCIPY_ENTRIES = 10_000  # below this, loading scipy takes longer than doing without
 
 
@@ -30,8 +33,32 @@ def _has_scipy() -> bool:
 
 
 def is_large(entries: int) -> bool:
-    """Whether a matrix of this size is worked on with scipy."""
-    return entries > _SCIPY_ENTRIES and _has_scipy()
+    return entries > _SCIPY_ENTRIES
+
+
+def layer_cost(with_scipy: int) -> int:
+    """In edges that are solved the other way, which is far slower without scipy."""
+    return with_scipy if _has_scipy() else 1 + with_scipy // 25
+
+
+def parts_of(starts: Indices, columns: Indices, budget: Budget | None = None) -> Indices:
+    """The number of each row's strongly connected part. No entry leads to a higher number."""
+    parts, large = np.arange(len(starts) - 1, dtype=np.int32), is_large(len(columns))
+    if large and _has_scipy():
+        from diceql.solve.floats.factoring import ordered_parts
+
+        return ordered_parts(starts, columns, budget)
+    budget = budget or Budget(Limits(math.inf, math.inf))
+    if large and (found := layers(starts, columns, budget, parts)):  # its only circles are of one state
+        parts[np.concatenate(found[::-1])] = parts.copy()
+        return parts
+    ends, targets, numbers = starts.tolist(), np.ascontiguousarray(columns).data, parts.data
+    for number, part in enumerate(components(range(len(parts)), lambda row: targets[ends[row] : ends[row + 1]])):
+        for row in part:
+            numbers[row] = number
+        if not number & 255:
+            budget.tick()
+    return parts
 
 
 class _Core(NamedTuple):
@@ -49,7 +76,7 @@ class Matrix:
     def __init__(self, starts: Indices, columns: Indices, values: Floats, width: int, large: bool = False) -> None:
         self.starts, self.columns = starts.astype(np.int32, copy=False), columns.astype(np.int32, copy=False)
         self.values, self.width, self.height = values, width, len(starts) - 1
-        self.is_large = large or is_large(len(columns))
+        self.uses_scipy = (large or is_large(len(columns))) and _has_scipy()
         self._solve: Solve | None = None
 
     @classmethod
@@ -73,11 +100,11 @@ class Matrix:
         return np.repeat(np.arange(self.height, dtype=np.int32), self.lengths)
 
     def having(self, values: Floats) -> Matrix:
-        return Matrix(self.starts, self.columns, values, self.width, self.is_large)
+        return Matrix(self.starts, self.columns, values, self.width, self.uses_scipy)
 
     def __matmul__(self, vector: Floats) -> Floats:
         """Or with several, as columns."""
-        if self.is_large:
+        if self.uses_scipy:
             return np.asarray(self.for_scipy @ vector)
         return self.row_sums((self.values * vector[self.columns].T).T)
 
@@ -88,7 +115,7 @@ class Matrix:
         return sums
 
     def take(self, rows: Indices) -> Matrix:
-        if self.is_large:
+        if self.uses_scipy:
             taken = self.for_scipy[rows]
             return Matrix(taken.indptr, taken.indices, taken.data, self.width, large=True)
         entries = stretches(self.starts[rows], self.lengths[rows])
@@ -101,7 +128,13 @@ class Matrix:
         return Matrix(kept.searchsorted(self.starts), self.columns[kept], self.values[kept], self.width)
 
     def transposed(self) -> Matrix:
-        if self.is_large:
+        turned = self._turned()
+        if "parts" in vars(self):
+            turned.parts = self.parts.max(initial=0) - self.parts
+        return turned
+
+    def _turned(self) -> Matrix:
+        if self.uses_scipy:
             turned = self.for_scipy.tocsc()
             return Matrix(turned.indptr, turned.indices, turned.data, self.height)
         order = np.argsort(self.columns, kind="stable")
@@ -114,15 +147,7 @@ class Matrix:
 
     @cached_property
     def parts(self) -> Indices:
-        """The number of each row's strongly connected part. No entry leads to a higher number."""
-        if self.is_large:
-            from diceql.solve.floats.factoring import ordered_parts
-
-            return ordered_parts(self.starts, self.columns)
-        parts = np.zeros(self.height, np.int32)
-        for number, part in enumerate(components(range(self.height), self.onward().__getitem__)):
-            parts[part] = number
-        return parts
+        return parts_of(self.starts, self.columns)
 
     def by_parts(self) -> Iterator[list[int]]:
         """The rows of each part."""
@@ -132,7 +157,7 @@ class Matrix:
     def reached_from(self, roots: Indices) -> Indices:
         """For each row that the roots lead to, the row before it on a shortest way; else a number below 0."""
         size = self.height
-        if self.is_large:
+        if self.uses_scipy:
             from scipy.sparse.csgraph import breadth_first_order
 
             columns = np.concatenate((self.columns, roots), dtype=np.int32)
@@ -174,7 +199,7 @@ class Matrix:
         columns, values = heirs.take(self.columns), self.values * shares.take(self.columns)
         used[columns] = True
         rows, numbers = np.flatnonzero(used), np.cumsum(used, dtype=np.int32) - 1
-        onward = Matrix(self.starts, numbers.take(columns), values, len(rows), self.is_large)
+        onward = Matrix(self.starts, numbers.take(columns), values, len(rows), self.uses_scipy)
         return _Core(onward.take(rows), rows, onward, passing)
 
     def solver(self, budget: Budget) -> Solve:
@@ -190,33 +215,73 @@ class Matrix:
         return sums + core.onward @ solve(sums[core.rows])
 
     def _factored(self, budget: Budget) -> Solve:
-        if not self.is_large:
-            return lambda constants: self._solve_plainly(constants, budget)
-        from diceql.solve.floats.factoring import factor
+        if self.uses_scipy:
+            from diceql.solve.floats.factoring import factor
 
-        self._solve = self._solve or factor(self.for_scipy, self.parts, budget)
-        return self._solve
+            self._solve = self._solve or factor(self.for_scipy, self.parts, budget)
+        elif is_large(len(self.columns)):
+            self._solve = self._solve or self.by_layers(budget)
+        return self._solve or partial(self._solve_plainly, budget)
 
-    def _solve_plainly(self, constants: Floats, budget: Budget) -> Floats:
-        starts, columns, values = self.starts.tolist(), self.columns.tolist(), self.values.tolist()
-        answer: list[float] = constants.tolist()
+    def by_layers(self, budget: Budget) -> Solve:
+        """Without scipy."""
+        if not (found := layers(self.starts, self.columns, budget, self.parts, layer_cost(RUN_COST))):
+            return partial(self._solve_plainly, budget)
+        runs, places = [], np.full(self.height, -1, np.int32)
+        for states in reversed(found):
+            rows, places[states] = self.take(states), np.arange(len(states))
+            columns, places[states] = places.take(rows.columns), -1
+            inner = Matrix(rows.starts, columns, rows.values, len(states)).only(columns >= 0)
+            with np.errstate(divide="ignore"):
+                within = peeled(inner.rows, inner.columns, inner.values, self.parts[states])
+            runs.append((states, rows, within or partial(inner._solve_plainly, budget)))
+
+        def solve(constants: Floats) -> Floats:
+            values = np.zeros(len(constants))
+            for states, rows, within in runs:
+                budget.tick()
+                values[states] = within(constants[states] + rows @ values)
+            return values
+
+        return solve
+
+    def _solve_plainly(self, budget: Budget, constants: Floats) -> Floats:
+        starts, columns, values = self.starts.tolist(), self.columns.data, np.ascontiguousarray(self.values).data
+        answer = [0.0] * self.height
+        given: list[float] = constants.tolist()
+        looped, known = set(self.rows[self.rows == self.columns].tolist()), answer.__getitem__
         for part in self.by_parts():
-            budget.tick()
-            rows: dict[int, dict[int, float]] = {row: {} for row in part}
-            for row, shares in rows.items():
-                for entry in range(starts[row], starts[row + 1]):
-                    if (column := columns[entry]) in rows:
-                        shares[column] = shares.get(column, 0.0) + values[entry]
-                    else:
-                        answer[row] += values[entry] * answer[column]
-            if any(rows.values()):
-                try:
-                    found = eliminate(rows, {row: answer[row] for row in rows}, _solve_densely, budget)
-                except (ZeroDivisionError, np.linalg.LinAlgError):
-                    return np.full(self.height, np.nan)
-                for row, value in found.items():
-                    answer[row] = value
+            if not part[0] & 63:
+                budget.tick(16)
+            sums = {}  # from the parts before, since this one's answers are still 0
+            for row in part:
+                first, stop = starts[row], starts[row + 1]
+                sums[row] = given[row] + sum(map(mul, values[first:stop], map(known, columns[first:stop])))
+            try:
+                found = self._solve_part(sums, budget) if len(part) > 1 or part[0] in looped else sums
+            except (ZeroDivisionError, np.linalg.LinAlgError):
+                return np.full(self.height, np.nan)
+            for row, value in found.items():
+                answer[row] = value
         return np.array(answer)
+
+    def _solve_part(self, sums: dict[int, float], budget: Budget) -> dict[int, float]:
+        if len(sums) > _SMALL_PART:
+            part = np.array(sorted(sums))
+            taken = self.take(part)
+            places = part.searchsorted(taken.columns).clip(max=len(part) - 1)
+            inner = Matrix(taken.starts, places, taken.values, len(part)).only(part[places] == taken.columns)
+            if np.median(np.abs(inner.rows - inner.columns)) > _NARROW:
+                with np.errstate(all="ignore"):
+                    found = iterated(inner.__matmul__, np.array([sums[row] for row in part.tolist()]), budget)
+                return dict(zip(part.tolist(), found.tolist(), strict=True))
+        rows: dict[int, dict[int, float]] = {row: {} for row in sums}
+        for row, shares in rows.items():
+            own = slice(self.starts[row], self.starts[row + 1])
+            for column, value in zip(self.columns[own].tolist(), self.values[own].tolist(), strict=True):
+                if column in rows:
+                    shares[column] = shares.get(column, 0.0) + value
+        return eliminate(rows, sums, _solve_densely, budget)
 
 
 def _solve_densely(matrix: list[list[float]], constants: list[float]) -> list[float]:
