@@ -7,7 +7,6 @@ from math import ceil, floor
 from typing import NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from diceql.distribution import Distribution
 from diceql.errors import EvaluationError
@@ -78,15 +77,15 @@ class Target:
         start is where those two cross, and no start is closer than the smaller of them.
         """
         count, size = at_least.shape
-        least, most = sliding_window_view(self._least, size), sliding_window_view(self._most, size)
+        window = np.arange(size) + 2 * _REACH  # a view of every window would be too large for 32 bits
         tried = 1 - (at_least >= 0.5 - ROUNDING).sum(axis=1, dtype=np.int64)  # median on median
         starts, distances = tried.copy(), np.full(count, np.inf)
         low, high = np.full(count, -size - 1, np.int64), np.full(count, 2, np.int64)  # the best start is between
         rows, step = np.arange(count), 1
         while len(rows):
-            tables = at_least[rows]
-            over = (tables - least[tried + 2 * _REACH]).max(axis=1)
-            under = (most[tried + 2 * _REACH] - tables).max(axis=1)
+            tables, totals = at_least[rows], tried[:, None] + window
+            over = (tables - self._least[totals]).max(axis=1)
+            under = (self._most[totals] - tables).max(axis=1)
             gap = np.maximum(over, under)
             better = gap < distances[rows] - ROUNDING
             starts[rows[better]], distances[rows[better]] = tried[better], gap[better]

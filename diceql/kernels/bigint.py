@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import numbers
+import sys
 from collections.abc import Iterable, Reversible
 from fractions import Fraction
 from itertools import chain, islice
@@ -15,6 +16,7 @@ from diceql.limits import Budget, magnitude
 if TYPE_CHECKING:
     from flint import fmpq as fmpq
 
+WORD = 2 * (sys.maxsize + 1)  # flint's own numbers are below this, which is 2^32 in a browser
 LARGE_BITS = 40_000  # from here flint repays the conversion
 _TEXT_BITS = 2_000  # under the least value (640 digits) that a host can give Python's own conversion limit
 _SMALLER = "use smaller numbers, or raise the limit"
@@ -93,7 +95,7 @@ def binomial(n: int, k: int, budget: Budget) -> int:
         return math.comb(n, k)
     require_number(bits, budget, products=10)
     fmpz = flint().fmpz
-    return int(fmpz.bin_uiui(n, k) if n < 2**63 else fmpz(n - k + 1).rising(k) // fmpz.fac_ui(k))
+    return int(fmpz.bin_uiui(n, k) if n < WORD else fmpz(n - k + 1).rising(k) // fmpz.fac_ui(k))
 
 
 def gcd(a: int, b: int, budget: Budget | None = None) -> int:

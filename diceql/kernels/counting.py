@@ -108,7 +108,7 @@ def _series_coefficient(denominator: list[int], index: int, modulus: int | None,
     flint = bigint.flint()
     if modulus == 1:
         return 0
-    if modulus is not None and modulus < 2**64 and index > 4 * len(denominator):
+    if modulus is not None and modulus < bigint.WORD and index > 4 * len(denominator):
         # Word-sized residues are quicker as a power of x modulo the recurrence, which is monic, so safe to divide by.
         order = len(denominator) - 1
         polynomials.require_product(2 * order, 2 * modulus.bit_length(), budget, products=3 * index.bit_length())
