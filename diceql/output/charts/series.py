@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from fractions import Fraction
 from itertools import groupby, pairwise
@@ -121,6 +122,9 @@ def _chances(group: Group, view: str) -> Chart:
         return chart._replace(series=series, categories=rows.labels(), caption=rows.remark)
     curves = [_curve(odds, view) for odds in columns]
     cropped = any(len(curve) < len(odds.outcomes) for curve, odds in zip(curves, columns, strict=True))
+    if view in _CHANCE_LABELS and len(curves) > 1:
+        xs = sorted({x for curve in curves for x, _ in curve})
+        curves = [_cumulative(odds, view, xs) for odds in columns]
     lines = [_with_gaps(curve, view) for curve in curves]
     jagged = len(lines[0]) > len(curves[0]) and view not in _CHANCE_LABELS
     bars = len(curves) == 1 and (jagged or len(curves[0]) <= _MOST_BARS)
@@ -144,6 +148,13 @@ def _curve(odds: Odds, view: str) -> list[Point]:
         for outcome, weight in zip(outcomes, odds.weights(view), strict=True)
         if first <= outcome <= last
     ]
+
+
+def _cumulative(odds: Odds, view: str, xs: list[float]) -> list[Point]:
+    """A roll has a chance of at least or at most any number, whether or not it can give that."""
+    own, heights = list(map(float, odds.numbers)), [100 * (weight / odds.total) for weight in odds.weights(view)]
+    heights, find = ([*heights, 0.0], bisect_left) if view == "at-least" else ([0.0, *heights], bisect_right)
+    return [(x, heights[find(own, x)]) for x in xs]
 
 
 def _with_gaps(curve: list[Point], view: str) -> list[Point]:
