@@ -187,7 +187,7 @@ def test_yahtzee_has_its_published_mean(jokers, published):
 
 
 def test_solitaire_pig_takes_the_published_number_of_turns():
-    turns = diceql.run(program("pig_alone"), precision="auto")[-1].distribution
+    turns = diceql.run(program("pig_alone"), precision="auto")[0].distribution
     assert float(turns.mean()) == pytest.approx(12.545232352, abs=1e-9)
 
 
