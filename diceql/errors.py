@@ -139,7 +139,9 @@ class LimitError(DiceError):
 
     `out_of_time` is true where the clock stopped the work. Such an error must never lead to another method being
     tried, or the answer would depend on the machine. `one_step` is true where a single step was too large,
-    `at_any_precision` where floats would not help, and `of_size` where a simulation might.
+    `at_any_precision` where floats would not help, and `of_size` where a simulation might. Where higher limits
+    might help, `needs` has seconds and megabytes that they would have to pass.
     """
 
+    needs: tuple[float, float] | None = None
     out_of_time = one_step = at_any_precision = of_size = False

@@ -193,6 +193,7 @@ class Budget:
         "files",
         "floats",
         "kept",
+        "ledger",
         "limits",
         "memory",
         "step_seconds",
@@ -206,6 +207,7 @@ class Budget:
         self.floats, self.effort = False, _USUAL_EFFORT
         self.explanation: Explanation | None = None
         self.files: Reading | None = None
+        self.ledger: object = None  # of the trials, where a host shares them out
         self._reporter: _Reporter | _Ration | None = None if progress is None else _Reporter(progress, limits)
 
     def part(self, *, floats: bool, step_seconds: float = math.inf) -> Budget:
@@ -214,7 +216,7 @@ class Budget:
         part.limits, part.memory, part.kept, part.floats = self.limits, self.memory, self.kept, floats
         part.step_seconds, part._reporter = min(step_seconds, self.step_seconds), self._reporter
         part.deadline, part.explanation, part.effort = self.deadline, self.explanation, self.effort
-        part.files = self.files
+        part.files, part.ledger = self.files, self.ledger
         return part
 
     def follow(self, later: Budget) -> None:
@@ -253,7 +255,7 @@ class Budget:
             error = LimitError(
                 f"this needs more than the time limit of {_duration(self.limits.seconds)}", hint=UNEXPLAINED
             )
-            error.out_of_time = True
+            error.out_of_time, error.needs = True, (self.limits.seconds, 0)
             raise error
         if self._reporter is not None:
             self._reporter.poll(now, work)
@@ -286,7 +288,7 @@ class Budget:
         else:
             needs, limit = _duration(seconds), f"the time limit is {_duration(self.limits.seconds)}"
         error = LimitError(f"{what} would need about {needs}, and {limit}", hint=hint)
-        error.of_size = True
+        error.of_size, error.needs = True, (seconds, (memory + self.kept) / _MEGABYTE)
         error.one_step = memory > self.kept or seconds > self.step_seconds
         raise error
 

@@ -46,3 +46,58 @@ def test_with_completes_the_names_that_it_can_set():
     session.define("hp = 3; def hit() = hp")
     offered = [each.text for each in editing.suggestions("with(hit(), ", session.definitions())]
     assert [text for text in offered if text.endswith("=")] == ["hp="]
+
+
+def test_numbers_inside_records_are_named_by_their_places():
+    text = 'orc = (name: "Orc", hp: 15, kit: (2, d6, -1), dodge: 1 / 4)'
+    found = editing.named_numbers(diceql.parse(text))
+    assert {name: text[start:end] for name, start, end in found} == {
+        "orc.hp": "15",
+        "orc.kit.1": "2",
+        "orc.kit.3": "-1",
+    }
+
+
+@pytest.mark.parametrize(
+    ("text", "first"),
+    [
+        ("def f(hi, lo) = hi - lo", "lo"),
+        ("def f(lot: die) =\n  1 + lo", "lot"),
+        ("for a in 1..2, low in 1..3: lo", "low"),
+        ("let a = d6, (loss, b) = (1, 2) in lo", "loss"),
+        ("map(3d6, loot -> lo", "loot"),
+        ("def f(lo) = 1\nlo", "load("),
+        ("def f(hi, lo", None),
+        ("let lo", None),
+    ],
+)
+def test_the_names_in_scope_are_offered_first(text, first):
+    assert next((each.text for each in editing.suggestions(text, [])), None) == first
+
+
+@pytest.mark.parametrize(
+    ("text", "wanted"),
+    [
+        ("1 + 2d6r1 + 1", ["1 + 2d6ro1 + 1", "1 + 2d6rr1 + 1"]),
+        ("12d6 + 2d6r1kh1", ["12d6 + 2d6ro1kh1", "12d6 + 2d6rr1kh1"]),
+        ("n = 2; n d6r1", ["n = 2; n d6ro1", "n = 2; n d6rr1"]),
+        ("d6!>5", ["d6!>=6", "d6!>=5", "d6! > 5"]),
+        ("2 * 5d10cs>=7", ["2 * count(5d10, >=7)"]),
+        ("2d20 kl1", ["2d20kl1"]),
+        ("3d6x10", ["3d6 * 10"]),
+        ("d2 == 1&&true", ["d2 == 1 and true"]),
+        ("d6 => 3", ["d6 >= 3"]),
+        ("1,000d6", ["1000d6"]),
+        ("AC: 15", ["AC = 15"]),
+        ("1 + mena(d6)", ["1 + mean(d6)"]),
+        ("r = (armour: 1); r.armor", ["r = (armour: 1); r.armour"]),
+        ("hp = 3; 2hp - 1", []),
+        ("4d6 drop lowest", []),
+    ],
+)
+def test_a_hints_spellings_take_the_place_of_what_they_mend(text, wanted):
+    with pytest.raises(diceql.DiceError) as caught:
+        diceql.run(text)
+    found = list(editing.spellings(caught.value))
+    assert [text[: each.start] + each.insert + text[each.end :] for each in found] == wanted
+    assert all(caught.value.hint.startswith(each.offered, each.place) for each in found)

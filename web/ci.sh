@@ -6,10 +6,13 @@ cd "$(dirname "$0")"
 echo "== The page: tools"
 npm ci --no-audit --no-fund --loglevel=error &
 installing=$!
-if [ -z "${CHROMIUM:-}" ] && [ -z "$(type -P chromium chromium-browser google-chrome)" ]; then
+missing=()
+[ -n "${CHROMIUM:-}$(type -P chromium chromium-browser google-chrome)" ] || missing+=(chromium)
+[ -n "${FIREFOX:-}$(type -P firefox-esr firefox)" ] || missing+=(firefox-esr)
+if [ ${#missing[@]} != 0 ]; then
     as_root=$([ "$(id -u)" = 0 ] || echo sudo)
     $as_root apt-get update -qq
-    $as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends chromium > /dev/null
+    $as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" > /dev/null
 fi
 [ -x ../.venv/bin/python ] || python3 -m venv ../.venv
 [ -x ../.venv/bin/mypy ] || ../.venv/bin/pip install --quiet -e "..[dev]"
@@ -20,5 +23,5 @@ npm run build
 npm run lint
 (cd .. && MYPYPATH=web/python .venv/bin/mypy web/python/workbench web/scripts/bytecode.py)
 
-echo "== The page, in Chromium"
+echo "== The page, in Chromium and Firefox"
 npm test

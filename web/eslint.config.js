@@ -8,7 +8,14 @@ export default defineConfig(
   {
     files: ["**/*.js"],
     languageOptions: {
-      globals: { process: "readonly", console: "readonly", URL: "readonly", performance: "readonly" },
+      globals: {
+        process: "readonly",
+        console: "readonly",
+        URL: "readonly",
+        performance: "readonly",
+        crypto: "readonly",
+        TextEncoder: "readonly",
+      },
     },
   },
   {

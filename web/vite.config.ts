@@ -6,7 +6,7 @@ export default defineConfig({
   base: "./",
   publicDir: ".engine/public",
   worker: { format: "es" },
-  build: { chunkSizeWarningLimit: 600, assetsInlineLimit: 0 },
+  build: { chunkSizeWarningLimit: 900, assetsInlineLimit: 0 },
   plugins: [
     content(),
     VitePWA({
@@ -20,7 +20,7 @@ export default defineConfig({
       },
       workbox: {
         globPatterns: ["**/*"],
-        dontCacheBustURLsMatching: /^(assets|engine)\//,
+        dontCacheBustURLsMatching: /^(assets|engine|answers)\//,
         maximumFileSizeToCacheInBytes: 20e6,
         navigateFallback: null,
         ignoreURLParametersMatching: [/./],

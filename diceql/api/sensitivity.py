@@ -20,6 +20,7 @@ from diceql.base.recent import Recent
 from diceql.distribution import Distribution
 from diceql.errors import EvaluationError, brief
 from diceql.limits import Budget, EffortOptions, Limits
+from diceql.output.charts.model import Tornado
 from diceql.output.numbers import decimal
 from diceql.results import Program, Result
 from diceql.runtime.builtins import SIGNATURES
@@ -55,8 +56,11 @@ class Sensitivities(list[Sensitivity]):
 
     def save(self, path: str | os.PathLike[str]) -> list[str]:
         """Draw a tornado chart, as an .svg, .png or .pdf file. Returns notes about it."""
-        from diceql.output.charts.model import Tornado
         from diceql.output.charts.plot import save_charts
+
+        return save_charts([self.chart()], path)
+
+    def chart(self) -> Tornado:
         from diceql.output.content.grouping import is_chance
         from diceql.output.content.summary import caveat
 
@@ -64,8 +68,7 @@ class Sensitivities(list[Sensitivity]):
         names = [str(result.bindings[0][1]) for result in self.results[::3]]
         ends = [[float(scale * _middle(end, self.mean)) for end in (item.down, item.up)] for item in self]
         axis, caption = "chance, %" if scale > 1 else "mean", caveat(*(each.distribution for each in self.results))
-        chart = Tornado(self.unmoved.label, axis, float(scale * _middle(self.mean, 0)), names, ends, caption or "")
-        return save_charts([chart], path)
+        return Tornado(self.unmoved.label, axis, float(scale * _middle(self.mean, 0)), names, ends, caption or "")
 
     def __str__(self) -> str:
         from diceql.output.options import Options

@@ -265,6 +265,12 @@ class Session:
         results = self._run(program, None, None, None, None, None, {}, needs_result=False, explanation=explanation)
         return results, explanation.lines or ["there were no states to count"]
 
+    def run_in_shares(self, program: str, ledger: object) -> Results:
+        """For `presenting.Ongoing`."""
+        parsed, start, budget = self._begin(program, None, None, None)
+        budget.effort, budget.ledger = self.effort, ledger
+        return Results(start.scope.run(parsed, self.precision, budget)[0])
+
     def evaluate(
         self,
         program: str | Program,

@@ -63,7 +63,7 @@ class Fits(list[Fit]):
         session = Session(None, limits, precision="auto")
         rolls = [(f"target: {self.label}" if self.label else "target", self.target)]
         rolls += [(fit.source, session.evaluate(fit.source)) for fit in self[:count]]
-        return Results(Result(label, roll, item=place, named=True) for place, (label, roll) in enumerate(rolls))
+        return Results(Result(label, roll, 0, place, (), label, True) for place, (label, roll) in enumerate(rolls))
 
 
 def fit(

@@ -19,6 +19,7 @@ class Options(NamedTuple):
     color: bool = False
     unicode: bool = True
     flags: bool = True  # whether remarks may name the command's flags
+    counts: bool = False  # whether columns of exact chances keep their counts
 
     def remark(self, text: str, advice: str = "--all shows every row") -> list[str]:
         return [f"{text}; {advice}" if self.flags else text] if text else []

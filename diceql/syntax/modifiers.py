@@ -13,7 +13,7 @@ KINDS = ("reroll", "explode", "clamp", "keep")
 RANKS = {"ro": 0, "rr": 0, "!": 1, "!!": 1, "!p": 1, "min": 2, "max": 2, "kh": 3, "kl": 3, "dl": 3, "dh": 3, "d": 3}
 NUMBER = r"[0-9]{1,9}+(?:\.[0-9]{1,9})?+|\((?:[^()]|\([^()]*\)){1,60}\)"
 _COMPANIONS = ({"min", "max"}, {"dl", "dh"}, {"d", "dh"})
-_STEP = (
+STEP = (
     r"(?P<word>!!|!p|!|r[ro]?|xo?|ie|e(?!ven)|c[sf]|[ds]f|ms|[ft]|p(?![hl])|d(?=[<>]))"
     rf"(?:(?P<sign>[<>]=?|==?|[≤≥])?(?P<tested>{NUMBER}))?"
     rf"|(?P<untested>min?|max?|k[hl]?|[dp][hl]|d|mt|even|odd|s[ad]?|-[LH](?!\w))(?P<number>{NUMBER})?"
@@ -110,7 +110,7 @@ def read(dice: str, text: str) -> list[Step]:
     """The modifiers that the text starts with; none if any of them is in doubt."""
     steps: list[Step] = []
     position, count = 0, re.match(r"[0-9]{1,9}(?=[dD])", dice)
-    while found := re.compile(_STEP).match(text, position):
+    while found := re.compile(STEP).match(text, position):
         word, sign, position = found["word"] or found["untested"], found["sign"] or "", found.end()
         number = found["tested"] or found["number"] or _DEFAULTS.get(word, "")
         if (

@@ -39,6 +39,10 @@ def parse(source: Source, budget: Budget) -> Program:
             raise explain(fault, tokens) from None
     except ParseError as error:
         error.hint = anydice_hint(source) or foreign.chat_command_hint(source.text) or error.hint
+        if error.span and re.fullmatch(
+            r"(?!function)\w+ *:", source.text[error.span.start - error.column + 1 : error.span.end]
+        ):
+            error.hint = "; ".join(filter(None, ['write "=" to give a name its value', anydice_hint(source)]))
         if error.span and re.match(_BARE_USE, source.text[error.span.start - error.column + 1 :]):
             error.hint = 'for the definitions of a file, write a line such as use "rules.dice"'
         raise

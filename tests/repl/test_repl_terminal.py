@@ -27,6 +27,7 @@ class Terminal:
             cwd=folder,
             env=inherited | usual | environment,
             dimensions=(200, columns),
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job ignores it
         )
         self.child.delaybeforesend = None
 

@@ -1,10 +1,11 @@
 // The gallery and the reference, made from examples/ and docs/ when the page is built.
-import { readFileSync, readdirSync } from "node:fs";
+import { existsSync, readFileSync, readdirSync, writeFileSync } from "node:fs";
 import { Marked } from "marked";
 import type { Plugin } from "vite";
-import type { Page } from "virtual:reference";
-import { examples } from "./examples.ts";
+import type { Page } from "../src/panels/reference.ts";
+import { examples } from "./examples.js";
 import { samples, savedAs } from "./samples.ts";
+import { withoutTerminal } from "./terminal.ts";
 
 const ROOT = new URL("../../", import.meta.url);
 const FIRST = ["language", "tutorial"];
@@ -17,6 +18,7 @@ const read = (path: string) => readFileSync(new URL(path, ROOT), "utf8");
 function page(name: string): Page {
   const markdown = read(`docs/${name}.md`);
   const headings: Page["headings"] = [];
+  const named = (file: string) => savedAs(file, markdown) ?? (existsSync(new URL(file, ROOT)) ? read(file) : undefined);
   const marked = new Marked({
     renderer: {
       heading({ tokens, depth, text }) {
@@ -36,27 +38,23 @@ function page(name: string): Page {
         if (!PAGES.includes(target)) return text;
         return `<button class="link" data-page="${target}" data-slug="${slug}">${text}</button>`;
       },
-      code: ({ text, lang }) => samples(text, lang, (file) => savedAs(file, markdown) ?? read(file)),
+      code: ({ text, lang }) => samples(text, lang, named),
       image: () => "",
     },
   });
+  const forThePage = withoutTerminal(marked.lexer(markdown), ({ text, lang }) => !!samples(text, lang, named));
   const html = marked
-    .parse(markdown, { async: false })
+    .parse(forThePage.replace(/Save this as (`\S+`):/g, "Call this $1:"), { async: false })
     .replace(/<table>.*?<\/table>/gs, '<div class="wide" tabindex="0">$&</div>');
   return { name, title: headings[0]?.text ?? name, headings: headings.filter(({ depth }) => depth === 2), html };
 }
 
 export function content(): Plugin {
-  const modules: Record<string, () => unknown> = {
-    "virtual:examples": examples,
-    "virtual:reference": () => PAGES.map(page),
-  };
+  const id = "virtual:examples";
   return {
     name: "content",
-    resolveId: (id) => (Object.hasOwn(modules, id) ? `\0${id}` : null),
-    load(id) {
-      const make = id.startsWith("\0virtual:") && modules[id.slice(1)];
-      return make ? `export default ${JSON.stringify(make())}` : null;
-    },
+    buildStart: () => writeFileSync(new URL("web/.engine/reference.json", ROOT), JSON.stringify(PAGES.map(page))),
+    resolveId: (asked) => (asked === id ? `\0${id}` : null),
+    load: (asked) => (asked === `\0${id}` ? `export default ${JSON.stringify(examples())}` : null),
   };
 }

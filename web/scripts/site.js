@@ -1,4 +1,4 @@
-// The built page on a plain static server, under a sub-path, and the Chromium that visits it.
+// The built page on a plain static server, under a sub-path, and the browsers that visit it.
 import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { createServer } from "node:http";
@@ -8,14 +8,16 @@ import sirv from "sirv";
 
 const PATH = "/some/where";
 
+const onPath = (/** @type {string[]} */ ...names) =>
+  names
+    .flatMap((name) => (process.env.PATH ?? "").split(delimiter).map((folder) => join(folder, name)))
+    .find(existsSync);
+
 export const chromium = {
-  executablePath:
-    process.env.CHROMIUM ??
-    ["chromium", "chromium-browser", "google-chrome"]
-      .flatMap((name) => (process.env.PATH ?? "").split(delimiter).map((folder) => join(folder, name)))
-      .find(existsSync),
+  executablePath: process.env.CHROMIUM ?? onPath("chromium", "chromium-browser", "google-chrome"),
   args: ["--disable-gpu", "--disable-quic"],
 };
+export const firefox = { executablePath: process.env.FIREFOX ?? onPath("firefox-esr", "firefox") };
 
 /** `requests` lists every path asked for, by the page or by its workers. Paths that match `refused` get an error. */
 export async function serve() {

@@ -3,19 +3,8 @@ declare module "virtual:examples" {
     file: string;
     title: string;
     about: string;
-    text: string;
+    project: import("./documents/project.ts").Project;
   }
   const examples: Example[];
   export default examples;
-}
-
-declare module "virtual:reference" {
-  export interface Page {
-    name: string;
-    title: string;
-    headings: { slug: string; text: string; depth: number }[];
-    html: string;
-  }
-  const pages: Page[];
-  export default pages;
 }

@@ -2,12 +2,16 @@ import type { Locator, Page } from "@playwright/test";
 import axe from "axe-core";
 import { type Workbench, expect, fragment, test } from "./workbench.ts";
 
-const BUSY = 'ac = 15\n3d6 vs d6! # rolls\n5d10>7\nP(d20 >= ac) as "hit"\n(d4, d4)';
+const BUSY =
+  'ac = 15\n3d6 vs d6! # rolls\n5d10>7\nP(d20 >= ac) as "hit"\nexpect(ac > 20)\nexpect(ac > 2)\n(d4, d4)\n20d20 + ac';
+const WHOLE = { fractions: true, files: [{ name: "a-sheet-with-quite-a-long-name.csv", text: "a,b\n1,2" }] };
 
 async function inEachPanel(bench: Workbench, check: (name: string) => Promise<void>) {
-  for (const name of ["Find dice", "Examples", "Reference", "Drafts", "Results"]) {
+  for (const name of ["Sensitivity", "Explain", "Find dice", "Examples", "Reference", "Drafts", "Results"]) {
     await bench.tab(name);
-    await expect(bench.page.locator("#panel :is(.plot svg, .gallery, .prose h2, .drafts)").first()).toBeAttached();
+    await expect(
+      bench.page.locator("#panel :is(.plot svg, .explanation, .gallery, .prose h2, .drafts)").first(),
+    ).toBeAttached();
     await check(name);
   }
 }
@@ -22,7 +26,7 @@ for (const colorScheme of ["dark", "light"] as const) {
   test(`every panel passes axe's checks for screen readers and contrast, in ${colorScheme}`, async ({ bench }) => {
     await bench.page.emulateMedia({ colorScheme });
     await expect(bench.page.locator("html")).toHaveAttribute("data-theme", colorScheme);
-    await bench.open(BUSY);
+    await bench.open(BUSY, WHOLE);
     await bench.button("Roll").click();
     await inEachPanel(bench, async (name) => expect.soft(await violations(bench.page), name).toEqual([]));
     await bench.open("2d6r1");
@@ -55,19 +59,22 @@ test("the keyboard alone reaches everything", async ({ bench }) => {
   await page.keyboard.press("ArrowLeft");
   await expect(bench.chart.locator("[aria-live]")).toHaveText(/11.*8.33%/);
   await tabTo(page.getByRole("tab", { name: "Results" }), "Shift+Tab");
-  await page.keyboard.press("ArrowRight");
-  await page.keyboard.press("ArrowRight");
+  for (let presses = 0; presses < 3; presses++) await page.keyboard.press("ArrowLeft");
   await tabTo(bench.button(/^Apocalypse World/));
   await page.keyboard.press("Enter");
   await expect(bench.editor).toContainText("Apocalypse World");
 });
 
 test("on a phone nothing overflows, a tap reads the chart, and the chosen theme is kept", async ({ visit }) => {
-  const bench = await visit(fragment(BUSY), { viewport: { width: 360, height: 740 }, isMobile: true, hasTouch: true });
+  const bench = await visit(fragment(BUSY, WHOLE), {
+    viewport: { width: 320, height: 740 },
+    isMobile: true,
+    hasTouch: true,
+  });
   await bench.chart.locator("svg").tap();
   await expect(bench.page.locator(".readout")).toBeInViewport({ ratio: 1 });
   await inEachPanel(bench, async (name) => {
-    expect(await bench.page.evaluate(() => document.documentElement.scrollWidth), name).toBe(360);
+    expect(await bench.page.evaluate(() => document.documentElement.scrollWidth), name).toBe(320);
   });
   await bench.button("Dark theme").tap();
   await bench.page.reload();

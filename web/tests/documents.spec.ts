@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { expect, fragment, test } from "./workbench.ts";
 
-test("a shared link opens the same in another browser", async ({ bench, visit }) => {
+test("a shared link opens the same in another browser @firefox", async ({ bench, visit }) => {
   await bench.open("");
   await bench.retype('output 2d6 named "épée 🎲"');
   await bench.page.getByLabel("Dialect").selectOption("AnyDice");
@@ -79,14 +79,16 @@ test.describe("without the engine", () => {
       [`${whole.slice(0, 20)}${whole[20] === "A" ? "B" : "A"}${whole.slice(21)}`, "damaged"],
       ["#%E0", "damaged"],
       [fragment("d6", { view: "sideways" as never }), "damaged"],
-      [whole.replace("v1", "v2"), "newer"],
+      [whole.replace("v1", "v3"), "newer"],
       [fragment(" ".repeat(20e6)), "more than the workbench accepts"],
       [fragment(randomBytes(60_000).toString("hex")), "more than the workbench accepts"],
     ] as const) {
       await bench.page.goto(site.url + hash);
       await expect(bench.notice).toContainText(message);
       await expect(bench.editor).toHaveText("mine");
-      await bench.button("Dismiss").click();
+      await bench.page.reload();
+      await expect(bench.editor).toHaveText("mine");
+      await expect(bench.notice).toBeEmpty();
     }
     await bench.page.goto(`${site.url}${whole.slice(0, 30)}%0A${whole.slice(30)}).`);
     await expect(bench.editor).toHaveText("3d6 vs d20");

@@ -147,3 +147,10 @@ test("a blank draft is never offered in place of a program", async ({ visit, sit
   await expect(bench.editor).toHaveText("mine");
   await expectDrafts(bench, ["mine"]);
 });
+
+test("drafts with one title show a line in which they differ", async ({ visit }) => {
+  const bench = await visit();
+  await write(bench, "# Attack\nd20\nac = 12", "# Attack\nd20\nac = 15", "# Attack\nd20");
+  await bench.tab("Drafts");
+  await expect(bench.page.locator(".drafts code")).toHaveText(["2 lines", "ac = 15", "ac = 12"]);
+});

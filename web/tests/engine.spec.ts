@@ -6,6 +6,7 @@ test("a first visit shows a chart, loads wheels only when needed, and asks no ot
   const bench = await visit();
   const wheels = () => site.requests.flatMap((path) => /(flint|numpy).*whl/.exec(path)?.[1] ?? []);
   await expect(bench.chart.locator("[aria-label=line] path")).toHaveCount(3);
+  await bench.open("3d6 vs d20");
   expect(wheels()).toEqual([]);
   await bench.open(NEEDS_FLINT);
   expect(wheels()).toEqual(["flint"]);
@@ -66,17 +67,17 @@ test("a worker that dies or hangs is replaced, and no text is lost", async ({ be
 });
 
 test("a link runs under the usual limits, whatever came before it", async ({ bench }) => {
-  await bench.open("d(10^9) * d(10^9)");
+  await bench.open("output d10000000 * d1000000000", { dialect: "anydice" });
   await expect(bench.problem).toContainText("1,024 MB");
   await bench.button(/^Allow 30 minutes/).click();
   await expect(bench.problem).toContainText("3,072 MB");
-  await bench.open("d(10^9) * d(10^9 + 1)");
+  await bench.open("output d10000000 * d1000000001", { dialect: "anydice" });
   await expect(bench.problem).toContainText("1,024 MB");
 });
 
-test("after one visit it works offline, flint, numpy and the reference included", async ({ visit, site }) => {
+test("after one visit it works offline, flint, numpy and the reference included @firefox", async ({ visit, site }) => {
   const bench = await visit("", { serviceWorkers: "allow" });
-  await bench.page.evaluate(() => navigator.serviceWorker.ready.then(() => true));
+  await expect(bench.page.getByText("Ready for offline use")).toBeVisible();
   site.close();
   await bench.page.context().setOffline(true);
   await bench.page.goto(`${site.url}?from=forum${fragment(`${NEEDS_FLINT}\n3d6`)}`);
@@ -125,4 +126,39 @@ test("typing while flint starts doesn't cost the worker", async ({ visit }) => {
   await bench.retype("d4");
   await expect(bench.row("4")).toHaveText(["25.00%"]);
   expect(bench.page.workers()[0] === worker, "the worker is the same").toBe(true);
+});
+
+test("after Stop, a view starts nothing, and Roll shows its work", async ({ bench }) => {
+  await bench.follow(ENDLESS);
+  await bench.button("Stop").click();
+  await bench.page.getByRole("radio", { name: "At most" }).check();
+  await bench.page.waitForTimeout(1000);
+  await expect(bench.page.locator(".status")).toHaveAttribute("data-state", "idle");
+  await bench.follow(
+    `sum(map(1..300, a -> sum(map(1..300, b -> mean(let x = d(a + 200), y = d(b + 200) in x * y % 7)))))`,
+  );
+  await bench.button("Stop").click();
+  await bench.button("Roll").click();
+  await expect(bench.page.getByText(/Working, \d+ s/)).toBeVisible();
+  await bench.button("Stop").click();
+  await expect(bench.button("Run again")).toBeVisible();
+});
+
+test("higher limits are offered only where they could help", async ({ bench }) => {
+  for (const text of ["999999999d6 * 999999999d6", `${"(".repeat(200)}d6${")".repeat(200)}`]) {
+    await bench.open(text);
+    await expect(bench.problem).toBeVisible();
+    await expect(bench.button(/^Allow/)).toHaveCount(0);
+  }
+});
+
+test("no part of the page stays missing after one failed request", async ({ visit, site }) => {
+  site.refused = /assets\/(?!index|worker)|answers\//;
+  const bench = await visit();
+  await expect(bench.chart.locator("svg")).toBeVisible();
+  await bench.tab("Reference");
+  await expect(bench.button("Try again")).toBeVisible();
+  site.refused = null;
+  await bench.button("Try again").click();
+  await expect(bench.page.getByRole("heading", { name: "The language" })).toBeVisible();
 });

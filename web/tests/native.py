@@ -1,4 +1,4 @@
-"""Reads a JSON list of programs, and prints a line for each with the answer that it gets outside the browser."""
+"""Reads a JSON list of jobs, and prints a line for each with the answer that it gets outside the browser."""
 
 import json
 import sys
@@ -7,13 +7,14 @@ import diceql
 from diceql.api.presenting import Options, render
 
 
-def answer(text):
+def answer(text, dialect, files, limits):
+    files = {each["name"]: each["text"] for each in files}
     try:
-        results = diceql.run(text, limits=diceql.Limits(60, 1024), precision="auto")
+        results = diceql.run(text, limits=diceql.Limits(**limits), dialect=dialect, precision="auto", files=files)
     except diceql.DiceError as error:
-        return {"error": error.message}
-    return {"json": "".join(render(results, Options("json")))} if results else {}
+        return {"error": error.message, "limit": isinstance(error, diceql.LimitError)}
+    return {"json": "".join(render(results, Options("json")))}
 
 
-for program in json.load(sys.stdin):
-    print(json.dumps(program | answer(program["source"])), flush=True)
+for job in json.load(sys.stdin):
+    print(json.dumps(answer(**job)), flush=True)

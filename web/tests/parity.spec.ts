@@ -1,71 +1,92 @@
-// The page, on 32-bit WebAssembly, gives the answers that the same code gives natively.
-import { spawn } from "node:child_process";
-import { once } from "node:events";
+// The page's worker, on 32-bit WebAssembly, gives the answers that the same code gives natively.
 import { readFileSync, readdirSync } from "node:fs";
 import { join } from "node:path";
-import { createInterface } from "node:readline";
-import { fileURLToPath } from "node:url";
-import { examples } from "../scripts/examples.ts";
+import { gunzipSync } from "node:zlib";
+import type { Page } from "@playwright/test";
+import { examples } from "../scripts/examples.js";
+import type { Dialect, Job, Message } from "../src/engine/protocol.ts";
+import { difference, jobOf, natively, path } from "./native.ts";
 import { expect, test } from "./workbench.ts";
 
-interface Program {
+interface Case {
   id: string;
-  source: string;
-}
-interface Native extends Program {
-  json?: string;
-  error?: string;
-}
-
-const path = (relative: string) => fileURLToPath(new URL(relative, import.meta.url));
-const FOLDER = process.env.DICEQL_CASES ?? path(".");
-const EXAMPLES = examples().map(({ file, text }): Program => ({ id: file, source: text }));
-const CASES = readdirSync(FOLDER)
-  .filter((name) => name.endsWith(".jsonl"))
-  .flatMap((name) => readFileSync(join(FOLDER, name), "utf8").trim().split("\n"))
-  .map((line) => JSON.parse(line) as Partial<Program> & { dialect?: string })
-  .flatMap(({ id = "", source, dialect }): Program[] => (source && !dialect ? [{ id, source }] : []));
-
-/** Exact results must be equal. Floats may round differently, so the rest must agree to nine digits. */
-function difference(got: unknown, wanted: unknown, exact = true, at = ""): string | undefined {
-  if (got === wanted) return undefined;
-  if (got && wanted && typeof got === "object" && typeof wanted === "object") {
-    const [left, right] = [got, wanted] as [Record<string, unknown>, Record<string, unknown>];
-    const strict = exact && right.exact !== false;
-    const keys = Object.keys({ ...left, ...right }).filter((key) => strict || !["caveat", "text"].includes(key));
-    return keys.map((key) => difference(left[key], right[key], strict, `${at}.${key}`)).find(Boolean);
-  }
-  if (!exact && Math.abs(Number(got) - Number(wanted)) <= 1e-9 * Math.max(1e-2, Math.abs(Number(wanted))))
-    return undefined;
-  return `${at}: ${JSON.stringify(got)} in the page, ${JSON.stringify(wanted)} natively`;
+  source?: string;
+  build?: [text: string, times: number][];
+  program?: string;
+  dialect?: string;
+  files?: Record<string, string>;
+  seconds?: number;
 }
 
-for (const [title, programs] of Object.entries({ examples: EXAMPLES, cases: CASES })) {
-  test(`the ${title} give the same answers as natively`, async ({ bench }) => {
-    test.setTimeout(1_800_000);
-    const python = process.env.DICEQL_PYTHON ?? path("../../.venv/bin/python");
-    const native = spawn(python, [path("native.py")], { stdio: ["pipe", "pipe", "inherit"] });
-    native.stdin.end(JSON.stringify(programs));
-    const exit = once(native, "exit");
-    let compared = 0;
-    for await (const line of createInterface(native.stdout)) {
-      const { id: name, source: text, json, error } = JSON.parse(line) as Native;
-      await test.step(name, async () => {
-        await bench.open(text);
-        if (error === undefined && (await bench.problem.getByText("more than the time limit").count())) {
-          console.log(`${name} needs more time on this machine`);
-          await bench.button(/^Allow/).click();
-          await bench.page.locator(".results[data-current=true]").waitFor({ timeout: 600_000 });
-        }
-        const [refusal] = await bench.problem.locator("strong").allTextContents();
-        expect.soft(refusal, name).toBe(programs === EXAMPLES ? undefined : error);
-        if (!json || refusal) return;
-        const got = await bench.download("Download JSON");
-        expect.soft(difference(JSON.parse(got.text), JSON.parse(json)), name).toBeUndefined();
+const OF_LIMITS = /^(limits|overruns)\./; // these are meant to pass small limits, where either side may be the first
+
+function casesIn(folder: string, file: string): [string, Job][] {
+  const bytes = readFileSync(join(folder, file));
+  const lines = (file.endsWith(".gz") ? gunzipSync(bytes) : bytes).toString().trim().split("\n");
+  return lines
+    .map((line) => JSON.parse(line) as Case)
+    .filter(({ dialect }) => dialect !== "d20") // which the page doesn't have
+    .map(({ id, source, build = [], program, dialect, files = {}, seconds = 1 }) => [
+      id,
+      jobOf(source ?? program ?? build.map(([text, times]) => text.repeat(times)).join(""), {
+        dialect: program === undefined ? (dialect as Dialect) : "anydice",
+        files: Object.entries(files).map(([name, text]) => ({ name, text })),
+        limits: OF_LIMITS.test(file) ? { seconds, memory_mb: 128 } : undefined,
+      }),
+    ]);
+}
+
+const GROUPS = new Map<string, [string, Job][]>([
+  ["examples", examples().map(({ file, project }) => [file, jobOf(project.text, project)])],
+  ...[path("."), process.env.DICEQL_CASES ?? []].flat().flatMap((folder) =>
+    readdirSync(folder)
+      .filter((file) => /\.jsonl(\.gz)?$/.test(file))
+      .map((file): [string, [string, Job][]] => [file, casesIn(folder, file)]),
+  ),
+]);
+
+/** A way to ask the built worker directly, since thousands of downloads would take far longer. */
+const workerOf = (page: Page, script: string) =>
+  page.evaluateHandle((address) => {
+    const ticket = URL.createObjectURL(new Blob());
+    let worker: Worker | undefined;
+    return (job: Job) =>
+      new Promise<Message>((settle) => {
+        const ask = () =>
+          worker?.postMessage({ method: "export", given: { ...job, format: "json", view: "exactly" }, ticket });
+        if (worker) ask();
+        worker ??= new Worker(address, { type: "module" });
+        worker.onmessage = ({ data }: MessageEvent<Message>) => {
+          if (data.kind === "ready" || data.kind === "downloaded") ask();
+          if (data.kind === "died") {
+            worker?.terminate();
+            worker = undefined;
+          }
+          if (["value", "fault", "died"].includes(data.kind)) settle(data);
+        };
       });
-      compared++;
+  }, script);
+
+test.describe.configure({ mode: "parallel" });
+
+for (const [group, cases] of GROUPS) {
+  test(`${group} give the same answers as natively${group === "cases.jsonl" ? " @firefox" : ""}`, async ({ visit }) => {
+    test.setTimeout(1_800_000);
+    const { page } = await visit();
+    const script = readdirSync(path("../dist/assets")).find((name) => name.startsWith("worker"));
+    const worker = await workerOf(page, `assets/${script ?? ""}`);
+    const waiting = [...cases];
+    for await (const { json, error, limit } of natively(cases.map(([, job]) => job))) {
+      const [id = "", job = jobOf("")] = waiting.shift() ?? [];
+      const reply = await worker.evaluate((ask, job) => ask(job), job);
+      const fault = reply.kind === "fault" ? reply.fault : undefined;
+      expect.soft(reply.kind === "died" ? reply.reason.slice(-500) : "", id).toBe("");
+      if (OF_LIMITS.test(group) && (limit || fault?.limit)) continue;
+      expect.soft(fault?.message, id).toBe(error);
+      if (json && reply.kind === "value")
+        expect.soft(difference(JSON.parse(reply.value as string), JSON.parse(json)), id).toBeUndefined();
     }
-    expect(await exit).toEqual([0, null]);
-    expect(compared).toBeGreaterThanOrEqual(Math.max(15, programs.length));
+    expect(waiting).toEqual([]);
+    expect(cases.length).toBeGreaterThan(1);
   });
 }

@@ -1,6 +1,6 @@
-import { expect, test } from "./workbench.ts";
+import { expect, fragment, test } from "./workbench.ts";
 
-test("rolls are overlaid in each view, with values under the pointer", async ({ bench }) => {
+test("rolls are overlaid in each view, with values under the pointer @firefox", async ({ bench }) => {
   await bench.open('2d6 vs d12 + 1 as "flat"');
   await expect(bench.page.getByRole("list", { name: "Legend" }).getByRole("listitem")).toHaveText(["2d6", "flat"]);
   await expect(bench.row("2d6").first()).toHaveText("7");
@@ -19,7 +19,7 @@ test("rolls are overlaid in each view, with values under the pointer", async ({ 
   await expect(bench.row("7")).toHaveText(["1/6", "1/12"]);
 });
 
-test("a sweep is lines, and a heat map on request", async ({ bench }) => {
+test("a sweep is lines, and a heat map on request @firefox", async ({ bench }) => {
   await bench.open("for dc in 5..12, bonus in 0..2: P(d20 + bonus >= dc)");
   await expect(bench.chart.locator("[aria-label=line] path")).toHaveCount(3);
   await bench.page.getByRole("radio", { name: "Heat map" }).check();
@@ -53,8 +53,6 @@ test("100d100 scrolls through every row, with few of them in the page", async ({
   await table.press("End");
   await expect(bench.page.getByRole("rowheader", { name: "10000" })).toBeInViewport();
   expect(await table.getByRole("row").count()).toBeLessThan(100);
-  await bench.page.getByLabel("Exact fractions").check();
-  await expect(bench.row("10000")).toHaveText([`1/${String(100n ** 100n)}`]);
 });
 
 test("an estimate looks like one, and an exact result doesn't", async ({ bench }) => {
@@ -66,22 +64,7 @@ test("an estimate looks like one, and an exact result doesn't", async ({ bench }
   await expect(bench.page.locator(".badge, [stroke-dasharray]")).toHaveCount(0);
 });
 
-test("it finds dice like a result, and adds them to the program", async ({ bench }) => {
-  await bench.open("d20\nd{3: 1, 4: 2, 5: 3, 6: 4, 7: 3, 8: 2, 9: 1}");
-  await bench.tab("Find dice");
-  await bench.page.getByLabel("Find dice like").selectOption({ index: 1 });
-  await expect(bench.row("2d4 + 1").first()).toHaveText("0");
-  await expect(bench.chart).toBeVisible();
-  await bench.page.getByLabel("using").fill("no such die");
-  await bench.button("Search").click();
-  await expect(bench.problem).toBeVisible();
-  await bench.page.getByLabel("using").fill("");
-  await bench.button("Search").click();
-  await bench.button("Add 2d4 + 1 to the program").click();
-  await expect(bench.page.getByRole("figure")).toHaveCount(3);
-});
-
-test("results download as CSV, JSON, SVG and PNG", async ({ bench }) => {
+test("results download as CSV, JSON, SVG and PNG @firefox", async ({ bench }) => {
   await bench.open('# Two coins\nd2 as "one" vs 2d2 as "two"');
   const csv = await bench.download("Download CSV");
   expect(csv.name).toBe("two-coins.csv");
@@ -115,4 +98,57 @@ test("equal chances have equal bars, under labels of any length", async ({ bench
   await bench.open('d4 as "greatsword against armour" vs d4 as "axe"');
   const [long = 0, short = 1] = await bench.row("4").evaluateAll((cells) => cells.map((cell) => cell.clientWidth));
   expect(long / short).toBeCloseTo(1, 1);
+});
+
+test("100d100 shows the count at 5050 and its total, to copy, and jumps to any outcome", async ({ visit }) => {
+  const bench = await visit(fragment("100d100", { fractions: true }), {
+    permissions: ["clipboard-read", "clipboard-write"],
+  });
+  const choose = (n: bigint, k: bigint): bigint => (k ? (choose(n - 1n, k - 1n) * n) / k : 1n);
+  let ways = 0n; // by inclusion and exclusion
+  for (let k = 0n; k < 50n; k++) ways += (-1n) ** k * choose(100n, k) * choose(5049n - 100n * k, 99n);
+  const counts = bench.page.getByRole("group", { name: "Counts" }).getByRole("definition");
+  await expect(counts).toHaveText([String(ways), String(100n ** 100n)]);
+  await expect(counts.last()).toBeInViewport({ ratio: 1 });
+  await expect(bench.row("5050").last()).toBeInViewport({ ratio: 1 });
+  await bench.button("Copy count at 5050").click();
+  expect(await bench.page.evaluate(() => navigator.clipboard.readText())).toBe(String(ways));
+  await bench.page.getByLabel("Go to").fill("9,999");
+  await expect(bench.row("9999").last()).toBeInViewport();
+  await expect(counts.first()).toHaveText("100");
+});
+
+test("At least opens where the chances change", async ({ bench }) => {
+  await bench.open("100d100", { view: "at-least" });
+  await expect(bench.page.getByRole("rowheader", { name: "5050", exact: true })).toBeInViewport();
+});
+
+test("a cumulative chart has each roll at every outcome", async ({ bench }) => {
+  await bench.open("d6 vs d6 + 10", { view: "at-least" });
+  await bench.chart.press("Home");
+  await expect(bench.page.locator(".readout b")).toHaveText(["100.00%", "100.00%"]);
+  await bench.chart.press("End");
+  await expect(bench.page.locator(".readout b")).toHaveText(["0.00%", "16.67%"]);
+});
+
+test("no two texts of a picture overlap, in capitals or in Japanese", async ({ bench }) => {
+  const names = [
+    "WWW MAMMOTH WARHAMMER MOW",
+    "両手持ちの大剣による渾身の一撃",
+    "MEGA WOMBAT",
+    "短剣の素早い連続攻撃",
+    "w".repeat(150),
+  ];
+  await bench.open(names.map((name, place) => `d6 + ${place} as "${name}"`).join(" vs "));
+  const { text } = await bench.download("Download this chart as SVG");
+  const page = await bench.page.context().newPage();
+  await page.setContent(`<body style="margin: 0">${text}`);
+  const boxes = await page
+    .locator("body > svg > text")
+    .evaluateAll((all) => all.map((each) => each.getBoundingClientRect().toJSON() as DOMRect));
+  await page.close();
+  expect(boxes).toHaveLength(names.length);
+  expect(
+    boxes.filter((a) => a.right > 840 || boxes.some((b) => a !== b && a.y === b.y && a.x <= b.x && b.x < a.right)),
+  ).toEqual([]);
 });

@@ -3,15 +3,15 @@ import { readFile } from "node:fs/promises";
 import { deflateSync } from "node:zlib";
 import { type Browser, type BrowserContextOptions, type Page, test as base, expect } from "@playwright/test";
 import { serve } from "../scripts/site.js";
-import type { Sheet } from "../src/documents/sheet.ts";
+import type { Project } from "../src/documents/project.ts";
 
 /** Runs until it is stopped, in little memory. */
 export const ENDLESS = "for a in 1..300, b in 1..300: mean(let x = d(a + 200), y = d(b + 200) in x * y % 7)";
 
 /** Made without the page's code, from the format in docs/web.md. */
-export function fragment(text: string, rest: Partial<Sheet> = {}) {
+export function fragment(text: string, rest: Partial<Project> = {}) {
   const sheet = { text, dialect: "diceql", view: "exactly", fractions: false, ...rest };
-  return `#v1.${deflateSync(JSON.stringify(sheet)).toString("base64url")}`;
+  return `#v${rest.files ? 2 : 1}.${deflateSync(JSON.stringify(sheet)).toString("base64url")}`;
 }
 
 const DOWNLOAD_GAP_MS = 110; // Chromium silently drops downloads beyond ten a second.
@@ -55,7 +55,7 @@ export class Workbench {
   }
 
   /** Follow a link without reloading. */
-  async follow(text: string, rest: Partial<Sheet> = {}) {
+  async follow(text: string, rest: Partial<Project> = {}) {
     const opened = this.page.locator(".program");
     const before = await opened.getAttribute("data-opening");
     await this.page.evaluate(
@@ -68,7 +68,7 @@ export class Workbench {
     await expect(opened).not.toHaveAttribute("data-opening", before ?? "");
   }
 
-  async open(text: string, rest: Partial<Sheet> = {}) {
+  async open(text: string, rest: Partial<Project> = {}) {
     await this.follow(text, rest);
     await this.page.waitForFunction(() => document.querySelector(".results[data-current=true], .message.error"), null, {
       polling: 20,
@@ -81,7 +81,24 @@ export class Workbench {
     await this.page.keyboard.insertText(text);
   }
 
+  /** Firefox's driver tells of no download, so this takes the file that the page hands to the browser. */
+  private async handedOver(button: string) {
+    const handed = await this.page.evaluateHandle(() => ({
+      file: new Promise<{ name: string; bytes: number[] }>((take) => {
+        HTMLAnchorElement.prototype.click = function () {
+          void fetch(this.href)
+            .then((response) => response.bytes())
+            .then((bytes) => take({ name: this.download, bytes: [...bytes] }));
+        };
+      }),
+    }));
+    await this.button(button).click();
+    const { name, bytes } = await handed.evaluate(({ file }) => file);
+    return { name, bytes: Buffer.from(bytes), text: Buffer.from(bytes).toString() };
+  }
+
   async download(name: string) {
+    if (base.info().project.name === "firefox") return this.handedOver(name);
     await this.page.waitForTimeout(Math.max(0, this.downloadedAt + DOWNLOAD_GAP_MS - Date.now()));
     const [file] = await Promise.all([this.page.waitForEvent("download"), this.button(name).click()]);
     this.downloadedAt = Date.now();

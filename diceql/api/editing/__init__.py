@@ -2,7 +2,8 @@
 
 from diceql.api.editing.completion import enclosing_call, suggestions
 from diceql.api.editing.reading import highlights, looks_like_anydice, named_numbers
-from diceql.api.editing.vocabulary import TOPICS, examples, functions, keywords, topic_of, words_of
+from diceql.api.editing.spellings import spellings
+from diceql.api.editing.vocabulary import TOPICS, examples, functions, keywords, latest_definitions, topic_of, words_of
 
 __all__ = [
     "TOPICS",
@@ -11,8 +12,10 @@ __all__ = [
     "functions",
     "highlights",
     "keywords",
+    "latest_definitions",
     "looks_like_anydice",
     "named_numbers",
+    "spellings",
     "suggestions",
     "topic_of",
     "words_of",

@@ -25,6 +25,11 @@ _BEFORE_FIELD = re.compile(r"(?:(?<!\w)[^\W\d]\w*|\))\.\Z")
 _FIELD = re.compile(r"[(,]\s*([^\W\d]\w*)\s*:(?!\s*die\b)")
 _BEFORE_ARGUMENT = re.compile(r",\s*\w*\Z")
 _OPTION = re.compile(r"\w+=")
+_STATEMENT_START = re.compile(r"(?s).*(?:;|\n(?![ \t)]|\Z))")
+_BINDERS = re.compile(
+    r"\bdef +\w+\(([^)]*)\)|(?:\b(?:let|for)\b|,)\s*(\w+|\([\w\s,()]*\))\s*(?:=(?!=)|\bin\b)|(\w+|\([\w\s,]*\))\s*->"
+)
+_NAMING = re.compile(r"\b(?:def +\w*(?:\([^)]*)?|(?:let|for) +[\w(, ]*)\Z")
 _LOOK_BACK = 2000  # characters before the cursor that are searched for an open call
 
 
@@ -43,6 +48,8 @@ def suggestions(
     word = _LAST_WORD.search(line)
     code = _TEXT_OR_COMMENT[dialect].sub(lambda found: "\0" * len(found.group()), line)
     if code[-1:] != line[-1:] or (not word and line[-1:].isalnum()):
+        return
+    if dialect == "diceql" and (naming := _NAMING.search(code)) and " in " not in naming.group():
         return
     start = word.group() if word else ""
     wants_field = dialect == "diceql" and _BEFORE_FIELD.search(code[: len(code) - len(start)])
@@ -69,8 +76,10 @@ def _columns(line: str, names: Sequence[Definition], files: Files) -> Iterator[t
 
 
 def _candidates(code: str, names: Sequence[Definition], dialect: str) -> Iterator[tuple[str, str, str]]:
+    held = _held_names(code) if dialect == "diceql" else []
+    yield from ((name, name, "") for name in held)
     for each in names:
-        if each.kind == "value" and each.name.isidentifier():
+        if each.kind == "value" and each.name.isidentifier() and each.name not in held:
             yield each.name, each.name, brief(each.text, 60)
     if dialect == "diceql":
         if _BEFORE_ARGUMENT.search(code) and (call := enclosing_call(code, names)):
@@ -88,6 +97,13 @@ def _candidates(code: str, names: Sequence[Definition], dialect: str) -> Iterato
         yield from ((words, *meaning) for words, meaning in starts.items())
         return
     yield from ((keyword, keyword, "") for keyword in keywords(dialect))
+
+
+def _held_names(code: str) -> list[str]:
+    """The parameters, and the names of each let, for and arrow, so far in the last statement."""
+    start = _STATEMENT_START.match(code)
+    patterns = ("".join(each) for each in _BINDERS.findall(code, start.end() if start else 0))
+    return list(dict.fromkeys(re.findall(r"(?<![\w:])(?<!: )[^\W\d]\w*", " ".join(patterns))))
 
 
 def _signatures(names: Sequence[Definition]) -> dict[str, tuple[str, str]]:

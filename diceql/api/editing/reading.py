@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import re
-from importlib import import_module
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from diceql.errors import Source
 from diceql.results import Program
+from diceql.syntax import tree
 
 _ANYDICE_TOKEN = re.compile(
     r"""(?P<comment>\\[^\\]*\\?) | (?P<text>"[^"]*"?) | (?P<name>[A-Z_]+) | (?P<dice>\d*d(?![a-z])\d*) | (?P<number>\d+)
@@ -19,11 +20,12 @@ _D20_TOKEN = re.compile(
     | (?<=[\d%)])(?P<modifier>(?:[kpe]|r[roa]|m[ia])[lh<>]?\d*) | (?<=\s)(?P<comment>[^\W\d].*)""",
     re.VERBOSE,
 )
-_ASSIGNED_NUMBER = re.compile(r"[^=:]+[=:]\s*([-+−–]?[0-9][0-9_]*(?:\.[0-9_]+)?)")
+_NUMBER = re.compile(r"[-+−–]?[0-9][0-9_]*(?:\.[0-9_]+)?")
+_ANYDICE_NAME = re.compile(r"[^:]+:\s*")
 
 
 class NamedNumber(NamedTuple):
-    """A statement such as `ac = 15`, with the offsets of its number."""
+    """A statement such as `ac = 15`, or a place such as `orc.hp`, with the offsets of its number."""
 
     name: str
     start: int
@@ -43,14 +45,32 @@ def highlights(text: str, dialect: str = "diceql") -> list[tuple[str, int, int]]
 
 
 def named_numbers(program: Program) -> list[NamedNumber]:
-    """The top-level statements that give a name to a plain number."""
-    tree = import_module("diceql.anydice.syntax.nodes" if program.dialect == "anydice" else "diceql.syntax.tree")
+    """The plain numbers that top-level names, or the places of their tuples, are set to."""
+    if program.dialect != "anydice":
+        return [
+            number
+            for statement in program.statements
+            if isinstance(statement, tree.Assignment)
+            for number in _numbers(statement.name, statement.value)
+        ]
+    from diceql.anydice.syntax.nodes import Assignment
+
+    text = program.source.text
     return [
-        NamedNumber(statement.name, *number.span(1))
-        for statement in program.statements
-        if isinstance(statement, tree.Assignment)
-        and (number := _ASSIGNED_NUMBER.fullmatch(program.source.text, statement.span.start, statement.span.end))
+        NamedNumber(each.name, *number.span())
+        for each in program.statements
+        if isinstance(each, Assignment)
+        and (name := _ANYDICE_NAME.match(text, each.span.start))
+        and (number := _NUMBER.fullmatch(text, name.end(), each.span.end))
     ]
+
+
+def _numbers(name: str, written: tree.Node) -> Iterator[NamedNumber]:
+    if _NUMBER.fullmatch(written.span.text):
+        yield NamedNumber(name, written.span.start, written.span.end)
+    for place, item in enumerate(written.items if isinstance(written, tree.Tuple) else (), 1):
+        key, value = (item.key.span.text, item.value) if isinstance(item, tree.Keyed) else (place, item)
+        yield from _numbers(f"{name}.{key}", value)
 
 
 def looks_like_anydice(text: str) -> bool:

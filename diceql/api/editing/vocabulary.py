@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from diceql.results import Definition, Help
 
@@ -177,3 +177,8 @@ def topic_of(definition: Definition) -> str:
 def examples(word: str, dialect: str = "diceql") -> Sequence[tuple[str, str]]:
     """The examples of a topic, or of the one that a keyword belongs to, with what they mean."""
     return TOPICS[dialect].get(_SAME_TOPIC[dialect].get(word, word), ())
+
+
+def latest_definitions(definitions: Iterable[Definition]) -> list[Definition]:
+    """The present meaning of each name. A value and a function may share one."""
+    return list({(each.kind, each.name): each for each in definitions}.values())

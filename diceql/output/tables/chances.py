@@ -238,7 +238,10 @@ def _column(header: str, odds: Odds, rows: Rows, options: Options, detail: bool)
             cell = percent(weight, odds.total, detail)
         cells.append(cell)
         bars.append(chance)
-    return Column(header, cells, "left" if odds.tallied else "right" if as_fractions else "point", bars)
+    column = Column(header, cells, "left" if odds.tallied else "right" if as_fractions else "point", bars)
+    if options.counts and distribution.exact:
+        return column._replace(counts=list(map(int, rows.weights(odds))), total=int(odds.total))
+    return column
 
 
 def _fraction(weight: Weight, total: Weight, options: Options) -> str:

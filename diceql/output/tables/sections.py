@@ -11,6 +11,8 @@ class Column(NamedTuple):
     cells: list[str]
     align: Literal["left", "right", "point"] = "right"  # "point" lines up decimal points
     bars: Sequence[float] = ()  # a length for each cell, on a scale that the section's columns share
+    counts: Sequence[int] = ()  # the weight of each cell, out of the total
+    total: int = 0
 
 
 class Section(NamedTuple):

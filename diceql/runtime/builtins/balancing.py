@@ -190,7 +190,7 @@ def _seek(site: Site, among: Thunk, figure: Closure, target: Value) -> Work:
     "expect",
     "ask",
     [Parameter("condition", Kind.ROLL)],
-    "A truth about figures. Where it is false, a note shows them and the command exits with status 4.",
+    "A truth about figures. Where it is false, a note shows them and the check fails.",
     "expect(0.5 <= P(d20 + 5 >= 15) <= 0.6)",
 )
 def _expect(site: Site, condition: Thunk) -> Work:

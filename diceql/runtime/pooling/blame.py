@@ -41,7 +41,7 @@ def _advice(node: Node | None) -> str:
 
 def _listed(error: LimitError, span: Span | None, advice: str) -> LimitError:
     listed = LimitError(f"{_LISTED}: {error.message.removeprefix(f'{_LISTED}: ')}", span, advice)
-    listed.out_of_time = error.out_of_time
+    listed.out_of_time, listed.needs = error.out_of_time, error.needs
     return listed
 
 
@@ -63,5 +63,5 @@ def suspected(error: LimitError, suspect: Suspect | None) -> LimitError:
     if error.span or not suspect:
         return error
     placed = LimitError(error.message, *suspect)
-    placed.out_of_time = error.out_of_time
+    placed.out_of_time, placed.needs = error.out_of_time, error.needs
     return placed

@@ -352,6 +352,7 @@ class Explorer:
         if self.growing:
             return LimitError(f"this may never end: the argument {self.growing}", hint=self._remedy)
         error = LimitError("this makes more different calls than fit in memory", hint=for_states(self.census()))
+        error.needs = 0, 0
         error.of_size = not self.traits.decides  # a trial would have to solve it all the same
         return error
 

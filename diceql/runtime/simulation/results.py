@@ -20,7 +20,8 @@ from diceql.limits import Budget
 from diceql.runtime.environment import Env, Thunk
 from diceql.runtime.evaluator import Evaluator
 from diceql.runtime.simulation.lowering import is_solved
-from diceql.runtime.simulation.trials import Subject, Tally, as_numbers, tallied
+from diceql.runtime.simulation.subjects import Subject, Tally
+from diceql.runtime.simulation.trials import as_numbers, tallied
 from diceql.values import operators, simulated
 from diceql.values.exchange import exported
 from diceql.values.plain import Value, bounded, describe, is_number, rank, truth

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import pickle
 import threading
 from collections import Counter
@@ -10,20 +9,18 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import pairwise
 from time import monotonic
-from typing import NamedTuple
 
 from diceql.base.estimate import Estimate, Exact
-from diceql.core.facts import Facts
-from diceql.core.nodes import Node
 from diceql.errors import EvaluationError, LimitError
 from diceql.kernels import luck
 from diceql.limits import UNEXPLAINED, Budget
-from diceql.runtime.environment import Env
 from diceql.runtime.flat.program import REJECTED, Unsuited
 from diceql.runtime.rolling.roller import doubt
 from diceql.runtime.simulation.dice import DiceLowering
+from diceql.runtime.simulation.ledger import Ledger
 from diceql.runtime.simulation.sampler import Play, Sampler
 from diceql.runtime.simulation.solving import Solver
+from diceql.runtime.simulation.subjects import Subject, Tally
 from diceql.runtime.weighing import memory_of
 from diceql.values import simulated
 from diceql.values.plain import Value, comparable, is_number
@@ -37,21 +34,6 @@ _LONG_ROUNDS = 500
 _STRAGGLING_ROUNDS, _STRAGGLERS, _FAR_LONGER = 4000, 0.1, 100
 
 Figure = tuple[float, float] | None  # as `Progress` has it
-
-
-class Subject(NamedTuple):
-    """What is simulated."""
-
-    facts: Facts
-    node: Node
-    env: Env
-    gives_up: bool = False  # on a game whose last trials go on far longer than the rest
-
-
-class Tally(NamedTuple):
-    counts: Counter[Value]
-    notes: dict[str, None]
-    text_order: dict[str, None]
 
 
 class Player:
@@ -109,24 +91,29 @@ def _batches_played(subject: Subject, budget: Budget, so_far: Counter[Value]) ->
 
         start, first = monotonic(), min(trials // _PILOT_SHARE + 1, _MOST_PILOTED)
         yield player.play(0, first)
-        if crew.pays(budget, (monotonic() - start) * trials / first) and (packed := _packed(subject)):
+        if crew.pays(budget, (monotonic() - start) * trials / first) and (bundle := subject.packed()):
             batches = batches_of(first, trials, crew.width(budget))
-            yield from crew.spread((partial(_played_elsewhere, packed, *batch) for batch in batches), budget)
+            yield from crew.spread((partial(played_elsewhere, bundle, *batch) for batch in batches), budget)
             return
     yield from (player.play(*batch, _mean_so_far(so_far)) for batch in batches_of(first, trials))
 
 
-def _packed(subject: Subject) -> bytes | None:
-    """No two are alike, since a player that is kept for one has its deadline."""
-    try:
-        return pickle.dumps((subject, os.urandom(16)))
-    except RecursionError:
-        return None
+def _shares_played(subject: Subject, budget: Budget, ledger: Ledger) -> Iterator[Tally]:
+    """Those that nobody else has played are played now."""
+    account, player, whole = ledger.account(subject), None, budget.part(floats=False)
+    whole.effort = budget.effort._replace(trials=ledger.trials)
+    for first, stop in ledger.shares:
+        if stop > budget.effort.trials:
+            return
+        if first not in account:
+            player = player or Player(subject, whole)
+            account[first] = player.play(first, stop - first)
+        yield account[first]
 
 
-def _played_elsewhere(packed: bytes, first: int, count: int, budget: Budget) -> Tally:
-    if getattr(_LATEST, "packed", None) != packed:
-        _LATEST.player, _LATEST.packed = Player(pickle.loads(packed)[0], budget), packed
+def played_elsewhere(bundle: bytes, first: int, count: int, budget: Budget) -> Tally:
+    if getattr(_LATEST, "bundle", None) != bundle:
+        _LATEST.player, _LATEST.bundle = Player(pickle.loads(bundle)[0], budget), bundle
     player: Player = _LATEST.player
     return player.play(first, count)
 
@@ -134,7 +121,11 @@ def _played_elsewhere(packed: bytes, first: int, count: int, budget: Budget) -> 
 def tallied(subject: Subject, budget: Budget) -> Tally:
     """Of all the trials that meet the outermost condition."""
     whole, done = Tally(Counter(), {}, {}), 0
-    for counts, notes, text_order in _batches_played(subject, budget, whole.counts):
+    if isinstance(budget.ledger, Ledger):
+        batches = _shares_played(subject, budget, budget.ledger)
+    else:
+        batches = _batches_played(subject, budget, whole.counts)
+    for counts, notes, text_order in batches:
         done += counts.total()
         whole.counts.update(counts)
         whole.counts.pop(REJECTED, None)

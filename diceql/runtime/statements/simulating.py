@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 
 from diceql.base.precision import Precision
 from diceql.distribution import Distribution
@@ -18,7 +19,11 @@ from diceql.values.answer import as_chance
 def solved_or_simulated(
     item: Item, precision: Precision, budget: Budget, solve: Callable[[], Distribution]
 ) -> Distribution:
-    return as_chance(_answer(item, precision, budget, solve), item.facts.asks and gives_chance(item.node))
+    return _marked(item, _answer(item, precision, budget, solve))
+
+
+def _marked(item: Item, found: Distribution) -> Distribution:
+    return as_chance(found, item.facts.asks and gives_chance(item.node))
 
 
 def _answer(item: Item, precision: Precision, budget: Budget, solve: Callable[[], Distribution]) -> Distribution:
@@ -43,8 +48,15 @@ def _answer(item: Item, precision: Precision, budget: Budget, solve: Callable[[]
 
 def _simulated(item: Item, budget: Budget, gives_up: bool) -> Distribution | None:
     """None if there is nothing to simulate."""
+    from diceql.runtime.simulation.ledger import Ledger
+
+    work = partial(_by_trials, item, gives_up)
+    return budget.ledger.begun(work, budget) if isinstance(budget.ledger, Ledger) else work(budget)
+
+
+def _by_trials(item: Item, gives_up: bool, budget: Budget) -> Distribution | None:
     from diceql.runtime.simulation.results import Questions, has_chance, tally_of
-    from diceql.runtime.simulation.trials import Subject
+    from diceql.runtime.simulation.subjects import Subject
 
     if has_chance(item.node):
         return tally_of(Subject(item.facts, item.node, item.env, gives_up), budget)
@@ -53,4 +65,4 @@ def _simulated(item: Item, budget: Budget, gives_up: bool) -> Distribution | Non
     task, questions = Task(item.facts, "auto"), Questions(gives_up)
     task.simulated = questions.answer
     found = task.attempted(budget, lambda machine: export.to_distribution(machine, item.node, item.env, False))
-    return questions.marked(found, budget.effort.trials)
+    return _marked(item, questions.marked(found, budget.effort.trials))

@@ -6,55 +6,47 @@ import json
 from collections.abc import Callable
 
 import diceql
-from workbench import answers, assist
-from workbench.offsets import Offsets
+from workbench import answers, assist, inquiries
+from workbench.faults import described
+from workbench.jobs import Job, Stopped, reporter
 from workbench.wheels import NeedsWheel, fetch_on_import
 
 __all__ = ["fetch_on_import", "handle"]
 
-_ASSISTS: dict[str, Callable[..., object]] = {
-    call.__name__: call for call in (assist.read, assist.complete, assist.explain, assist.enclosing)
-}
-_JOBS: dict[str, Callable[..., object]] = {
-    call.__name__: call for call in (answers.answer, answers.roll, answers.fit, answers.export)
-}
+
+def _by_name(*calls: Callable[..., object]) -> dict[str, Callable[..., object]]:
+    return {call.__name__: call for call in calls}
 
 
-class _Stopped(BaseException):
-    """The user no longer wants the answer."""
+_JOBS = _by_name(
+    answers.answer, answers.export, inquiries.roll, inquiries.fit, inquiries.sensitivity, inquiries.explain
+)
+_OTHERS = _by_name(assist.read, assist.complete, assist.describe, assist.enclosing, assist.tabulate)
+_OTHERS |= _by_name(answers.shares, answers.prepare, answers.play, answers.enter)
 
 
 def handle(method: str, arguments: str, report: Callable[[int, int], bool]) -> str:
     """`report` takes the states found and the trials played so far, and says whether to go on."""
-
-    def progress(so_far: diceql.Progress) -> None:
-        if not report(so_far.states, so_far.trials):
-            raise _Stopped
-
-    given = json.loads(arguments)
-    reply: dict[str, object]
+    reporter.report = report
     try:
-        if method in _ASSISTS:
-            value = _ASSISTS[method](**given)
-        else:
-            job = answers.Job(given.pop("text"), given.pop("dialect"), diceql.Limits(**given.pop("limits")), progress)
-            value = _JOBS[method](job, **given)
-        reply = {"kind": "value", "value": value}
-    except _Stopped:
+        reply = _reply(method, arguments)
+    except Stopped:
         reply = {"kind": "stopped"}
     except NeedsWheel as need:
         reply = {"kind": "needs", "module": need.args[0]}
-    except diceql.DiceError as error:
-        reply = {"kind": "fault", "fault": _fault(error, json.loads(arguments)["text"])}
     return json.dumps(reply, allow_nan=False)
 
 
-def _fault(error: diceql.DiceError, text: str) -> dict[str, object]:
-    span = error.span if error.span and error.span.source.text == text else None
-    offsets = Offsets(text)
-    return {
-        "message": error.message,
-        "hint": error.hint,
-        "limit": isinstance(error, diceql.LimitError),
-        "place": span and {"from": offsets.in_page(span.start), "to": offsets.in_page(span.end), "line": error.line},
-    }
+def _reply(method: str, arguments: str) -> dict[str, object]:
+    given = json.loads(arguments)
+    text, dialect = given.get("text"), given.get("dialect")
+    if "files" in given:
+        given["files"] = tuple((each["name"], each["text"]) for each in given["files"])
+    if "limits" in given:
+        given["limits"] = diceql.Limits(**given["limits"])
+    try:
+        if method in _JOBS:
+            return {"kind": "value", "value": _JOBS[method](Job(*map(given.pop, Job._fields)), **given)}
+        return {"kind": "value", "value": _OTHERS[method](**given)}
+    except diceql.DiceError as error:
+        return {"kind": "fault", "fault": described(error, text, dialect)}

@@ -1,88 +1,99 @@
-"""Running, rolling, fitting and exporting a program."""
+"""Running a project, with any simulation in it shared among workers."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from fractions import Fraction
+import os
+from base64 import b64decode, b64encode
+from collections.abc import Sequence
 from itertools import islice
-from math import inf
 from typing import NamedTuple
 
 import diceql
-from diceql.api.presenting import Options, decimal, full_labels, notes_of, render, shown
-from workbench import views
+from diceql.api.presenting import Ongoing, Options, full_labels, play_share, render
+from workbench import checks, views
+from workbench.jobs import Job, reporter
 
-_MOST_ROLLS = 100
 _MOST_TARGETS = 200
-_LONG_DENOMINATOR = 10**6  # a roll shows such a fraction as a decimal
-_FIRST = diceql.Session(precision="auto")  # its copies have no names, and share the games that they solve
 
 
-class Job(NamedTuple):
-    text: str
-    dialect: str
-    limits: diceql.Limits
-    progress: Callable[[diceql.Progress], None]
+class _Run(NamedTuple):
+    number: int  # as the page counts them
+    token: str  # so that no share of one run is entered in another
+    ongoing: Ongoing
 
-    def session(self) -> diceql.Session:
-        session = _FIRST.copy()
-        session.limits, session.dialect, session.progress = self.limits, self.dialect, self.progress
-        return session
+    @property
+    def is_over(self) -> bool:
+        return self.ongoing.trials[0] == self.ongoing.trials[1]
 
 
-_latest: dict[tuple[str, str], Sequence[diceql.Result]] = {}  # so that another view or a download costs no second run
+_latest: dict[object, _Run] = {}  # so that another view or a download costs no second run
 
 
-def _results(job: Job) -> Sequence[diceql.Result]:
-    key = job.text, job.dialect
-    if key not in _latest:
-        _latest.clear()
-        _latest[key] = job.session().run(job.text)
-    return _latest[key]
+def _key(job: Job) -> object:
+    return job.text, job.dialect, job.files
 
 
-def answer(job: Job, view: str, fractions: bool, hurry: bool) -> dict[str, object]:
-    results = _results(job)
+def _begun(job: Job, number: int) -> _Run:
+    _latest.clear()
+    _latest[_key(job)] = run = _Run(number, os.urandom(8).hex(), Ongoing(job.session(), job.text))
+    return run
+
+
+def results_of(job: Job) -> Sequence[diceql.Result]:
+    """Those on show, or else all of them in full."""
+    if not (run := _latest.get(_key(job))):
+        run = _begun(job, 0)
+    if not run.number:
+        run.ongoing.refine(job.limits, reporter, finish=True)
+    return run.ongoing.results
+
+
+def answer(job: Job, view: str, fractions: bool, hurry: bool, run: int | None) -> dict[str, object] | None:
+    """A simulation goes on only within one `run`. With none, nothing is started."""
+    latest = _latest.get(_key(job))
+    if run is not None and not (latest and (latest.is_over or latest.number == run)):
+        latest = _begun(job, run)
+    if not latest:
+        return None
+    latest.ongoing.refine(job.limits, reporter)
+    results, (played, trials) = latest.ongoing.results, latest.ongoing.trials
     rolls = (
         {"index": index, "label": label}
         for index, (label, result) in enumerate(zip(full_labels(results), results, strict=True))
         if len(result.distribution) > 1 and result.distribution.numeric
     )
-    return views.report(results, view, fractions, hurry) | {
-        "notes": notes_of(results),
-        "targets": list(islice(rolls, _MOST_TARGETS)),
-    }
+    return (
+        views.report([each for each in results if not checks.is_check(each)], view, fractions, hurry)
+        | checks.report(results)
+        | {
+            "targets": list(islice(rolls, _MOST_TARGETS)),
+            "simulation": None if latest.is_over else {"token": latest.token, "played": played, "trials": trials},
+        }
+    )
 
 
 def export(job: Job, format: str, view: str) -> str:
-    return "".join(render(_results(job), Options(format, view)))
+    return "".join(render(results_of(job), Options(format, view)))
 
 
-def roll(job: Job) -> list[dict[str, object]]:
-    return list(map(_roll, islice(job.session().rolls(job.text), _MOST_ROLLS)))
+def _with_token(token: str) -> Ongoing | None:
+    return next((run.ongoing for run in _latest.values() if run.token == token), None)
 
 
-def _roll(rolled: diceql.Roll) -> dict[str, object]:
-    value, exact, trace = rolled.value, rolled.exact, rolled.trace.removeprefix(f"{rolled.label}: ")
-    text = shown(value, not exact)
-    if isinstance(value, Fraction) and value.denominator >= _LONG_DENOMINATOR:
-        text, exact = decimal(value) if exact else text, False
-        trace = trace.replace(f"= {shown(value, most=inf)}", f"≈ {text}")
-    return {"label": rolled.label, "value": text, "exact": exact, "trace": trace}
+def shares(token: str) -> dict[str, object]:
+    subjects, waiting = ongoing.shares() if (ongoing := _with_token(token)) else (b"", [])
+    return {"subjects": b64encode(subjects).decode(), "waiting": waiting}
 
 
-def fit(job: Job, target: int, using: str, view: str) -> dict[str, object]:
-    wanted = _results(job)[target].distribution
-    fits = diceql.fit(wanted, using.strip() or None, limits=job.limits, progress=job.progress)
-    return {
-        "searched": fits.searched,
-        "sampled": wanted.sampled,
-        "charts": views.charts(fits.results(), view),
-        "fits": list(map(_fit, fits)),
-        "simpler": list(map(_fit, fits.simpler)),
-    }
+def prepare(limits: diceql.Limits) -> bool:
+    """Load what trials need, so that no share waits for that."""
+    return diceql.evaluate("d2", limits=limits, precision="sample", trials=1).sampled
 
 
-def _fit(found: diceql.Fit) -> dict[str, str]:
-    figures = {"distance": found.distance, "mean": found.mean, "stddev": found.stddev}
-    return {"source": found.source} | {name: decimal(figure) for name, figure in figures.items()}
+def play(subjects: str, share: list[int], limits: diceql.Limits) -> str:
+    return b64encode(play_share(b64decode(subjects), share[0], share[1], limits, reporter)).decode()
+
+
+def enter(token: str, share: list[int], played: str) -> None:
+    if ongoing := _with_token(token):
+        ongoing.enter(share[0], b64decode(played))

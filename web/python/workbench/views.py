@@ -3,26 +3,32 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from math import inf
 
 from diceql import Result
 from diceql.api.presenting import (
     Chart,
+    Column,
     Group,
     HeatMap,
     Options,
     Section,
+    Tornado,
     all_exact,
     charts_of,
     counted,
     groups_of,
     makes_a_grid,
     sections_of,
+    shown,
     single_values,
 )
 
 _LONG_FRACTION = re.compile(r"^-?\d+/\d{10,} ≈ ")  # with its sign, which alone would mark an estimate
+_LONG_COUNT = 10**12  # from here a table has the first digits of counts, in place of fractions
 _MOST_BLOCKS = 40
+_MOST_NUMBERS = 21  # in a tornado chart
 _MOST_POINTS = 40_000  # in all the charts of an answer
 _MOST_COLUMNS = 51
 _QUICK_CELLS = 2000
@@ -34,7 +40,7 @@ def report(results: Sequence[Result], view: str, fractions: bool, hurry: bool) -
     """In a `hurry`, long tables are folded, so that the charts needn't wait for them."""
     groups, whole = groups_of(results), _fits_a_page(results, fractions)
     hurried = hurry and whole and sum(len(result.distribution) - 1 for result in results) > _QUICK_CELLS
-    options = Options("markdown", view, fractions, all_rows=whole and not hurried, flags=False)
+    options = Options("markdown", view, fractions, all_rows=whole and not hurried, flags=False, counts=fractions)
     slices = max(50, _MOST_POINTS // (2 * len(results) or 1))
     return {
         "blocks": [_block(group, options, slices) for group in groups[:_MOST_BLOCKS]],
@@ -46,6 +52,22 @@ def report(results: Sequence[Result], view: str, fractions: bool, hurry: bool) -
 
 def charts(results: Group, view: str, slices: int = 1000) -> list[dict[str, object]]:
     return [_map(each) if isinstance(each, HeatMap) else _chart(each) for each in charts_of(results, view, slices)]
+
+
+def with_tornado(results: Group, chart: Tornado) -> dict[str, object]:
+    options = Options("markdown", all_rows=True, flags=False)
+    left_out = len(chart.names) - _MOST_NUMBERS
+    caption = "; ".join(filter(None, [chart.caption, f"the table has {left_out} more" * (left_out > 0)]))
+    chart = chart._replace(names=chart.names[:_MOST_NUMBERS], ends=chart.ends[:_MOST_NUMBERS], caption=caption)
+    return _marks(results) | {
+        "charts": [chart._asdict() | {"style": "tornado", "y_label": "number"}],
+        "summary": [],
+        "tables": [table(_without_long_fractions(each)) for each in sections_of(results, options)],
+    }
+
+
+def _marks(group: Group) -> dict[str, object]:
+    return {"exact": all_exact(group), "sampled": any(result.distribution.sampled for result in group)}
 
 
 def _chart(chart: Chart) -> dict[str, object]:
@@ -72,23 +94,25 @@ def _map(chart: HeatMap) -> dict[str, object]:
 
 def _block(group: Group, options: Options, slices: int) -> dict[str, object]:
     values = single_values(group)
-    drawn = any(len(result.distribution) for result in group) and not (values and not group[0].bindings)
-    tables = list(sections_of(group, options))
+    marks = _marks(group)
+    drawn = any(len(each.distribution) for each in group) and (not values or group[0].bindings or marks["sampled"])
+    long = any(each.distribution.exact and each.distribution.total > _LONG_COUNT for each in group)
+    tables = list(sections_of(group, options._replace(fractions=False) if long and options.view != "grid" else options))
     summary: list[Section] = []
     if drawn and not values:
         # The summary goes under the chart, which has the title and the caveats, so the tables leave it out.
         summary = list(sections_of(group, options._replace(view="summary")))
-        repeated = [section.columns for section in summary]
+        plainly = options._replace(view="summary", fractions=False)
+        repeated = [section.columns for section in (*summary, *(sections_of(group, plainly) if long else ()))]
         tables = [each._replace(facts=()) for each in tables if each.columns and each.columns not in repeated]
     if values and not options.fractions:
         tables = list(map(_without_long_fractions, tables))
     drawings = charts(group, options.view, slices) if drawn else []
-    return {
-        "exact": all_exact(group),
-        "sampled": any(result.distribution.sampled for result in group),
+    said = str(drawings[0]["title"]) if len(drawings) == 1 else ""
+    return marks | {
         "charts": drawings,
-        "summary": [_table(each._replace(remarks=()), drawings) for each in summary],
-        "tables": [_table(each, drawings) for each in tables],
+        "summary": [table(each._replace(remarks=()), said) for each in summary],
+        "tables": [table(each, said, options.view) for each in tables],
     }
 
 
@@ -99,14 +123,31 @@ def _without_long_fractions(section: Section) -> Section:
     return section._replace(columns=columns)
 
 
-def _table(section: Section, drawings: list[dict[str, object]]) -> dict[str, object]:
-    said = len(drawings) == 1 and drawings[0]["title"] == section.title
+def table(section: Section, said: str = "", view: str = "exactly") -> dict[str, object]:
+    """A title that has been `said` is left out."""
     left_out = len(section.columns) - _MOST_COLUMNS
     return section._asdict() | {
-        "title": "" if said else section.title,
-        "columns": [column._asdict() for column in section.columns[:_MOST_COLUMNS]],
+        "title": "" if said == section.title else section.title,
+        "columns": [each for column in section.columns[:_MOST_COLUMNS] for each in _columns(column)],
         "remarks": [*section.remarks, *[f"the downloads have {counted(left_out, 'more column')}"] * (left_out > 0)],
+        "middle": _middle(next((column.bars for column in section.columns if column.bars), [0]), view),
     }
+
+
+def _columns(column: Column) -> Iterator[dict[str, object]]:
+    counts = [shown(count, most=inf) for count in column.counts]
+    yield column._asdict() | {"counts": counts, "total": shown(column.total, most=inf) if counts else ""}
+    if column.total > _LONG_COUNT:
+        cells = [
+            f"{int(each):,}" if len(each) <= 12 else f"{each[0]}.{each[1:6]}… × 10^{len(each) - 1}" for each in counts
+        ]
+        yield Column("count", cells)._asdict() | {"total": ""}
+
+
+def _middle(chances: Sequence[float], view: str) -> int:
+    if view in ("at-least", "at-most"):
+        return min(range(len(chances)), key=lambda row: abs(chances[row] - 1 / 2))
+    return max(range(len(chances)), key=chances.__getitem__)
 
 
 def _fits_a_page(results: Sequence[Result], fractions: bool) -> bool:

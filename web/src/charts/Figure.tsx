@@ -1,15 +1,10 @@
-import { signal } from "@preact/signals";
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
-import { sheet } from "../documents/current.ts";
+import { project } from "../documents/current.ts";
 import { download } from "../documents/files.ts";
 import type { Chart } from "../engine/protocol.ts";
 import { dark } from "../theme.ts";
-import { type Stop, px } from "./drawing.ts";
-import type * as Pictures from "./pictures.ts";
-
-// The chart library arrives while the engine loads, so that the editor needn't wait for it.
-const library = signal<typeof Pictures | null>(null);
-void import("./pictures.ts").then((loaded) => (library.value = loaded));
+import { type Key, type Stop, px } from "./drawing.ts";
+import { draw, pngPicture, svgPicture } from "./pictures.ts";
 
 const MOST_VALUES = 14;
 const STEPS: Record<string, [number, number]> = {
@@ -35,7 +30,12 @@ function afterKey(stops: Stop[], from: Stop | undefined, key: string): Stop | un
 function Readout({ stop, width }: { stop: Stop; width: number }) {
   const values = stop.values();
   const gap = Math.min(stop.width / 2 + 10, 30);
-  const side = stop.x > width / 2 ? { right: px(width - stop.x + gap) } : { left: px(stop.x + gap) };
+  const side =
+    stop.width === width
+      ? { right: 0 }
+      : stop.x > width / 2
+        ? { right: px(width - stop.x + gap) }
+        : { left: px(stop.x + gap) };
   const top = px(stop.y - stop.height / 2);
   return (
     <>
@@ -60,14 +60,50 @@ export function Badge({ exact, sampled }: { exact: boolean; sampled: boolean }) 
   return exact ? null : <span class="badge">≈ {sampled ? "simulated" : "not exact"}</span>;
 }
 
-export function Figure({ chart, exact, sampled }: { chart: Chart; exact: boolean; sampled: boolean }) {
+function Legend({ keys, hidden, toggle }: { keys: Key[]; hidden: Set<number>; toggle: (series: number) => void }) {
+  return (
+    <ul class="legend" aria-label="Legend">
+      {keys.map(({ name, colour, mark = "■", series }) => {
+        const key = [<i aria-hidden="true" style={{ color: colour }} data-mark={mark} />, name];
+        return (
+          <li>
+            {series === undefined ? (
+              key
+            ) : (
+              <button title="Show or hide" aria-pressed={!hidden.has(series)} onClick={() => toggle(series)}>
+                {key}
+              </button>
+            )}
+          </li>
+        );
+      })}
+    </ul>
+  );
+}
+
+interface Props {
+  chart: Chart;
+  exact: boolean;
+  sampled: boolean;
+  backdrop?: boolean;
+}
+
+export function Figure({ chart, exact, sampled, backdrop }: Props) {
   const holder = useRef<HTMLDivElement>(null);
   const [width, setWidth] = useState(0);
   const [stop, setStop] = useState<Stop>();
-  const [pictures, isDark] = [library.value, dark.value];
+  // What is hidden stays so only while the chart has the same series.
+  const names = "series" in chart ? chart.series.map(({ name }) => name).join("\n") : "";
+  const [choice, setChoice] = useState({ names, hidden: new Set<number>() });
+  const hidden = choice.names === names ? choice.hidden : new Set<number>();
+  const toggle = (series: number) => {
+    const others = new Set(hidden);
+    setChoice({ names, hidden: others.delete(series) ? others : others.add(series) });
+  };
+  const look = { dark: dark.value, hidden, backdrop };
   const drawing = useMemo(
-    () => (width ? pictures?.draw(chart, { width, dark: isDark }) : undefined),
-    [chart, width, isDark, pictures],
+    () => (width ? draw(chart, { ...look, width }) : undefined),
+    [chart, width, look.dark, choice],
   );
   const stops = drawing?.stops ?? [];
 
@@ -95,12 +131,7 @@ export function Figure({ chart, exact, sampled }: { chart: Chart; exact: boolean
     setStop(afterKey(stops, stop, event.key));
   };
   const save = async (suffix: "svg" | "png") => {
-    if (pictures)
-      download(
-        sheet.value,
-        suffix,
-        await (suffix === "svg" ? pictures.svgPicture : pictures.pngPicture)(chart, isDark),
-      );
+    download(project.value, suffix, await (suffix === "svg" ? svgPicture : pngPicture)(chart, look));
   };
 
   return (
@@ -109,16 +140,7 @@ export function Figure({ chart, exact, sampled }: { chart: Chart; exact: boolean
         <div class="key">
           {chart.title && <h3 title={chart.title}>{chart.title}</h3>}
           <Badge exact={exact} sampled={sampled} />
-          {!!drawing?.legend.length && (
-            <ul class="legend" aria-label="Legend">
-              {drawing.legend.map(({ name, colour, mark = "■" }) => (
-                <li>
-                  <i aria-hidden="true" style={{ color: colour }} data-mark={mark} />
-                  {name}
-                </li>
-              ))}
-            </ul>
-          )}
+          {!!drawing?.legend.length && <Legend keys={drawing.legend} hidden={hidden} toggle={toggle} />}
         </div>
         {(["svg", "png"] as const).map((suffix) => (
           <button

@@ -3,6 +3,10 @@
 export interface Look {
   width: number;
   dark: boolean;
+  /** The series that are left out. */
+  hidden?: Set<number>;
+  /** Whether the first series is a target, which lies pale and broad under the others. */
+  backdrop?: boolean;
 }
 
 /** A place that the pointer or the arrow keys can stop at, in pixels, with the values there. */
@@ -20,6 +24,8 @@ export interface Key {
   name: string;
   colour: string;
   mark?: string;
+  /** Where it can be hidden. */
+  series?: number;
 }
 
 export interface Drawing {
@@ -31,7 +37,22 @@ export interface Drawing {
 export const px = (length: number) => `${length}px`;
 
 export const FONT = "system-ui, -apple-system, 'Segoe UI', Roboto, sans-serif";
-export const CHARACTER_WIDTH = 6.8;
+const ruler = new OffscreenCanvas(1, 1).getContext("2d");
+
+export function widthOf(text: string, size = 12, weight = 400): number {
+  if (!ruler) return size * text.length;
+  ruler.font = `${weight} ${size}px ${FONT}`;
+  return ruler.measureText(text).width;
+}
+
+export const widest = (texts: string[]) => [...new Set(texts)].reduce((most, text) => Math.max(most, widthOf(text)), 0);
+
+/** Cut short, if it is wider than `room`. */
+export function fitted(text: string, room: number, size?: number, weight?: number): string {
+  let most = Math.min(200, Array.from(text).length);
+  while (most > 2 && widthOf(clipped(text, most), size, weight) > room) most--;
+  return clipped(text, most);
+}
 
 // Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
 const ON_LIGHT = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#555555"];

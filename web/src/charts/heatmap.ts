@@ -1,12 +1,12 @@
 // A grid of numbers as shades, or of choices as colours.
 import * as Plot from "@observablehq/plot";
 import type { HeatMap } from "../engine/protocol.ts";
-import { CHARACTER_WIDTH, type Drawing, type Look, type Stop, clipped, longest, sample, style } from "./drawing.ts";
+import { type Drawing, type Look, type Stop, clipped, sample, style, widest } from "./drawing.ts";
 
 type Cell = HeatMap["cells"][number];
 const MOST_LETTERS = 14;
 
-const widest = (names: string[]) => CHARACTER_WIDTH * Math.min(MOST_LETTERS, longest(names));
+const widestName = (names: string[]) => widest(names.map((name) => clipped(name, MOST_LETTERS)));
 
 function axis(names: string[], label: string, room: number): Plot.ScaleOptions {
   return {
@@ -22,18 +22,18 @@ function axis(names: string[], label: string, room: number): Plot.ScaleOptions {
 }
 
 export function drawHeatMap({ columns, rows, cells, key, x_label, y_label }: HeatMap, { width, dark }: Look): Drawing {
-  const margins = { marginTop: 28, marginRight: 14, marginBottom: 42, marginLeft: 20 + widest(rows) };
+  const margins = { marginTop: 28, marginRight: 14, marginBottom: 42, marginLeft: 20 + widestName(rows) };
   const room = width - margins.marginLeft - margins.marginRight;
   const cellWidth = room / columns.length;
   const cellHeight = Math.min(44, Math.max(240, Math.min(420, room)) / rows.length);
-  const worded = cellHeight >= 15 && cellWidth >= CHARACTER_WIDTH * longest(cells.map(({ text }) => text)) + 6;
+  const worded = cellHeight >= 15 && cellWidth >= widest(cells.map(({ text }) => text)) + 6;
   const svg = Plot.plot({
     width,
     height: cellHeight * rows.length + margins.marginTop + margins.marginBottom,
     ...margins,
     style: style(dark),
     color: { type: "identity" },
-    x: { ...axis(columns, x_label, room / (widest(columns) + 10)), labelAnchor: "center" },
+    x: { ...axis(columns, x_label, room / (widestName(columns) + 10)), labelAnchor: "center" },
     y: { ...axis(rows, y_label, (cellHeight * rows.length) / 17), reverse: true, labelAnchor: "top" },
     marks: [
       Plot.rect(cells, {

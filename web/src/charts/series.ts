@@ -2,7 +2,6 @@
 import * as Plot from "@observablehq/plot";
 import type { SeriesChart } from "../engine/protocol.ts";
 import {
-  CHARACTER_WIDTH,
   type Drawing,
   type Look,
   type Stop,
@@ -13,6 +12,7 @@ import {
   sample,
   style,
   tick,
+  widest,
 } from "./drawing.ts";
 
 // Shapes tell lines apart where colour can't.
@@ -35,7 +35,7 @@ function coloursFor(count: number, dark: boolean): string[] {
   return Array.from({ length: count }, (_, place) => ramp.apply(place) as string);
 }
 
-export function drawSeries(chart: SeriesChart, { width, dark }: Look): Drawing {
+export function drawSeries(chart: SeriesChart, { width, dark, hidden, backdrop }: Look): Drawing {
   const { series, categories, percent } = chart;
   const colours = coloursFor(series.length, dark);
   const places = [...new Set(series.flatMap(({ points }) => points.map(([x]) => x)))].sort((a, b) => a - b);
@@ -46,18 +46,19 @@ export function drawSeries(chart: SeriesChart, { width, dark }: Look): Drawing {
     (most, { points }) => points.reduce((top, [, y]) => Math.max(top, Math.abs(y)), most),
     0,
   );
-  const marginLeft = 18 + CHARACTER_WIDTH * Math.max(4, tick(Number(tallest.toPrecision(2)), percent).length);
+  const marginLeft = 18 + widest(["100%", tick(Number(tallest.toPrecision(2)), percent)]);
   const room = width - marginLeft - MARGIN.right;
   const pixels = room / (last - first + 2 * padding); // for one unit of x
   const dotted = gap * pixels >= 7 && series.length <= palette(dark).length;
 
-  const nameWidth = CHARACTER_WIDTH * Math.min(22, longest(categories));
+  const nameWidth = widest(categories.map((name) => clipped(name, 22)));
   const slanted = nameWidth + 6 > pixels && longest(categories) > 4;
   const marginBottom = (chart.x_label ? 40 : 26) + (slanted ? nameWidth * 0.6 : 0);
   const height = Math.round(Math.min(380, Math.max(230, width * 0.56)) + (slanted ? nameWidth * 0.6 : 0));
 
   const barWidth = Math.max(0.82 * gap, 1 / pixels) / series.length;
-  const marks = series.flatMap(({ points, spreads, exact }, index): Plot.Markish[] => {
+  const marks = series.map(({ points, spreads, exact }, index): Plot.Markish[] => {
+    if (hidden?.has(index)) return [];
     const colour = colours[index];
     const strokeDasharray = exact ? undefined : "5 3";
     if (chart.style === "bars") {
@@ -101,6 +102,7 @@ export function drawSeries(chart: SeriesChart, { width, dark }: Look): Drawing {
         dots,
       ];
     }
+    if (backdrop && !index) return [Plot.line(points, { stroke: colour, strokeWidth: 9, strokeOpacity: 0.35 })];
     return [
       chart.x_label === "outcome" && series.length <= 3
         ? Plot.areaY(points, { x: "0", y1: 0, y2: "1", fill: colour, fillOpacity: 0.07 })
@@ -110,9 +112,11 @@ export function drawSeries(chart: SeriesChart, { width, dark }: Look): Drawing {
     ];
   });
 
+  // The first series matter most, so they are drawn last.
+  const layers = [...marks.splice(0, backdrop ? 1 : 0), ...marks.reverse()].flat();
   const whiskers = series.map(({ intervals }, index) => {
     const shift = chart.style === "bars" ? barWidth * (index + 0.5 - series.length / 2) : 0;
-    return intervals.length
+    return intervals.length && !hidden?.has(index)
       ? Plot.ruleX(intervals, {
           x: ([x]: number[]) => (x ?? 0) + shift,
           y1: "1",
@@ -130,7 +134,7 @@ export function drawSeries(chart: SeriesChart, { width, dark }: Look): Drawing {
     labelArrow: "none",
   } as const;
   const whole = places.every(Number.isInteger);
-  const tickRoom = room / (CHARACTER_WIDTH * Math.max(tick(first).length, tick(last).length, whole ? 2 : 5) + 24);
+  const tickRoom = room / (widest([tick(first), tick(last), whole ? "00" : "0.000"]) + 24);
   const axis = categories.length
     ? {
         ticks: sample(categories.length, room / (slanted ? 18 : nameWidth + 6)),
@@ -163,7 +167,7 @@ export function drawSeries(chart: SeriesChart, { width, dark }: Look): Drawing {
       tickSize: 0,
       tickFormat: (value: number) => tick(value, percent),
     },
-    marks: [percent || chart.style === "bars" ? Plot.ruleY([0], { strokeOpacity: 0.5 }) : null, ...marks, ...whiskers],
+    marks: [percent || chart.style === "bars" ? Plot.ruleY([0], { strokeOpacity: 0.5 }) : null, ...layers, ...whiskers],
   });
 
   const scale = svg.scale("x");
@@ -177,7 +181,7 @@ export function drawSeries(chart: SeriesChart, { width, dark }: Look): Drawing {
       series.flatMap(({ name, points, spreads, intervals, exact }, index) => {
         const at = points.findIndex(([each]) => each === place);
         const [point, spread] = [points[at], spreads[at]];
-        if (!point) return [];
+        if (!point || hidden?.has(index)) return [];
         const ends = intervals
           .find(([each]) => each === place)
           ?.slice(1)
@@ -188,6 +192,7 @@ export function drawSeries(chart: SeriesChart, { width, dark }: Look): Drawing {
       }),
   }));
   const legend = (series.length > 1 ? sample(series.length, MOST_KEYS) : []).map((index) => ({
+    series: index,
     name: series[index]?.name ?? "",
     colour: colours[index] ?? "",
     mark: chart.style === "lines" ? (dotted ? SYMBOLS[index % SYMBOLS.length]?.[1] : "━") : "■",

@@ -1,26 +1,30 @@
-// The sheet on show. Each history entry names one: a link by its fragment, or a draft by its key.
+// The project on show. Each history entry names one: a link by its fragment, or a draft by its key.
 // A link or an example becomes a new draft at its first edit, so it never takes the place of one.
 import { batch, signal } from "@preact/signals";
 import welcome from "../welcome.dice?raw";
 import { draftAt, holdDraft, latestDraft, maySave, newKey, saveDraft } from "./drafts.ts";
-import { fragmentOf, sheetIn } from "./link.ts";
-import { Refusal, type Sheet, sheetOf } from "./sheet.ts";
+import { fragmentOf, projectIn } from "./link.ts";
+import { MAIN, Refusal, type Project, projectOf } from "./project.ts";
 
-export const sheet = signal(sheetOf(""));
-/** Counts the sheets opened, for the parts that start afresh with each. */
+export const project = signal(projectOf(""));
+/** Counts the projects opened, for the parts that start afresh with each. */
 export const openings = signal(0);
+/** The file in the editor. */
+export const openFile = signal(MAIN);
 export const draftKey = signal<string | null>(null);
 export const fromLink = signal(false);
 export const notice = signal("");
 
-const UNSAVED =
-  "This browser isn't keeping drafts: its storage is full or switched off. Use Save to keep your program.";
+const UNSAVED = "This browser isn't keeping drafts: its storage is full or switched off. Use Save to keep your work.";
 const bareAddress = () => location.pathname + location.search;
 
-function show(opened: Sheet, key: string | null, linked = false) {
+const withOneLineEnd = <T extends { text: string }>(file: T) => ({ ...file, text: file.text.replace(/\r\n?/g, "\n") });
+
+function show(opened: Project, key: string | null, linked = false) {
   if (key) holdDraft(key);
   batch(() => {
-    sheet.value = { ...opened, text: opened.text.replace(/\r\n?/g, "\n") };
+    project.value = { ...withOneLineEnd(opened), files: opened.files.map(withOneLineEnd) };
+    openFile.value = MAIN;
     draftKey.value = key;
     fromLink.value = linked;
     openings.value++;
@@ -28,7 +32,7 @@ function show(opened: Sheet, key: string | null, linked = false) {
 }
 
 /** Run `action`, and tell the user if it is refused. */
-export async function attempt(action: () => Promise<void>) {
+export async function attempt(action: () => Promise<void> | void) {
   try {
     await action();
   } catch (error) {
@@ -37,32 +41,32 @@ export async function attempt(action: () => Promise<void>) {
   }
 }
 
-export function change(changes: Partial<Sheet>) {
-  const changed = (sheet.value = { ...sheet.value, ...changes });
-  if (draftKey.value || "text" in changes || !fromLink.value) return keep();
+export function change(changes: Partial<Project>) {
+  const changed = (project.value = { ...project.value, ...changes });
+  if (draftKey.value || "text" in changes || "files" in changes || !fromLink.value) return keep();
   void attempt(async () => {
     const fragment = await fragmentOf(changed);
-    if (sheet.value === changed) history.replaceState(null, "", fragment);
+    if (project.value === changed) history.replaceState(null, "", fragment);
   });
 }
 
 function keep() {
-  if (!draftKey.value || !maySave(draftKey.value, sheet.value)) {
+  if (!draftKey.value || !maySave(draftKey.value, project.value)) {
     draftKey.value = newKey();
     fromLink.value = false;
     history.replaceState(draftKey.value, "", bareAddress());
   }
-  if (!saveDraft(draftKey.value, sheet.value)) notice.value = UNSAVED;
+  if (!saveDraft(draftKey.value, project.value)) notice.value = UNSAVED;
 }
 
-export function openDraft(opened: Sheet, key = newKey()) {
+export function openDraft(opened: Project, key = newKey()) {
   notice.value = "";
   history.pushState(key, "", bareAddress());
   show(opened, key);
   keep();
 }
 
-export async function openAsLink(opened: Sheet) {
+export async function openAsLink(opened: Project) {
   notice.value = "";
   history.pushState(null, "", await fragmentOf(opened));
   show(opened, null, true);
@@ -73,18 +77,18 @@ async function followAddress() {
   const fragment = location.hash;
   if (fragment) {
     await attempt(async () => {
-      const linked = await sheetIn(fragment);
+      const linked = await projectIn(fragment);
       if (location.hash === fragment) show(linked, null, true);
     });
     if (!notice.value) return;
   }
   const named = draftAt(history.state);
   const draft = named && !named.deleted ? named : latestDraft();
-  history.replaceState(draft?.key ?? null, "");
-  show(draft?.sheet ?? sheetOf(welcome), draft?.key ?? null);
+  history.replaceState(draft?.key ?? null, "", bareAddress());
+  show(draft?.project ?? projectOf(welcome), draft?.key ?? null);
 }
 
-export async function openFirstSheet() {
+export async function openFirstProject() {
   addEventListener("popstate", () => void followAddress());
   await followAddress();
 }

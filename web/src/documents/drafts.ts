@@ -2,7 +2,7 @@
 // The store records that, because a tab that is asleep or closed can't speak for itself.
 import { signal } from "@preact/signals";
 import * as v from "valibot";
-import { Sheet } from "./sheet.ts";
+import { Project, asStored, sameProgram } from "./project.ts";
 import { WRITER, randomName } from "./writer.ts";
 
 const PREFIX = "diceql.draft.";
@@ -10,20 +10,21 @@ const TRASH = "diceql.trash."; // as long as PREFIX, so that deleting works in f
 const Stored = v.pipe(
   v.string(),
   v.parseJson(),
-  v.object({ version: v.literal(1), saved: v.number(), sheet: Sheet, writer: v.optional(v.string()) }),
+  v.object({ version: v.picklist([1, 2]), saved: v.number(), sheet: Project, writer: v.optional(v.string()) }),
+  v.transform(({ saved, sheet, writer }) => ({ saved, project: sheet, writer })),
 );
 
 export interface Draft {
   key: string;
   saved: number;
-  sheet: Sheet;
+  project: Project;
   writer?: string;
   deleted: boolean;
 }
 
 export const newKey = () => PREFIX + randomName();
 const placeOf = (key: string, deleted: boolean) => (deleted ? key.replace(PREFIX, TRASH) : key);
-const isBlank = ({ sheet }: Draft) => !sheet.text.trim();
+const isBlank = ({ project }: Draft) => !project.text.trim() && !project.files.length;
 
 const writes = signal(0);
 addEventListener("storage", () => writes.value++);
@@ -55,9 +56,10 @@ export function allDrafts(): Draft[] {
 
 export const latestDraft = () => allDrafts().find(({ deleted }) => !deleted);
 
-function put({ key, deleted, saved, sheet, writer }: Draft): boolean {
+function put({ key, deleted, saved, project, writer }: Draft): boolean {
+  const { version, stored: sheet } = asStored(project);
   try {
-    localStorage.setItem(placeOf(key, deleted), JSON.stringify({ version: 1, saved, sheet, writer }));
+    localStorage.setItem(placeOf(key, deleted), JSON.stringify({ version, saved, sheet, writer }));
     writes.value++;
     return true;
   } catch {
@@ -79,17 +81,17 @@ function putInPlaceOfSpares(draft: Draft): boolean {
   return false;
 }
 
-/** Whether `sheet` can be saved under `key` at no cost to a program that is wanted elsewhere. */
-export function maySave(key: string, { text, dialect }: Sheet): boolean {
+/** Whether `project` can be saved under `key` at no cost to a program that is wanted elsewhere. */
+export function maySave(key: string, project: Project): boolean {
   const there = draftAt(key);
   if (!there) return true;
-  return !there.deleted && (there.writer === WRITER || (there.sheet.text === text && there.sheet.dialect === dialect));
+  return !there.deleted && (there.writer === WRITER || sameProgram(there.project, project));
 }
 
 /** False if the browser's storage is full or forbidden. */
-export function saveDraft(key: string, sheet: Sheet): boolean {
+export function saveDraft(key: string, project: Project): boolean {
   const { writer } = draftAt(key) ?? { writer: WRITER };
-  const draft = { key, sheet, writer, saved: Date.now(), deleted: false };
+  const draft = { key, project, writer, saved: Date.now(), deleted: false };
   return put(draft) || putInPlaceOfSpares(draft);
 }
 

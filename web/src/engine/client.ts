@@ -1,6 +1,6 @@
 // The page's side of the worker: a queue of calls, stopping them, and starting again after a death.
 import { signal } from "@preact/signals";
-import type { Calls, Fault, Job, Message, Request, Source } from "./protocol.ts";
+import type { Calls, Fault, Limits, Message, Request } from "./protocol.ts";
 
 /** Neither field is there if the call was stopped, or a newer one took its slot. */
 export interface Outcome<Value> {
@@ -11,16 +11,17 @@ export interface Outcome<Value> {
 export type Status =
   | { kind: "loading"; what: string; share: number }
   | { kind: "working"; states: number; trials?: number; importing?: string }
+  | { kind: "stopping" }
   | { kind: "idle" }
   | { kind: "broken" };
 
 interface Call extends Request {
-  given: Source | Job;
   /** Only the newest call in a slot waits. */
   slot: string | symbol;
   settle(outcome: Outcome<unknown>): void;
   /** The module whose download it waits for. */
   needs?: string;
+  stopping?: boolean;
 }
 
 const GRACE_MS = 2000; // a native step can't be interrupted: after this long, the worker is replaced
@@ -34,33 +35,56 @@ const TOO_DEEP: Fault = {
   message: "this is nested too deeply for a browser",
   hint: "the diceql command can go deeper",
 };
-const OVERRAN: Fault = { message: "this ran past the time limit", hint: "use fewer or smaller dice", limit: true };
+const OVERRAN: Fault = {
+  message: "this ran past the time limit",
+  hint: "use fewer or smaller dice",
+  limit: { needs: [0, 0] },
+};
 
-const isJob = (call: Call): call is Call & { given: Job } => "limits" in call.given;
+const isJob = (call: Call): call is Call & { given: { limits: Limits } } => "limits" in call.given;
 /** A file is of the program as it was when asked for, so nothing that comes later makes it stale. */
 const makesFile = (method: keyof Calls) => method === "export";
 
-class Engine {
+export class Engine {
   readonly status = signal<Status>({ kind: "idle" });
   #worker?: Worker;
   #ready = false;
   #waiting = new Map<Call["slot"], Call>();
   #running?: Call;
   #startedAt = 0;
+  #importing = false;
+  #overrun = 0;
   #timers: number[] = [];
   #download?: Status;
 
   ask<Method extends keyof Calls>(method: Method, given: Parameters<Calls[Method]>[0]) {
     return new Promise<Outcome<ReturnType<Calls[Method]>>>((settle) => {
-      const slot = makesFile(method) ? Symbol() : method;
+      const slot = makesFile(method) || method === "enter" ? Symbol() : method;
       this.#waiting.get(slot)?.settle({});
       this.#waiting.set(slot, { method, given, slot, settle: settle as Call["settle"], ticket: "" });
+      if (!this.#worker && this.status.peek().kind !== "broken") this.start();
       this.#next();
     });
   }
 
   stop() {
+    if (this.#running && isJob(this.#running)) {
+      this.#running.stopping = true;
+      this.status.value = { kind: "stopping" };
+    }
     this.#cancel(isJob, 0);
+  }
+
+  /** It starts again when it is next asked. */
+  close() {
+    this.#end();
+    this.#release()?.settle({});
+    this.#drop(() => true, {});
+  }
+
+  /** Stop a call that nobody waits for any more. */
+  forget(method: keyof Calls) {
+    this.#cancel((call) => call.method === method, 0);
   }
 
   /** Stop the jobs that a change of program leaves without a use. */
@@ -75,10 +99,7 @@ class Engine {
     if (call && matches(call)) {
       const left = Math.max(0, this.#startedAt + patience - performance.now());
       this.#after(left, () => URL.revokeObjectURL(call.ticket));
-      this.#after(left + GRACE_MS, () => {
-        const status = this.status.peek();
-        this.#after(status.kind === "working" && status.importing ? IMPORT_MS : 0, () => this.#replace({}));
-      });
+      this.#after(left + GRACE_MS, () => this.#after(this.#importing ? IMPORT_MS : 0, () => this.#replace({})));
     }
     this.#next();
   }
@@ -105,12 +126,10 @@ class Engine {
         if (this.status.peek().kind === "loading") this.status.value = this.#download;
         return;
       case "progress":
-        if (this.#running && isJob(this.#running)) this.status.value = { ...message, kind: "working" };
-        return;
+        this.#watch();
+        return this.#working({ ...message, kind: "working" });
       case "importing":
-        if (this.#running && isJob(this.#running))
-          this.status.value = { kind: "working", states: 0, importing: message.module };
-        return;
+        return this.#working({ kind: "working", states: 0, importing: message.module });
       case "died":
         console.error(message.reason);
         if (this.#ready)
@@ -159,9 +178,22 @@ class Engine {
       given: call.given,
       ticket: this.#running.ticket,
     } satisfies Request);
-    if (isJob(call)) this.status.value = { kind: "working", states: 0 };
+    this.#working({ kind: "working", states: 0 });
+    this.#watch();
+  }
+
+  #working(status: Status & { kind: "working" }) {
+    this.#importing = !!status.importing;
+    if (this.#running && isJob(this.#running) && !this.#running.stopping) this.status.value = status;
+  }
+
+  /** A worker that reports its progress keeps to the limits by itself. */
+  #watch() {
+    const call = this.#running;
+    clearTimeout(this.#overrun);
+    if (!call) return;
     const seconds = (isJob(call) ? call.given.limits.seconds : 0) + OVERRUN_SECONDS;
-    this.#after(1000 * seconds, () => this.#replace({ fault: OVERRAN }));
+    this.#overrun = window.setTimeout(() => this.#replace({ fault: OVERRAN }), 1000 * seconds);
   }
 
   /** A timer that ends with the running call. */
@@ -173,6 +205,7 @@ class Engine {
     const call = this.#running;
     this.#running = undefined;
     this.#timers.splice(0).forEach(clearTimeout);
+    this.#watch();
     if (call) URL.revokeObjectURL(call.ticket);
     return call;
   }

@@ -5,9 +5,14 @@ export const VIEWS = ["exactly", "at-least", "at-most", "summary", "grid"] as co
 export type Dialect = (typeof DIALECTS)[number];
 export type View = (typeof VIEWS)[number];
 
+export interface TextFile {
+  name: string;
+  text: string;
+}
 export interface Source {
   text: string;
   dialect: Dialect;
+  files: TextFile[];
 }
 export interface Limits {
   seconds: number;
@@ -17,11 +22,20 @@ export interface Job extends Source {
   limits: Limits;
 }
 
+export interface Place {
+  file: string;
+  from: number;
+  to: number;
+  line: number;
+}
 export interface Fault {
   message: string;
   hint: string;
-  limit?: boolean;
-  place?: { from: number; to: number; line: number } | null;
+  /** `needs` is what higher limits would have to pass, where they might help. */
+  limit?: { needs: [seconds: number, megabytes: number] | null };
+  place?: Place;
+  /** Each is `offered` `at` a place in the hint, and makes a `change` in the fault's file. */
+  spellings?: { offered: string; at: number; change: { from: number; to: number; insert: string } }[];
 }
 
 export interface NamedNumber {
@@ -66,13 +80,26 @@ export interface HeatMap {
   cells: { x: number; y: number; colour: string; ink: string; text: string }[];
   key: { name: string; colour: string }[];
 }
-export type Chart = SeriesChart | HeatMap;
+export interface Tornado {
+  style: "tornado";
+  title: string;
+  caption: string;
+  x_label: string;
+  y_label: string;
+  centre: number;
+  names: string[];
+  ends: [down: number, up: number][];
+}
+export type Chart = SeriesChart | HeatMap | Tornado;
 
 export interface Column {
   header: string;
   cells: string[];
   align: "left" | "right" | "point";
   bars: number[];
+  /** The count of each cell and their total, where they were asked for and are exact. */
+  counts: string[];
+  total: string;
 }
 export interface Table {
   title: string;
@@ -80,6 +107,8 @@ export interface Table {
   columns: Column[];
   remarks: string[];
   row_headers: number;
+  /** The row in the thick of the chances. */
+  middle: number;
 }
 export interface Block {
   exact: boolean;
@@ -95,6 +124,12 @@ export interface Answer {
   hurried: boolean;
   gridded: boolean;
   notes: string[];
+  /** The failed ones come first. */
+  checks: { label: string; unmet: string[]; sampled: boolean }[];
+  passed: number;
+  checked: number;
+  /** Where trials are still to be played. */
+  simulation: { token: string; played: number; trials: number } | null;
   targets: { index: number; label: string }[];
 }
 export interface Roll {
@@ -117,20 +152,29 @@ export interface Fit {
   stddev: string;
 }
 
+type Share = [first: number, stop: number];
+
 export interface Calls {
-  read(given: Source): Reading;
+  read(given: { texts: string[]; dialect: Dialect }): Reading[];
   complete(given: Source & { before: string }): { text: string; display: string; meaning: string; typed: string }[];
   enclosing(given: Source & { before: string }): HelpLine | null;
-  explain(given: Source & { word: string }): HelpLine[];
-  answer(given: Job & { view: View; fractions: boolean; hurry: boolean }): Answer;
+  describe(given: Source & { word: string }): HelpLine[];
+  tabulate(given: TextFile): Table;
+  answer(given: Job & { view: View; fractions: boolean; hurry: boolean; run: number | null }): Answer | null;
+  shares(given: { token: string }): { subjects: string; waiting: Share[] };
+  prepare(given: { limits: Limits }): boolean;
+  play(given: { subjects: string; share: Share; limits: Limits }): string;
+  enter(given: { token: string; share: Share; played: string }): null;
   roll(given: Job): Roll[];
   fit(given: Job & { target: number; using: string; view: View }): Fits;
+  sensitivity(given: Job): Block;
+  explain(given: Job & { lowered: boolean }): string[];
   export(given: Job & { format: "csv" | "json"; view: View }): string;
 }
 
 export interface Request {
   method: keyof Calls;
-  given: Source;
+  given: object;
   /** A blob's address, which the page revokes to stop the call. */
   ticket: string;
 }

@@ -2,18 +2,13 @@
 import type * as Pyodide from "pyodide";
 import manifest from "../../.engine/manifest.json";
 import type { Message, Reply, Request } from "./protocol.ts";
+import { type Create, fromSnapshot, unpack } from "./snapshot.ts";
 
 interface Glue {
   fetch_on_import(obtain: (module: string) => boolean, ...modules: string[]): void;
   handle(method: string, given: string, report: (states: number, trials: number) => boolean): string;
 }
 
-const GLUE = import.meta.glob<string>("./*.py", {
-  base: "../../python/workbench",
-  query: "?raw",
-  import: "default",
-  eager: true,
-});
 const WHEELS: Record<string, { path: string; bytes: number }> = manifest.lazy;
 const ROOT = new URL(import.meta.env.DEV ? "/" : "..", self.location.href);
 const WORTH_KEEPING_MS = 1000;
@@ -46,10 +41,9 @@ function followedFetch(what: string, bytes: number): typeof fetch {
 
 const bytesOf = async (path: string, get: typeof fetch) => (await get(new URL(path, ROOT))).arrayBuffer();
 
-function unpack(pyodide: Pyodide.PyodideAPI, archive: ArrayBuffer) {
-  const extractDir = pyodide.runPython("import site; site.getsitepackages()[0]") as string;
-  pyodide.unpackArchive(archive, "zip", { extractDir });
-  pyodide.runPython("import importlib; importlib.invalidate_caches()");
+async function inflated(path: string, get: typeof fetch) {
+  const { body } = await get(new URL(path, ROOT));
+  return new Uint8Array(await new Response(body?.pipeThrough(new DecompressionStream("deflate"))).arrayBuffer());
 }
 
 const downloading = new Set<string>();
@@ -86,15 +80,15 @@ async function start() {
       return new Promise<never>(() => undefined);
     });
   const indexURL = new URL(manifest.pyodide, ROOT).href;
-  const [pyodide, ...archives] = await Promise.all([
-    import(/* @vite-ignore */ `${indexURL}pyodide.mjs`).then(({ loadPyodide }: typeof Pyodide) =>
-      loadPyodide({ indexURL, stdLibURL: new URL(manifest.library, ROOT).href }),
-    ),
-    ...manifest.archives.map((path) => bytesOf(path, get)),
-  ]);
-  for (const archive of archives) unpack(pyodide, archive);
-  pyodide.FS.mkdir("workbench");
-  for (const [path, source] of Object.entries(GLUE)) pyodide.FS.writeFile(`workbench/${path}`, source);
+  const [memory, rest] = [inflated(manifest.snapshot, fetch), bytesOf(manifest.rest, fetch)];
+  const [{ loadPyodide }, { default: create }] = (await Promise.all(
+    ["pyodide.mjs", "pyodide.asm.mjs"].map((name) => import(/* @vite-ignore */ indexURL + name)),
+  )) as [typeof Pyodide, { default: Create }];
+  const pyodide = await fromSnapshot(loadPyodide, create, memory, {
+    indexURL,
+    stdLibURL: new URL(manifest.library, ROOT).href,
+  });
+  unpack(pyodide, await rest);
   const glue = pyodide.pyimport("workbench") as Glue;
 
   // A download in the background shows its progress and leaves the editor's help working, but the call starts again.

@@ -1,8 +1,11 @@
 import { useEffect, useLayoutEffect } from "preact/hooks";
-import { fromLink, notice, openings, sheet } from "../documents/current.ts";
-import { saveSheet } from "../documents/files.ts";
+import { attempt, fromLink, notice, openings, project } from "../documents/current.ts";
+import { saveProject } from "../documents/files.ts";
 import { Drafts } from "./Drafts.tsx";
-import { Header, openFile } from "./Header.tsx";
+import { takeFiles } from "../documents/members.ts";
+import { Explain } from "./Explain.tsx";
+import { Header } from "./Header.tsx";
+import { Sensitivity } from "./Sensitivity.tsx";
 import { Examples, Reference } from "./Library.tsx";
 import { FindDice } from "./FindDice.tsx";
 import { Program } from "./Program.tsx";
@@ -10,7 +13,7 @@ import { Results } from "./Results.tsx";
 import { Status } from "./Status.tsx";
 import { TABS, tab } from "./tab.ts";
 
-const PANELS = { Results, "Find dice": FindDice, Examples, Reference, Drafts };
+const PANELS = { Results, Sensitivity, Explain, "Find dice": FindDice, Examples, Reference, Drafts };
 
 function moveBetweenTabs({ key }: KeyboardEvent) {
   const at = TABS.indexOf(tab.value);
@@ -25,15 +28,16 @@ function takeSaveKeyAndDroppedFiles() {
   addEventListener("keydown", (event) => {
     if (event.key !== "s" || !(event.ctrlKey || event.metaKey)) return;
     event.preventDefault();
-    saveSheet(sheet.value);
+    saveProject(project.value);
   });
   addEventListener("dragover", (event) => event.dataTransfer?.types.includes("Files") && event.preventDefault());
   const drop = (event: DragEvent) => {
-    const file = event.dataTransfer?.files[0];
-    if (!file) return;
+    const files = [...(event.dataTransfer?.files ?? [])];
+    if (!files.length) return;
     event.preventDefault();
     event.stopPropagation();
-    void openFile(file);
+    void attempt(() => takeFiles(files));
+    tab.value = "Results";
   };
   addEventListener("drop", drop, { capture: true });
 }

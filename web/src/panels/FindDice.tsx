@@ -1,16 +1,17 @@
 import { signal } from "@preact/signals";
-import { useEffect, useState } from "preact/hooks";
+import { useState } from "preact/hooks";
 import { Figure } from "../charts/Figure.tsx";
-import { sheet } from "../documents/current.ts";
+import { openings, project } from "../documents/current.ts";
 import { append } from "../editor/editor.ts";
-import { type Outcome, engine } from "../engine/client.ts";
 import type { Fit, Fits } from "../engine/protocol.ts";
-import { jobOf, shown, upToDate } from "../session.ts";
-import { Problem } from "./Program.tsx";
+import { shown } from "../session.ts";
+import { Inquiry, hindrance } from "./Inquiry.tsx";
 import { ViewPicker } from "./Results.tsx";
 import { showResults } from "./tab.ts";
 
 const using = signal("");
+/** By its label, and which of those with that label, since its place changes as lines come and go. */
+const chosen = signal<{ label: string; repeat: number; opening: number } | null>(null);
 
 function add(source: string) {
   append(source);
@@ -18,7 +19,7 @@ function add(source: string) {
 }
 
 function Found({ found: { charts, fits, simpler, searched, sampled } }: { found: Fits }) {
-  const addable = sheet.value.dialect === "diceql";
+  const addable = project.value.dialect === "diceql";
   const rows = (fits: Fit[]) =>
     fits.map(({ source, distance, mean, stddev }) => (
       <tr>
@@ -43,8 +44,9 @@ function Found({ found: { charts, fits, simpler, searched, sampled } }: { found:
         {charts.map((chart) => (
           <Figure
             chart={chart}
-            exact={chart.style === "map" || chart.series.every(({ exact }) => exact)}
+            exact={!("series" in chart) || chart.series.every(({ exact }) => exact)}
             sampled={sampled}
+            backdrop
           />
         ))}
       </div>
@@ -82,27 +84,24 @@ function Found({ found: { charts, fits, simpler, searched, sampled } }: { found:
 }
 
 export function FindDice() {
-  const current = upToDate.value ? shown.value : null;
-  const targets = shown.value?.answer.targets ?? [];
-  const [chosen, choose] = useState(0);
-  const [outcome, setOutcome] = useState<Outcome<Fits>>({});
-  const [searches, setSearches] = useState(0);
-  const target = (targets.find(({ index }) => index === chosen) ?? targets[0])?.index;
-
-  useEffect(() => {
-    let wanted = true;
-    setOutcome({});
-    if (current && target !== undefined) {
-      const given = { ...jobOf(current.sheet), target, using: using.value, view: current.sheet.view };
-      void engine.ask("fit", given).then((found) => wanted && setOutcome(found));
-    }
-    return () => (wanted = false);
-  }, [current, target, searches]);
-
+  const targets = (shown.value?.answer.targets ?? []).map((each, place, all) => ({
+    ...each,
+    repeat: all.slice(0, place).filter(({ label }) => label === each.label).length,
+    opening: openings.value,
+  }));
+  const wanted = chosen.value?.opening === openings.value ? chosen.value : null;
+  const target = wanted
+    ? targets.find(({ label, repeat }) => label === wanted.label && repeat === wanted.repeat)
+    : targets[0];
+  const [searched, setSearched] = useState({ using: using.value, times: 0 });
   const search = (event: Event) => {
     event.preventDefault();
-    setSearches(searches + 1);
+    setSearched({ using: using.value, times: searched.times + 1 });
   };
+  const lack =
+    wanted && targets.length
+      ? `The program no longer has the result “${wanted.label}”. Choose another.`
+      : "The program has no roll of numbers to match yet.";
   return (
     <>
       <h2 class="unseen">Find dice</h2>
@@ -110,13 +109,17 @@ export function FindDice() {
         Plain dice that come closest to one of your results. For a curve of your own, put its weights in the program:{" "}
         <code>{"d{0: 5, 1: 20, 2: 50, 3: 25}"}</code>.
       </p>
-      {target === undefined ? (
-        <p class="empty">The program has no roll of numbers to match yet.</p>
-      ) : (
+      {targets.length > 0 && (
         <form class="toolbar" onSubmit={search}>
           <label class="field">
             Find dice like
-            <select value={target} onChange={({ currentTarget }) => choose(Number(currentTarget.value))}>
+            <select
+              value={target?.index ?? ""}
+              onChange={({ currentTarget }) =>
+                (chosen.value = targets.find(({ index }) => String(index) === currentTarget.value) ?? null)
+              }
+            >
+              {!target && <option value="" disabled />}
               {targets.map(({ index, label }) => (
                 <option value={index}>{label}</option>
               ))}
@@ -136,8 +139,17 @@ export function FindDice() {
           <ViewPicker />
         </form>
       )}
-      <div aria-live="polite">{outcome.fault && <Problem fault={{ ...outcome.fault, place: null }} />}</div>
-      {outcome.value && <Found found={outcome.value} />}
+      {target ? (
+        <Inquiry
+          key={searched.times}
+          method="fit"
+          given={{ target: target.index, using: searched.using, view: project.value.view }}
+        >
+          {(found) => <Found found={found} />}
+        </Inquiry>
+      ) : (
+        <p class="empty">{hindrance() || lack}</p>
+      )}
     </>
   );
 }

@@ -1,20 +1,22 @@
 import { useRef, useState } from "preact/hooks";
-import { attempt, openDraft, sheet } from "../documents/current.ts";
-import { saveSheet, sheetInFile } from "../documents/files.ts";
+import { attempt, openDraft, project } from "../documents/current.ts";
+import { saveProject } from "../documents/files.ts";
 import { fragmentOf } from "../documents/link.ts";
-import { sheetOf } from "../documents/sheet.ts";
+import { projectOf } from "../documents/project.ts";
 import { editor } from "../editor/editor.ts";
 import { dark, toggleTheme } from "../theme.ts";
+import { takeFiles } from "../documents/members.ts";
+import { readyOffline } from "../offline.ts";
+import { FilePicker } from "./FilePicker.tsx";
 import { tab } from "./tab.ts";
 
-export const openFile = (file: File) =>
-  attempt(async () => {
-    openDraft(await sheetInFile(file));
-    tab.value = "Results";
-  });
+function open(files: File[]) {
+  void attempt(() => takeFiles(files));
+  tab.value = "Results";
+}
 
 function startAfresh() {
-  openDraft(sheetOf(""));
+  openDraft(projectOf(""));
   tab.value = "Results";
   editor.focus();
 }
@@ -32,7 +34,7 @@ function Share() {
     }
   };
   const share = async () => {
-    const made = new URL(location.pathname + (await fragmentOf(sheet.value)), location.href).href;
+    const made = new URL(location.pathname + (await fragmentOf(project.value)), location.href).href;
     setLink(made);
     dialog.current?.showModal();
     await copy(made);
@@ -44,7 +46,7 @@ function Share() {
       </button>
       <dialog ref={dialog} aria-labelledby="share-title">
         <h2 id="share-title">Share this program</h2>
-        <p>The link holds the whole program and this view of it. Nothing is uploaded.</p>
+        <p>The link holds the whole program, its files and this view of it. Nothing is uploaded.</p>
         <input readOnly aria-label="Link" value={link} onClick={({ currentTarget }) => currentTarget.select()} />
         <div class="row">
           <span role="status" class="grow">
@@ -61,26 +63,22 @@ function Share() {
 }
 
 export function Header() {
-  const picker = useRef<HTMLInputElement>(null);
-  const picked = () => {
-    const file = picker.current?.files?.[0];
-    if (file) void openFile(file);
-    if (picker.current) picker.current.value = ""; // so that the same file can be opened again
-  };
   return (
     <header class="top">
       <img src="icon.svg" alt="" width={26} height={26} />
       <h1>diceql</h1>
       <p class="tagline">Exact odds for dice and whole games</p>
       <span class="grow" />
+      <p class="offline" aria-live="polite">
+        {readyOffline.value && "Ready for offline use"}
+      </p>
       <button class="quiet" onClick={startAfresh}>
         New
       </button>
-      <button class="quiet" onClick={() => picker.current?.click()}>
+      <FilePicker look="quiet" take={open}>
         Open
-      </button>
-      <input ref={picker} type="file" hidden onChange={picked} />
-      <button class="quiet" onClick={() => saveSheet(sheet.value)}>
+      </FilePicker>
+      <button class="quiet" onClick={() => saveProject(project.value)}>
         Save
       </button>
       <button

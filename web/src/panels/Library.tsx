@@ -2,26 +2,43 @@
 import { signal } from "@preact/signals";
 import { useEffect, useLayoutEffect } from "preact/hooks";
 import examples from "virtual:examples";
-import type { Page } from "virtual:reference";
+import address from "../../.engine/reference.json?url";
 import { openAsLink } from "../documents/current.ts";
-import { type Sheet, sheetOf } from "../documents/sheet.ts";
-import { showResults } from "./tab.ts";
+import type { Project } from "../documents/project.ts";
+import type { Page } from "./reference.ts";
+import { type Tab, showResults, tab } from "./tab.ts";
 
 const pages = signal<Page[]>([]);
 const place = signal<{ page: string; slug?: string; sample?: number }>({ page: "language" });
 
-const tryOut = (program: Sheet) => void openAsLink(program).then(showResults);
+const missing = signal(false);
+
+async function tryOut(project: Project, wanted: Tab = "Results") {
+  await openAsLink(project);
+  showResults();
+  if (wanted !== "Results") requestAnimationFrame(() => (tab.value = wanted)); // after the opening of a link has turned to the results
+}
+
+async function fetchPages() {
+  missing.value = false;
+  try {
+    if (!pages.value.length) pages.value = (await (await fetch(address)).json()) as Page[];
+  } catch {
+    missing.value = true;
+  }
+}
 
 export function Examples() {
   return (
     <>
       <h2 class="unseen">Examples</h2>
       <ul class="gallery">
-        {examples.map(({ title, about, text }) => (
+        {examples.map(({ title, about, project }) => (
           <li>
-            <button class="card" onClick={() => tryOut(sheetOf(text))}>
+            <button class="card" onClick={() => void tryOut(project)}>
               <strong>{title}</strong>
               <span>{about}</span>
+              {project.files.length > 0 && <span class="kind">A project of {project.files.length + 1} files</span>}
             </button>
           </li>
         ))}
@@ -34,17 +51,17 @@ const sampleButtons = () => [...document.querySelectorAll<HTMLElement>(".sample 
 
 function follow({ target }: MouseEvent) {
   const button = (target as Element).closest("button");
-  const { page, slug = "", sheet } = button?.dataset ?? {};
+  const { page, slug = "", project, tab } = button?.dataset ?? {};
   if (page) place.value = { page, slug };
-  if (!button || !sheet) return;
+  if (!button || !project) return;
   place.value = { page: place.value.page, sample: sampleButtons().indexOf(button) }; // to come back to
-  tryOut(JSON.parse(sheet) as Sheet);
+  void tryOut(JSON.parse(project) as Project, tab as Tab);
 }
 
 export function Reference() {
   const at = place.value;
   const page = pages.value.find(({ name }) => name === at.page);
-  useEffect(() => void import("virtual:reference").then((loaded) => (pages.value = loaded.default)), []);
+  useEffect(() => void fetchPages(), []);
   useLayoutEffect(() => {
     const tried = sampleButtons()[at.sample ?? -1];
     if (tried) return tried.scrollIntoView({ block: "center" });
@@ -52,6 +69,13 @@ export function Reference() {
     (heading ?? document.getElementById("panel"))?.scrollIntoView({ block: heading ? "start" : "nearest" });
     heading?.focus();
   }, [at]);
+  if (missing.value) {
+    return (
+      <p class="empty">
+        The reference couldn't be loaded. <button onClick={() => void fetchPages()}>Try again</button>
+      </p>
+    );
+  }
   return (
     <div class="reference" onClick={follow}>
       <nav aria-label="Reference">

@@ -1,36 +1,31 @@
 import { useLayoutEffect, useRef } from "preact/hooks";
-import { change, fromLink, openDraft, openings, sheet } from "../documents/current.ts";
+import { change, fromLink, openDraft, openFile, openings, project } from "../documents/current.ts";
 import { latestDraft } from "../documents/drafts.ts";
-import { enclosing, goTo, mountEditor, numbers, suits } from "../editor/editor.ts";
+import { isSheet } from "../documents/project.ts";
+import { asText, enclosing, mountEditor, suits } from "../editor/editor.ts";
 import { DIALECTS, type Dialect, type Fault } from "../engine/protocol.ts";
-import { RAISED_LIMITS, fault, limits, raiseLimits, run, shown } from "../session.ts";
+import { RAISED_LIMITS, failure, fault, isCurrent, limits, raiseLimits, run, shown } from "../session.ts";
+import { FileBar, SheetTable, pasteCells } from "./Files.tsx";
+import { Problem } from "./Problem.tsx";
 import { RollButton, Rolls } from "./Rolls.tsx";
-import { Slider } from "./Slider.tsx";
+import { Sliders } from "./Slider.tsx";
 
 const NAMES: Record<Dialect, string> = { diceql: "diceql", anydice: "AnyDice" };
-const MOST_SLIDERS = 40;
-const LONG_LINE = /^[^#\n]{64}/m;
 
-export function Problem({ fault: { message, hint, place } }: { fault: Fault }) {
-  return (
-    <div class="message error">
-      <p>
-        {place && (
-          <button class="link" onClick={() => goTo(place)}>
-            Line {place.line}
-          </button>
-        )}{" "}
-        <strong>{message}</strong>
-      </p>
-      {hint && <p class="hint">{hint}</p>}
-    </div>
-  );
+/** A number counts as one digit, so that a slider can't change the answer. */
+const hasLongLine = (text: string) => /^[^#\n]{60}/m.test(text.replace(/-?[\d.]+/g, "0"));
+
+function wouldFitRaised({ limit }: Fault) {
+  const [seconds = Infinity, megabytes = 0] = limit?.needs ?? [];
+  return limits.value !== RAISED_LIMITS && seconds < RAISED_LIMITS.seconds && megabytes < RAISED_LIMITS.memory_mb;
 }
 
 function Messages() {
-  const [other, problem] = [suits.value, fault.value];
+  const [other, problem, answer] = [suits.value, fault.value, shown.value?.answer];
+  const notes = failure.value || answer?.simulation ? [] : (answer?.notes ?? []);
   return (
     <div class="messages" aria-live="polite">
+      {failure.value && <Problem fault={failure.value.fault} stale={!problem} />}
       {other && (
         <p class="message">
           <span>This looks like {NAMES[other]}.</span>
@@ -39,21 +34,19 @@ function Messages() {
           </button>
         </p>
       )}
-      {problem && other !== "anydice" && <Problem fault={problem} />}
-      {problem?.limit && limits.value !== RAISED_LIMITS && (
+      {problem && wouldFitRaised(problem) && (
         <button onClick={raiseLimits}>
           Allow {RAISED_LIMITS.seconds / 60} minutes and {RAISED_LIMITS.memory_mb / 1024} GB
         </button>
       )}
-      {problem && !problem.limit && !problem.place && <button onClick={() => void run()}>Run again</button>}
-      {!problem &&
-        shown.value?.answer.notes.map((note) => (
-          <p class="message warning note">
-            <span>
-              <strong>Note:</strong> {note}
-            </span>
-          </p>
-        ))}
+      {problem && !problem.limit && !problem.place && <button onClick={run}>Run again</button>}
+      {notes.map((note) => (
+        <p class={isCurrent(shown.value) ? "message warning note" : "message stale note"}>
+          <span>
+            <strong>{isCurrent(shown.value) ? "Note:" : "Before your last edit:"}</strong> {note}
+          </span>
+        </p>
+      ))}
     </div>
   );
 }
@@ -63,20 +56,10 @@ function LinkBanner() {
   return latest ? (
     <p class="banner">
       Edits here start a new draft.{" "}
-      <button class="link" onClick={() => openDraft(latest.sheet, latest.key)}>
+      <button class="link" onClick={() => openDraft(latest.project, latest.key)}>
         Back to your draft
       </button>
     </p>
-  ) : null;
-}
-
-function Sliders() {
-  return numbers.value.length ? (
-    <div class="card sliders" role="group" aria-label="Named numbers">
-      {numbers.value.slice(0, MOST_SLIDERS).map((number, index) => (
-        <Slider key={`${openings.value} ${index} ${number.name}`} index={index} {...number} />
-      ))}
-    </div>
   ) : null;
 }
 
@@ -102,7 +85,8 @@ export function Program() {
   useLayoutEffect(() => {
     if (holder.current) mountEditor(holder.current);
   }, []);
-  const broad = LONG_LINE.test(sheet.value.text);
+  const broad = project.value.files.length > 0 || hasLongLine(project.value.text);
+  const sheet = isSheet(openFile.value);
   return (
     <section class={broad ? "program broad" : "program"} data-opening={openings.value} aria-labelledby="program-title">
       <div class="program-bar row">
@@ -112,7 +96,7 @@ export function Program() {
         <RollButton />
         <select
           aria-label="Dialect"
-          value={sheet.value.dialect}
+          value={project.value.dialect}
           onChange={({ currentTarget }) => change({ dialect: currentTarget.value as Dialect })}
         >
           {DIALECTS.map((dialect) => (
@@ -121,12 +105,14 @@ export function Program() {
         </select>
       </div>
       <div class="card editor">
-        {fromLink.value && <LinkBanner />}
-        <div ref={holder} />
-        <CallHelp />
+        <FileBar sheet={sheet} />
+        <div ref={holder} hidden={sheet && !asText.value} onPasteCapture={sheet ? undefined : pasteCells} />
+        {sheet ? !asText.value && <SheetTable key={openFile.value} name={openFile.value} /> : <CallHelp />}
       </div>
-      <Messages />
+      {/* All that comes and goes is below the sliders, so that none moves under the pointer. */}
       <Sliders />
+      <Messages />
+      {fromLink.value && <LinkBanner />}
       <Rolls />
     </section>
   );

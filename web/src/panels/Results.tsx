@@ -1,8 +1,9 @@
 import { useMemo } from "preact/hooks";
 import { Badge, Figure } from "../charts/Figure.tsx";
-import { change, sheet } from "../documents/current.ts";
+import { change, project } from "../documents/current.ts";
 import { type Block, VIEWS, type View } from "../engine/protocol.ts";
-import { downloadResults, fault, shown, stopped, upToDate } from "../session.ts";
+import { downloadResults, fault, isCurrent, shown, simulating, stopped, upToDate } from "../session.ts";
+import { Checks } from "./Checks.tsx";
 import { DataTable, breadth } from "./DataTable.tsx";
 
 const MOST_BESIDE = 40; // characters: a broader table goes under its chart
@@ -16,7 +17,7 @@ const VIEW_NAMES: Record<View, string> = {
 };
 
 export function ViewPicker({ gridded = false }: { gridded?: boolean }) {
-  const { view } = sheet.value;
+  const { view } = project.value;
   return (
     <div class="segments" role="radiogroup" aria-label="View">
       {VIEWS.filter((each) => each !== "grid" || gridded || view === "grid").map((each) => (
@@ -29,7 +30,7 @@ export function ViewPicker({ gridded = false }: { gridded?: boolean }) {
   );
 }
 
-function Result({ block: { charts, summary, tables, exact, sampled } }: { block: Block }) {
+export function Result({ block: { charts, summary, tables, exact, sampled } }: { block: Block }) {
   const beside = tables.length > 0 && tables.every((table) => breadth(table) <= MOST_BESIDE);
   const layout = charts.length ? (beside ? "beside" : "") : "values";
   return (
@@ -59,7 +60,7 @@ function Result({ block: { charts, summary, tables, exact, sampled } }: { block:
 function Placeholder() {
   if (fault.value || stopped.value) return <p class="empty">There is no result yet.</p>;
   if (shown.value) {
-    const example = sheet.value.dialect === "anydice" ? "output 3d6" : "3d6 vs d20";
+    const example = project.value.dialect === "anydice" ? "output 3d6" : "3d6 vs d20";
     return (
       <p class="empty">
         There is no result yet. Add a line such as <code>{example}</code>, or start from an example.
@@ -76,8 +77,10 @@ function Placeholder() {
 }
 
 export function Results() {
-  const { answer, sheet: answered } = shown.value ?? {};
+  const { answer, project: answered } = shown.value ?? {};
   const blocks = useMemo(() => answer?.blocks.map((block) => <Result block={block} />), [answer]);
+  const any = !!answer && answer.blocks.length + answer.checked > 0;
+  const finished = upToDate.value && !simulating.value;
   return (
     <>
       <h2 class="unseen">Results</h2>
@@ -86,7 +89,7 @@ export function Results() {
         <label class="check">
           <input
             type="checkbox"
-            checked={sheet.value.fractions}
+            checked={project.value.fractions}
             onChange={({ currentTarget }) => change({ fractions: currentTarget.checked })}
           />
           Exact fractions
@@ -96,7 +99,7 @@ export function Results() {
             <button
               class="small"
               aria-label={`Download ${format.toUpperCase()}`}
-              disabled={!upToDate.value || !blocks?.length}
+              disabled={!finished || !any}
               onClick={() => answered && void downloadResults(answered, format)}
             >
               ↓ {format.toUpperCase()}
@@ -104,11 +107,18 @@ export function Results() {
           ))}
         </div>
       </div>
-      {!!blocks?.length && !upToDate.value && (fault.value || stopped.value) && (
-        <p class="outdated">These are the results of an earlier version of the program.</p>
+      {any && !upToDate.value && (fault.value ?? stopped.value) && (
+        <p class="outdated">
+          These are the results of an earlier {isCurrent(shown.value) ? "view" : "version of the program"}.
+        </p>
       )}
-      <div class="results" aria-busy={!upToDate.value && !fault.value && !stopped.value} data-current={upToDate.value}>
-        {blocks?.length ? blocks : <Placeholder />}
+      <div
+        class={upToDate.value ? "results" : "results behind"}
+        aria-busy={!finished && !fault.value && !stopped.value}
+        data-current={finished}
+      >
+        {!!answer?.checked && <Checks answer={answer} />}
+        {any ? blocks : <Placeholder />}
         {!!answer?.omitted && (
           <p class="empty">
             {answer.omitted.toLocaleString("en")} more results aren't shown. The downloads have them all.

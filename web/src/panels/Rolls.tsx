@@ -1,16 +1,22 @@
 import { signal } from "@preact/signals";
 import { useEffect, useRef } from "preact/hooks";
-import { openings, sheet } from "../documents/current.ts";
+import { openings, project } from "../documents/current.ts";
+import type { Project } from "../documents/project.ts";
 import { type Outcome, engine } from "../engine/client.ts";
 import type { Roll } from "../engine/protocol.ts";
-import { jobOf } from "../session.ts";
+import { isCurrent, jobOf } from "../session.ts";
+import { Lines } from "./Explain.tsx";
+import { Problem } from "./Problem.tsx";
 
-const latest = signal<Outcome<Roll[]> & { count: number; opening?: number }>({ count: 0 });
+const latest = signal<Outcome<Roll[]> & { count: number; opening?: number; project: Project }>({
+  count: 0,
+  project: project.value,
+});
 
 async function roll() {
-  const opening = openings.value;
-  const outcome = await engine.ask("roll", jobOf(sheet.value));
-  if (outcome.value ?? outcome.fault) latest.value = { ...outcome, count: latest.value.count + 1, opening };
+  const asked = { opening: openings.value, project: project.value };
+  const outcome = await engine.ask("roll", jobOf(asked.project));
+  if (outcome.value ?? outcome.fault) latest.value = { ...outcome, count: latest.value.count + 1, ...asked };
 }
 
 export function RollButton() {
@@ -27,40 +33,26 @@ export function RollButton() {
   );
 }
 
-/** A line that wraps keeps its depth. */
-function Trace({ trace }: { trace: string }) {
-  return (
-    <code>
-      {trace.split("\n").map((line) => (
-        <span style={{ marginLeft: `min(${line.search(/\S|$/)}ch, 50%)` }}>{line.trimStart()}</span>
-      ))}
-    </code>
-  );
-}
-
 export function Rolls() {
   const holder = useRef<HTMLDivElement>(null);
   const { value: rolls, fault, count } = latest.value.opening === openings.value ? latest.value : { count: 0 };
+  const stale = !isCurrent(latest.value);
   useEffect(() => {
     if (count) holder.current?.querySelector("li, p")?.scrollIntoView({ block: "nearest" });
   }, [count]);
   return (
     <div ref={holder} class="rolls" aria-live="polite">
-      {fault && (
-        <p class="message error">
-          {fault.message}
-          {fault.hint && `; ${fault.hint}`}
-        </p>
-      )}
-      {rolls?.length === 0 && <p class="faint">There is nothing to roll yet.</p>}
+      {fault && <Problem fault={fault} stale={stale} />}
+      {rolls?.length === 0 && !stale && <p class="faint">There is nothing to roll yet.</p>}
+      {!!rolls?.length && stale && <p class="faint">Rolled before your last edit:</p>}
       {!!rolls?.length && (
-        <ol class="card" key={count} aria-label="Rolls" tabIndex={0}>
+        <ol class={stale ? "card stale" : "card"} key={count} aria-label="Rolls" tabIndex={0}>
           {rolls.map(({ label, value, exact, trace }) => (
             <li>
               <div class="row">
                 <span class="grow">{label}</span> <b>{exact ? value : `≈ ${value}`}</b>
               </div>
-              <Trace trace={trace} />
+              <Lines lines={trace.split("\n")} />
             </li>
           ))}
         </ol>

@@ -1,6 +1,7 @@
 import { useEffect, useState } from "preact/hooks";
 import { engine } from "../engine/client.ts";
-import { run, shown, stop, stopped, upToDate } from "../session.ts";
+import { players } from "../engine/helpers.ts";
+import { run, shown, simulating, stop, stopped, upToDate } from "../session.ts";
 
 const QUIET_MS = 400; // quicker work than this shows no progress
 
@@ -24,9 +25,24 @@ function Working({ states, trials, importing }: { states: number; trials?: numbe
   );
 }
 
+function Simulating({ played, trials }: { played: number; trials: number }) {
+  const workers = players.value.size;
+  return (
+    <>
+      <progress aria-label="Simulating" value={played / trials} />
+      <span>
+        Simulating, {played.toLocaleString("en")} of {trials.toLocaleString("en")} trials
+        {workers > 1 && `, on ${workers} workers`}
+      </span>
+      <button onClick={stop}>Stop</button>
+    </>
+  );
+}
+
 function announcement(): string {
   if (engine.status.value.kind === "broken") return "The engine couldn't be loaded.";
   if (stopped.value) return "Stopped.";
+  if (simulating.value) return "Simulating.";
   if (upToDate.value) return "The results are ready.";
   return engine.status.value.kind === "loading" && !shown.value ? "Loading the engine." : "";
 }
@@ -38,7 +54,8 @@ export function Status() {
       <span class="unseen" role="status">
         {announcement()}
       </span>
-      {status.kind === "loading" && (
+      {simulating.value && <Simulating {...simulating.value} />}
+      {status.kind === "loading" && !simulating.value && (
         <>
           <progress aria-label={`Loading ${status.what}`} value={status.share} />
           <span>
@@ -48,17 +65,17 @@ export function Status() {
           </span>
         </>
       )}
-      {status.kind === "working" && !stopped.value && <Working {...status} />}
+      {status.kind === "working" && !simulating.value && <Working {...status} />}
       {status.kind === "broken" && (
         <>
           <span>The engine couldn't be loaded. Check the connection.</span>
           <button onClick={() => engine.start()}>Try again</button>
         </>
       )}
-      {stopped.value && (
+      {stopped.value && status.kind !== "working" && (
         <>
           <span>Stopped</span>
-          <button onClick={() => void run()}>Run again</button>
+          <button onClick={run}>Run again</button>
         </>
       )}
     </div>

@@ -8,7 +8,7 @@ from functools import partial
 from itertools import count
 from typing import NamedTuple, Self
 
-from diceql.api.presenting import latest_definitions
+from diceql.api.editing import latest_definitions
 from diceql.api.session import Session, Variables
 from diceql.base.files import with_paths
 from diceql.errors import EvaluationError, Source
