@@ -19,7 +19,7 @@ def components(
 ) -> Iterator[list[_State]]:
     """The strongly connected parts that the roots reach, each after all that it leads to. It is Tarjan's method."""
     low: dict[_State, int] = {}
-    open_states: list[_State] = []
+    met, open_states = low.get, list[_State]()
     for root in roots:
         if root in low or root in settled:
             continue
@@ -28,25 +28,28 @@ def components(
         path = [(root, 0, iter(onward(root)))]
         while path:
             state, place, targets = path[-1]
+            least = low[state]
             for target in targets:
-                if target in low:
-                    if low[target] < low[state]:
-                        low[state] = low[target]
+                if (other := met(target)) is not None:
+                    if other < least:
+                        least = other
                 elif target not in settled:
-                    low[target] = len(open_states)
-                    path.append((target, len(open_states), iter(onward(target))))
+                    low[state], low[target] = least, (fresh := len(open_states))
+                    path.append((target, fresh, iter(onward(target))))
                     open_states.append(target)
                     break
             else:
                 path.pop()
-                if low[state] == place:
+                if least == place:
                     part = open_states[place:]
                     del open_states[place:]
                     for member in part:
                         low[member] = _FINISHED
                     yield part
-                elif low[state] < low[path[-1][0]]:
-                    low[path[-1][0]] = low[state]
+                else:
+                    low[state] = least
+                    if least < low[before := path[-1][0]]:
+                        low[before] = least
 
 
 def ways_out(

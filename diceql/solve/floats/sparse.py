@@ -15,7 +15,7 @@ import numpy as np
 from diceql.limits import Budget, Limits
 from diceql.solve.elimination import eliminate
 from diceql.solve.floats.arrays import ArrayGraph, Flags, Floats, Indices, offsets, stretches
-from diceql.solve.floats.layers import RUN_COST, layers
+from diceql.solve.floats.layers import RUN_COST, layers, pieces
 from diceql.solve.floats.peeling import Solve, iterated, peeled
 from diceql.solve.structure import components
 
@@ -49,6 +49,9 @@ def parts_of(starts: Indices, columns: Indices, budget: Budget | None = None) ->
 
         return ordered_parts(starts, columns, budget)
     budget = budget or Budget(Limits(math.inf, math.inf))
+    rising = (columns[own] >= rows.repeat(lengths) for rows, lengths, own in pieces(range(len(parts)), starts))
+    if all(each.all() for each in rising):
+        return parts[::-1].copy()
     if large and (found := layers(starts, columns, budget, parts)):  # its only circles are of one state
         parts[np.concatenate(found[::-1])] = parts.copy()
         return parts
@@ -250,9 +253,16 @@ class Matrix:
         answer = [0.0] * self.height
         given: list[float] = constants.tolist()
         looped, known = set(self.rows[self.rows == self.columns].tolist()), answer.__getitem__
+        if not looped and self.parts.max(initial=0) == self.height - 1:
+            for batch in budget.paced(np.argsort(self.parts).tolist()):
+                for row in batch:
+                    total = given[row]
+                    for entry in range(starts[row], starts[row + 1]):
+                        total += values[entry] * answer[columns[entry]]
+                    answer[row] = total
+            return np.array(answer)
         for part in self.by_parts():
-            if not part[0] & 63:
-                budget.tick(16)
+            budget.tick()
             sums = {}  # from the parts before, since this one's answers are still 0
             for row in part:
                 first, stop = starts[row], starts[row + 1]
