@@ -22,6 +22,7 @@ from diceql.runtime.engine.columns import (
     Leaf,
     Places,
     Pools,
+    is_constant,
     leaves,
     matrix_of,
     numbers,
@@ -220,6 +221,8 @@ def picked(options: Sequence[Column], picks: Sequence[Flags]) -> Column | None:
         places = zip(*(cast(Places, each).columns for each in options), strict=True)
         return Places(first.fields, tuple([cast("Column", picked(each, picks)) for each in places]))
     own = cast("Sequence[Leaf]", options)
+    if is_constant(own):
+        return first
     data = own[-1].data
     for option, pick in zip(own, picks, strict=False):
         data = np.where(pick, option.data, data)

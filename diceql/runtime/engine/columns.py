@@ -122,7 +122,10 @@ def assembled(shape: Shape, parts: Iterator[tuple[Numbers, int]]) -> Column:
 
 def take(column: Column, rows: Numbers | slice) -> Column:
     if type(column) is Leaf:
-        return Leaf(column.sort, column.data[rows], column.bound)
+        data = column.data
+        if not (isinstance(rows, slice) or data.strides[0]) and len(rows) <= len(data) and rows.dtype != bool:
+            rows = slice(len(rows))
+        return Leaf(column.sort, data[rows], column.bound)
     if column.matrix is not None:
         matrix = column.matrix[rows] if type(rows) is slice else column.matrix.take(rows, axis=0)
         return of_matrix(column.fields, matrix, cast(Leaf, column.columns[0]).bound)
@@ -142,6 +145,11 @@ def endless(column: Column) -> Column:
     return Places(column.fields, tuple(map(endless, column.columns)))
 
 
+def is_constant(own: Sequence[Leaf]) -> bool:
+    """Whether they are all one `endless` value, as a place that never changes stays."""
+    return not any(each.data.strides[0] or not len(each.data) or each.data[0] != own[0].data[0] for each in own)
+
+
 def joined(columns: Sequence[Column]) -> Column:
     """Of one shape."""
     if type(first := columns[0]) is Places:
@@ -151,6 +159,8 @@ def joined(columns: Sequence[Column]) -> Column:
         places = zip(*(cast(Places, each).columns for each in columns), strict=True)
         return Places(first.fields, tuple(map(joined, places)))
     own = cast("Sequence[Leaf]", columns)
+    if is_constant(own):
+        return own[0]._replace(data=np.broadcast_to(own[0].data[:1], sum(len(each.data) for each in own)))
     return Leaf(own[0].sort, np.concatenate([each.data for each in own]), max(each.bound for each in own))
 
 

@@ -40,14 +40,15 @@ def _folded(name: str, _: Arrow, __: object, whole: Places) -> Column | None:
     return reduce(lambda a, b: a and FORMS[name](None, a, b), others, cast("Column | None", first)) if others else None
 
 
-def _of_some(rows: Numbers, whole: Places, kept: Sequence[int], empty: Column) -> tuple[Numbers, Column]:
-    return rows, take(Places((), tuple(whole.columns[index] for index in kept)) if kept else empty, rows)
-
-
 def _by_key(whole: Places, keys: Numbers, kept: Callable[[int], Sequence[int]]) -> Groups:
-    """The worlds that agree on their key keep the same places."""
-    empty = Leaf(CODE, np.full(len(keys), EMPTY_CODE))
-    return [_of_some((keys == key).nonzero()[0], whole, kept(key), empty) for key in np.unique(keys).tolist()]
+    """The worlds that agree on their key, a small number, keep the same places."""
+    found: Groups = []
+    for key in (present := np.bincount(keys.astype(np.intp, copy=False)).nonzero()[0].tolist()):
+        places = tuple(whole.columns[index] for index in kept(key))
+        column = Places((), places) if places else Leaf(CODE, np.full(len(keys), EMPTY_CODE))
+        rows = (keys == key).nonzero()[0] if len(present) > 1 else None
+        found.append((rows, column if rows is None else take(column, rows)))
+    return found
 
 
 def _sliced(takes: bool, _: Arrow, __: object, whole: Places, count: Column) -> Groups | None:
