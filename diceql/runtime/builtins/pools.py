@@ -182,7 +182,11 @@ _keeping("drop_lowest", "All but the k lowest members.", True, False)
 
 
 @_diceless(
-    "filter", "change pools", [_P, Parameter("test", Kind.TEST)], "The members that pass a test.", "filter(5d6, !=1)"
+    "filter",
+    "change pools",
+    [_P, Parameter("test", Kind.TEST)],
+    "The members or places that pass a test.",
+    "filter(5d6, !=1)",
 )
 def _filter(site: Site, pool: Pool, test: Test) -> Work:
     return site.machine.select(pool, test, drops=True)
@@ -230,7 +234,7 @@ def _reading(name: str, summary: str, example: str) -> None:
     _diceless(name, "read pools", [_P], summary, example)(lambda site, pool: site.machine.read(pool, name))
 
 
-_reading("sum", "The total of the members.", "sum(filter(5d6, >=4))")
+_reading("sum", "The total of the members or places.", "sum(filter(5d6, >=4))")
 
 
 @_diceless(

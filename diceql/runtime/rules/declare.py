@@ -51,9 +51,16 @@ def builtin(
 ) -> Callable[[_Body], _Body]:
     """`plain` promises that it rolls nothing and asks nothing."""
     written = f"{name}({', '.join([*map(str, parameters), *['...'] * repeats])})"
-    reads = group == "read pools" and name != "fold"  # whose state may be a pool
     SIGNATURES[name] = Signature(
-        name, tuple(parameters), repeats, written, advice, plain, plain or diceless, reads, asks=group == "ask"
+        name,
+        tuple(parameters),
+        repeats,
+        written,
+        advice,
+        plain,
+        plain or diceless,
+        reads=group == "read pools",
+        asks=group == "ask",
     )
     BUILTINS[name] = Builtin(Help(name, group, written, summary, example), None)
 

@@ -104,7 +104,9 @@ def _listed_die(machine: Machine, entries: Sequence[tuple[Node, Node | None]], e
             raise error.at(faces.span) from None
         times = (yield from fixed(machine, repeats, env, _REPEATS)) if repeats else 1
         try:
-            is_share = type(times) is Fraction and times > 0 and not are_cards
+            if (is_share := type(times) is Fraction and times > 0) and are_cards:
+                hint = "multiply all the numbers of copies until they are whole"
+                raise EvaluationError(f"a deck needs whole cards, and {times} is not whole", hint=hint)
             listed.append((face, number(times, "a weight") if is_share else whole(times, _REPEATS, 0)))
         except DiceError as error:
             raise error.at((repeats or faces).span) from None
