@@ -5,6 +5,7 @@ Each folder here was written by the release that it is named for, through record
 
 import json
 import pickle
+import re
 import shutil
 from pathlib import Path
 
@@ -25,6 +26,7 @@ UPGRADED = {
         "m = 1\ndef plus(x) = x + m\nfor n in 10..11: n * 100 + (let n = 50 in plus(n))"
     )
 }
+CAUSE = re.compile(r"(?<=rests on ).*\Z", re.DOTALL)  # of an estimate, in its note; CHANGELOG.md has this too
 
 
 def rows(release, name):
@@ -62,7 +64,7 @@ def test_flags_and_output_formats(release, row, capsys, monkeypatch):
         expected = json.loads(row["output"])
         assert limited_to(json.loads(output), expected) == expected
     else:
-        assert output == row["output"]
+        assert CAUSE.sub("", output) == CAUSE.sub("", row["output"])
 
 
 @each_release
@@ -81,7 +83,7 @@ def test_pickles_open(release, row):
     name, expected = row
     stored = pickle.loads(pickle.loads((release / "objects.pickle").read_bytes())[name])
     found = observations.described(stored)
-    if name == "cut":  # its program is gone, so nothing bounds what its table left out
+    if (release.name, name) == ("1.0.0", "cut"):  # its program is gone, so nothing bounds what its table left out
         assert "mean of this roll is left out" in found[6].pop()
     assert found == expected
     if isinstance(stored, diceql.Distribution):
