@@ -13,6 +13,7 @@ import pytest
 
 import diceql
 from diceql.runtime.simulation import trials
+from diceql.runtime.simulation.sampler import Sampler
 from diceql.workers import crew
 
 GAME = """
@@ -45,6 +46,20 @@ def test_the_size_of_a_batch_changes_nothing(monkeypatch):
     wanted = list(map(everything, PROGRAMS))
     monkeypatch.setattr(trials, "_BATCH", 700)
     assert list(map(everything, PROGRAMS)) == wanted
+
+
+@pytest.mark.parametrize("deck", ["deck(1..4: 2)", 'deck("a": 3, "b": 2, "c": 3)'])
+def test_one_card_is_the_same_from_a_list_of_all_decks_as_from_its_own(deck, monkeypatch):
+    text = f"""
+    def f(left, last, n) = if count(left) == 0 or n == 5 then (n, last)
+        else let card = draw(1, left) in f(without(left, card), card, n + 1 + (d6 == 1 and n < 4))
+    f({deck}, 0d6, 0)"""
+    listed, from_few = [], Sampler._from_few_decks
+    monkeypatch.setattr(Sampler, "_from_few_decks", lambda *given: listed.append(from_few(*given)) or listed[-1])
+    wanted = everything(text)
+    assert any(listed)
+    monkeypatch.setattr(Sampler, "_from_few_decks", lambda *_: None)
+    assert everything(text) == wanted
 
 
 def test_an_executor(executor, monkeypatch):

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import NoReturn, final
+from typing import NoReturn, cast, final
 
 from diceql.core.passes.recursion import Group
 from diceql.errors import Span
 from diceql.runtime.flat import passes
 from diceql.runtime.flat.functions import Functions
 from diceql.runtime.flat.program import Block, Branch, Exit, Function, Jump, Literal, Operand, Prim, Unsuited, Variable
-from diceql.values.plain import UNTOUCHED
+from diceql.values.plain import TRUE, UNTOUCHED, Truth
 
 
 @final
@@ -39,6 +39,7 @@ def no_scalar(*_: object) -> NoReturn:
 def linked(roots: Sequence[Block], entries: Mapping[Group, Sequence[Block]], functions: Functions) -> list[Block]:
     """All the blocks, in order."""
     everything = [*roots, *(entry for own in entries.values() for entry in own)]
+    _thread_jumps(passes.with_liveness(passes.in_order(everything)))
     passes.join_chains(passes.in_order(everything), everything)
     blocks = passes.in_order(everything)
     links = [_Link(group, own, blocks, functions) for group, own in entries.items()]
@@ -46,6 +47,20 @@ def linked(roots: Sequence[Block], entries: Mapping[Group, Sequence[Block]], fun
     for link in links:
         link.close()
     return passes.with_liveness(passes.in_order(roots))
+
+
+def _thread_jumps(blocks: Sequence[Block]) -> None:
+    """Worlds that have settled `a or b` early go straight on, so no table is joined only to be split again."""
+    for block in blocks:
+        if type(block.exit) is not Jump or [type(each) for each in block.exit.args] != [Literal]:
+            continue
+        (test,), settled = block.exit.targets, cast(Literal, block.exit.args[0]).value
+        if type(settled) is not Truth or type(test.exit) is not Branch or len(test.steps) != 1:
+            continue
+        (step,), onward = test.steps, test.exit.targets[settled is TRUE]
+        tests_it = type(step) is Prim and (step.function.name, step.args) == ("truth", test.parameters)
+        if tests_it and test.exit.args == (out := cast(Prim, step).out,) and {out, *step.args}.isdisjoint(onward.live):
+            block.exit = Jump((), (onward,))
 
 
 class _Link:

@@ -238,6 +238,9 @@ class Sampler:
 
     def _deal(self, step: Prim, args: list[Column], worlds: Worlds) -> Groups:
         sizes, pools = cast("list[Leaf]", args)
+        single = type(pools.sort) is Pools and sizes.sort is NUMBER and sizes.bound == 1 and sizes.data.min() == 1
+        if single and (cards_dealt := self._from_few_decks(pools, worlds)):
+            return [(None, cards_dealt)]
         faces, counts = self._counts(pools)
         cards = counts.sum(axis=0)
         if len(short := ((cards < sizes.data) | (sizes.sort is not NUMBER)).nonzero()[0]):
@@ -245,12 +248,28 @@ class Sampler:
                 require_cards(cast(int, self.runner.codec.values(take(sizes, short[:1]))[0]), int(cards[short[0]]))
             except DiceError as error:
                 raise error.at(step.function.span) from None
-        wanted, store = cast(Numbers, sizes.data), self.runner.codec.store
+        wanted = cast(Numbers, sizes.data)
         hands = luck.dealt(counts, wanted, self.play.next(worlds, wanted)) if faces else counts
-        if type(pools.sort) is Pools and wanted.min() == wanted.max() == 1:  # then there is no hand to look up
-            singles = store.of_counts(np.eye(store.width, dtype=np.int16)[store.places(faces)])
-            return [(None, Leaf(pools.sort, np.einsum("f,fw->w", singles.astype(np.int32), hands).astype(np.int64)))]
+        if single:  # then there is no hand to look up
+            found = np.einsum("f,fw->w", self._singles(faces).astype(np.int32), hands)
+            return [(None, Leaf(pools.sort, found.astype(np.int64)))]
         return self._pools(faces, hands, pools)
+
+    def _singles(self, faces: Sequence[Value]) -> Numbers:
+        store = self.runner.codec.store
+        return store.of_counts(np.eye(store.width, dtype=np.int16)[store.places(faces)])
+
+    def _from_few_decks(self, pools: Leaf, worlds: Worlds) -> Leaf | None:
+        """The card that `luck.dealt` would give each world, from one list of the cards of all the decks."""
+        if (decks := int(pools.data.max()) + 1) > worlds.size:
+            return None
+        faces, counts = self._counts(pools._replace(data=np.arange(decks)))
+        lengths = counts.sum(axis=0)
+        if lengths.sum() > worlds.size or not (own := lengths.take(pools.data)).all():
+            return None
+        cards = np.tile(self._singles(faces), decks).repeat(counts.T.ravel())
+        places = (luck.shares(self.play.next(worlds)) * own).astype(np.int64) + offsets(lengths).take(pools.data)
+        return Leaf(pools.sort, cards.take(places))
 
     def _each(self, step: Prim, args: list[Column], worlds: Worlds) -> Groups:
         (start, sums), over, streams = cast(Each, step.function.detail), cast(Leaf, args[0]), self.play.next(worlds)
