@@ -69,6 +69,13 @@ def test_an_executor(executor, monkeypatch):
     assert len(handed) > 20
 
 
+def test_a_time_limit_tells_of_the_trials_in_other_processes(executor):
+    with pytest.raises(diceql.LimitError) as caught:
+        limits = diceql.Limits(seconds=1)
+        diceql.run("d6", precision="sample", trials=10**9, executor=executor, limits=limits)
+    assert "of 1,000,000,000 trials had ended" in caught.value.hint
+
+
 @pytest.mark.sweep
 def test_jobs(monkeypatch):
     monkeypatch.setattr(crew, "_START_SECONDS", 0)
@@ -115,7 +122,11 @@ def test_ctrl_c_leaves_no_process():
         return Path(f"/proc/{pid}").exists() and " Z " not in Path(f"/proc/{pid}/stat").read_text()
 
     command = ["--precision", "sample", "--trials", "1000000000", "--jobs", "2", "mean(10d6kh3)"]
-    process, deadline = subprocess.Popen([sys.executable, "-m", "diceql", *command]), time.monotonic() + 30
+    process = subprocess.Popen(
+        [sys.executable, "-m", "diceql", *command],
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job ignores it
+    )
+    deadline = time.monotonic() + 30
     while len(found := family(process.pid)) < 3 and time.monotonic() < deadline:
         time.sleep(0.05)
     process.send_signal(signal.SIGINT)

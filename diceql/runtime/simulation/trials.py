@@ -5,7 +5,8 @@ from __future__ import annotations
 import pickle
 import threading
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from itertools import pairwise
 from time import monotonic
@@ -36,6 +37,17 @@ _STRAGGLING_ROUNDS, _STRAGGLERS, _FAR_LONGER = 4000, 0.1, 100
 Figure = tuple[float, float] | None  # as `Progress` has it
 
 
+@contextmanager
+def _put_down_to_trials(done: Callable[[], int], budget: Budget) -> Iterator[None]:
+    try:
+        yield
+    except LimitError as error:
+        if error.hint == UNEXPLAINED:
+            ended = f"{done():,} of {budget.effort.trials:,} trials had ended"
+            error.hint = f"{ended}; check that every game ends, use fewer trials, or raise the limit"
+        raise
+
+
 class Player:
     """Any trial comes out the same, whichever player has it and whatever that has played before."""
 
@@ -59,13 +71,8 @@ class Player:
 
         if not self._sampler or self._sampler.memory > min(_REMEMBERED_BYTES, _REMEMBERED_SHARE * budget.memory):
             self._sampler = Sampler(solver, budget.effort.trials)
-        try:
+        with _put_down_to_trials(lambda: done, budget):
             counts = self._sampler.tally(self._start, luck.streams_of(budget.effort.seed, first, count), watch)
-        except LimitError as error:
-            if error.hint == UNEXPLAINED:
-                ended = f"{done:,} of {budget.effort.trials:,} trials had ended"
-                error.hint = f"{ended}; check that every game ends, use fewer trials, or raise the limit"
-            raise
         return Tally(counts, solver.machine.notes, solver.machine.text_order)
 
     def _watch(self, play: Play) -> None:
@@ -125,16 +132,18 @@ def tallied(subject: Subject, budget: Budget) -> Tally:
         batches = _shares_played(subject, budget, budget.ledger)
     else:
         batches = _batches_played(subject, budget, whole.counts)
-    for counts, notes, text_order in batches:
-        done += counts.total()
-        whole.counts.update(counts)
-        whole.counts.pop(REJECTED, None)
-        whole.notes.update(notes)
-        whole.text_order.update(text_order)
-        size = len(whole.counts) * (_OUTCOME_BYTES + memory_of(next(iter(counts))))
-        budget.require("this many outcomes", memory=size, hint="ask for less than every outcome, or use fewer trials")
-        if budget.effort.executor and done < budget.effort.trials:
-            budget.report(trials=done, figure=_mean_so_far(whole.counts))
+    with _put_down_to_trials(lambda: done, budget):
+        for counts, notes, text_order in batches:
+            done += counts.total()
+            whole.counts.update(counts)
+            whole.counts.pop(REJECTED, None)
+            whole.notes.update(notes)
+            whole.text_order.update(text_order)
+            hint = "ask for less than every outcome, or use fewer trials"
+            size = len(whole.counts) * (_OUTCOME_BYTES + memory_of(next(iter(counts))))
+            budget.require("this many outcomes", memory=size, hint=hint)
+            if budget.effort.executor and done < budget.effort.trials:
+                budget.report(trials=done, figure=_mean_so_far(whole.counts))
     if not whole.counts:
         trials = budget.effort.trials
         raise EvaluationError(f"none of {trials:,} trials met the condition", hint="loosen it, or use more trials")
