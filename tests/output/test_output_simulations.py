@@ -128,6 +128,14 @@ def test_each_point_of_a_chart_lies_in_its_interval(case, view):
             assert low <= y <= high
 
 
+def test_a_chance_and_a_mean_share_no_axis():
+    results = diceql.run("P(d6 > 2); mean(d6); P(d6 > 4)", precision="sample", trials=1000)
+    assert [(chart.y_label, len(chart.series[0].points)) for chart in charts_of(results)] == [
+        ("chance", 2),
+        ("value", 1),
+    ]
+
+
 def test_pictures_draw_the_intervals(tmp_path):
     assert "<title>95% interval</title>" in results_html(CASES["roll"])
     save_plot(CASES["roll"], tmp_path / "chart.svg")

@@ -83,7 +83,14 @@ def _percentages(name: str, points: list[Point], odds: Odds) -> Series:
 
 
 def _parts(group: Group) -> list[Group]:
-    """Unrelated results of very different ranges get a chart each, unless that makes too many."""
+    """Unrelated results of very different ranges get a chart each, unless that makes too many.
+
+    Separate figures that are chances get one apart from those that aren't.
+    """
+    if single_values(group) and not group[0].bindings and len({result.statement for result in group}) == len(group):
+        kinds = dict.fromkeys(map(is_chance, group))
+        if len(kinds) > 1:
+            return [[result for result in group if is_chance(result) is kind] for kind in kinds]
     runs = alike_runs([Odds(result.distribution) for result in group]) if unrelated(group) else []
     starts = [run[0] for run in runs[1:]] if len(runs) <= _MOST_PARTS else []
     return [group[start:end] for start, end in pairwise([0, *starts, len(group)])]

@@ -108,6 +108,8 @@ def _block(group: Group, options: Options, slices: int) -> dict[str, object]:
     if values and not options.fractions:
         tables = list(map(_without_long_fractions, tables))
     drawings = charts(group, options.view, slices) if drawn else []
+    captions = {each["caption"] for each in drawings}
+    tables = [each for each in tables if each.columns or each.remarks or not captions.issuperset(each.facts)]
     said = str(drawings[0]["title"]) if len(drawings) == 1 else ""
     return marks | {
         "charts": drawings,
