@@ -135,6 +135,37 @@ test("full storage is reported, and deleted drafts give way only as far as that 
   await expectDrafts(bench, ["fits"]);
 });
 
+test("a draft that doesn't fit stays in Drafts, guards the tab, and is stored once there is room", async ({
+  visit,
+}) => {
+  const bench = await visit();
+  const isGuarded = () => bench.page.evaluate(() => !dispatchEvent(new Event("beforeunload", { cancelable: true })));
+  await write(bench, `old\n${"#".repeat(900)}`);
+  await fillStorage(bench);
+  await write(bench, `first\n${"#".repeat(300)}`, "second");
+  await expect(bench.notice).toContainText("isn't keeping drafts");
+  await expectDrafts(bench, ["second", "first", "old"]);
+  expect(await isGuarded()).toBe(true);
+  await bench.button("Delete old").click();
+  await expect(bench.notice).toBeEmpty();
+  expect(await isGuarded()).toBe(false);
+  await bench.page.reload();
+  await expectDrafts(bench, ["second", "first"]);
+});
+
+test("a program that one edit wipes out can be restored, and a smaller cut leaves no copy", async ({ visit }) => {
+  const bench = await visit();
+  await write(bench, `mine\n${"# more\n".repeat(20)}d6`);
+  await bench.page.keyboard.press("Backspace");
+  await bench.editor.press("ControlOrMeta+a");
+  await bench.page.keyboard.press("Delete");
+  await bench.page.reload();
+  await bench.tab("Drafts");
+  await expect(bench.page.locator(".deleted strong")).toHaveText(["mine"]);
+  await bench.button("Restore mine").click();
+  await expectDrafts(bench, ["mine"]);
+});
+
 test("a blank draft is never offered in place of a program", async ({ visit, site }) => {
   const bench = await visit();
   await write(bench, "mine", " \n");

@@ -15,7 +15,6 @@ export const draftKey = signal<string | null>(null);
 export const fromLink = signal(false);
 export const notice = signal("");
 
-const UNSAVED = "This browser isn't keeping drafts: its storage is full or switched off. Use Save to keep your work.";
 const bareAddress = () => location.pathname + location.search;
 
 const withOneLineEnd = <T extends { text: string }>(file: T) => ({ ...file, text: file.text.replace(/\r\n?/g, "\n") });
@@ -56,7 +55,7 @@ function keep() {
     fromLink.value = false;
     history.replaceState(draftKey.value, "", bareAddress());
   }
-  if (!saveDraft(draftKey.value, project.value)) notice.value = UNSAVED;
+  saveDraft(draftKey.value, project.value);
 }
 
 export function openDraft(opened: Project, key = newKey()) {

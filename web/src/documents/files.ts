@@ -1,6 +1,7 @@
 // Files on the user's machine: reading programs, sheets and zipped projects, and handing them back.
 import { strToU8, unzipSync, zipSync } from "fflate";
 import type { TextFile } from "../engine/protocol.ts";
+import { noteDownload } from "./drafts.ts";
 import { type Project, Refusal, isSheet, mainName, projectOf, titleOf } from "./project.ts";
 
 const MEGABYTE = 2 ** 20;
@@ -90,6 +91,7 @@ export function download(project: Project, suffix: string, content: Blob) {
 /** A program alone is one file, and a project with more is a zip. */
 export function saveProject(project: Project) {
   const type = "application/octet-stream";
+  noteDownload(project);
   if (!project.files.length)
     return download(project, project.dialect === "anydice" ? "anydice" : "dice", new Blob([project.text], { type }));
   let name = mainName(project);

@@ -1,5 +1,6 @@
 import { useEffect, useLayoutEffect } from "preact/hooks";
 import { attempt, fromLink, notice, openings, project } from "../documents/current.ts";
+import { atRisk } from "../documents/drafts.ts";
 import { saveProject } from "../documents/files.ts";
 import { Drafts } from "./Drafts.tsx";
 import { takeFiles } from "../documents/members.ts";
@@ -53,6 +54,12 @@ export function App() {
       <Header />
       <main>
         <div class="notices" role="alert">
+          {atRisk.value && (
+            <p class="message warning">
+              This browser isn't keeping drafts: its storage is full or switched off. Those that didn't fit stay in
+              Drafts until you leave this page. Save each, or delete others to make room.
+            </p>
+          )}
           {notice.value && (
             <p class="message warning">
               <span>{notice.value}</span>
