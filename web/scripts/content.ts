@@ -35,7 +35,8 @@ function page(name: string): Page {
         const [file = "", slug = ""] = href.split("#");
         const target = file.replace(/\.md$/, "") || name;
         const text = this.parser.parseInline(tokens);
-        if (!PAGES.includes(target)) return text;
+        if (target === "../examples") return "the <em>Examples</em> tab";
+        if (!PAGES.includes(target)) return text.replace(/examples\/([\w-]+)(\.dice)?/, "$1");
         return `<button class="link" data-page="${target}" data-slug="${slug}">${text}</button>`;
       },
       code: ({ text, lang }) => samples(text, lang, named),

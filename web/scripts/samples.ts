@@ -39,7 +39,9 @@ function command(transcript: string, read: Read) {
   const [, flags = "", view = "exactly", sensitivity, program = ""] = match;
   const files = flags.split(" -f ").slice(1);
   const project = { ...projectOf([...files.map(read), program].join("\n")), view: view as Project["view"] };
-  const code = [files.length && `# With ${files.join(" and ")}`, program].filter(Boolean).join("\n");
+  const code = [files.length && `# With ${files.map((file) => file.replace(/.*\//, "")).join(" and ")}`, program]
+    .filter(Boolean)
+    .join("\n");
   const printed = (line.includes("; echo") ? lines.slice(0, -1) : lines).join("\n").replace(PRINTED_FOR_A_TERMINAL, "");
   return withButton(block(code, printed.trimEnd()), withFiles(project, read), sensitivity && "Sensitivity");
 }

@@ -2,7 +2,7 @@
 import type { Token, Tokens } from "marked";
 
 export const OF_A_TERMINAL =
-  /(^|[\s`(])--[a-z]|`-[Df]\b|`:[a-z]|`diceql[ .`]|`found\.|`\w+=`|\bREPL\b|\b[Tt]he (command|prompt|shell|library)\b|\bPython\b(?! package)|\bexits? (with )?status|\bnotebook/;
+  /(^|[\s`(])--[a-z]|`-[Df]\b|`:[a-z]|`diceql[ .`]|`found\.|`\w+=`|\bREPL\b|\b[Tt]he (command|prompt|shell|library)\b|\bPython\b(?! package)|\bits dialect\b|\[Performance\]|\bexits? (with )?status|\bnotebook/;
 const SENTENCE_END = /(?<=[.:]) (?=[A-Z`[])(?=(?:[^`]*`[^`]*`)*[^`]*$)/;
 
 const sentences = (text: string) => text.replace(/\s+/g, " ").trim().split(SENTENCE_END);

@@ -80,3 +80,13 @@ test("on a phone nothing overflows, a tap reads the chart, and the chosen theme 
   await bench.page.reload();
   await expect(bench.page.locator("html")).toHaveAttribute("data-theme", "dark");
 });
+
+test("at 320 px a long count is whole, and a table that scrolls sideways fades at its edge", async ({ visit }) => {
+  const bench = await visit("", { viewport: { width: 320, height: 700 } });
+  const rows = bench.page.locator(".tables .rows");
+  await bench.open("100d100", { fractions: true });
+  await expect(rows).toContainText("10^197");
+  await expect(rows).toHaveCSS("mask-image", "none");
+  await bench.open("100d100 vs 90d110", { fractions: true });
+  await expect(rows).toHaveCSS("mask-image", /gradient/);
+});

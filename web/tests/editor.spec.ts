@@ -194,7 +194,7 @@ test("the reference doesn't speak of the terminal, and its samples bring their f
     await expect(bench.page.locator(".prose h2")).toHaveText(await button.innerText());
     expect
       .soft(await bench.page.locator(".prose").innerText())
-      .not.toMatch(/.*(\$ diceql|\s--[a-z]|>>>|REPL|[Tt]he command|terminal).*/);
+      .not.toMatch(/.*(\$ diceql|\s--[a-z]|>>>|REPL|[Tt]he command|terminal|LimitError|error_bound|examples\/).*/);
   }
   await bench.button("Files").click();
   await bench.button("Try it").click();

@@ -45,6 +45,7 @@ test("a stopped simulation keeps the trials that it has, and a worker's death lo
   await expect(bench.results).toHaveAttribute("data-current", "true");
   const [, played = ""] = /simulation of ([\d,]+) trials/.exec(await bench.results.innerText()) ?? [];
   expect(played).toMatch(/^\d\d?,000$/);
+  await expect(bench.results).toContainText("1 of 1 as expected");
   expect((await bench.download("Download JSON")).text).toContain(`"trials": ${played.replace(",", "")},`);
 
   await bench.button("Run again").click();

@@ -107,6 +107,21 @@ test("cells that are pasted into a program become a sheet", async ({ bench }) =>
   await expect(bench.row("bonus")).toHaveText(["5"]);
 });
 
+test("cells in plain text become a sheet, and a program that tabs line up stays one", async ({ bench }) => {
+  const paste = (text: string) =>
+    bench.editor.evaluate((element, pasted) => {
+      const clipboardData = new DataTransfer();
+      clipboardData.setData("text/plain", pasted);
+      element.dispatchEvent(new ClipboardEvent("paste", { clipboardData, bubbles: true, cancelable: true }));
+    }, text);
+  await bench.open("");
+  for (const program of ["a\t= 1\nb\t= 2\n", "d6\tvs d8\nd4\tvs d6\n", "d6\t# one\nd8\t# two\n"]) await paste(program);
+  await expect(fileNames(bench)).toHaveText(["main.dice"]);
+  await expect(bench.editor).toContainText("# two");
+  await paste("Name\tDamage (avg)\nOrc\t15\nRat\t7");
+  await expect(bench.page.getByRole("columnheader", { name: "damage_avg" })).toBeVisible();
+});
+
 test("a slider reaches a record in another file, and an error there leads to it @firefox", async ({ bench }) => {
   await bench.open(MAIN, { files: [RULES, FOES] });
   await bench.page.getByRole("slider", { name: "hero.bonus" }).fill("7");

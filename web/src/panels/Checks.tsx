@@ -1,15 +1,17 @@
 import type { Answer } from "../engine/protocol.ts";
+import { stopped } from "../session.ts";
 
-/** Each `expect`. One that rests on a simulation has no verdict until that is over. */
+/** Each `expect`. One that rests on a simulation has no verdict until that is over or stopped. */
 export function Checks({ answer: { checks, passed, checked, simulation } }: { answer: Answer }) {
+  const playing = simulation && !stopped.value;
   return (
     <article class="card result checks">
       <h3>
-        {simulation && checks.some(({ sampled }) => sampled) ? "Expectations" : `${passed} of ${checked} as expected`}
+        {playing && checks.some(({ sampled }) => sampled) ? "Expectations" : `${passed} of ${checked} as expected`}
       </h3>
       <ul aria-label="Expectations">
         {checks.map(({ label, unmet, sampled }) => {
-          const verdict = sampled && simulation ? "pending" : unmet.length ? "failed" : "passed";
+          const verdict = sampled && playing ? "pending" : unmet.length ? "failed" : "passed";
           return (
             <li>
               <b class={verdict}>{verdict}</b>

@@ -11,11 +11,19 @@ import { DataTable } from "./DataTable.tsx";
 import { FilePicker } from "./FilePicker.tsx";
 import { Problem } from "./Problem.tsx";
 
+/** Rows of as many cells as the first, whose cells are words and so not a program that tabs line up. */
+function isPlainTable(text: string) {
+  const [headings = [], ...rows] = text.split(/\r?\n/).flatMap((line) => (line.trim() ? [line.split("\t")] : []));
+  const isHeading = (cell: string) => /^(?!(vs|as|in|then|else|output)\b)\p{L}[^=#"]*$/u.test(cell);
+  return headings.every(isHeading) && rows.every(({ length }) => length === headings.length);
+}
+
 /** Cells that are pasted into a program become a sheet, and a line that loads it. */
 export function pasteCells(event: ClipboardEvent) {
   const [text = "", html = ""] = ["text/plain", "text/html"].map((type) => event.clipboardData?.getData(type));
   const into = openFile.value;
-  if (project.value.dialect !== "diceql" || !/<table/i.test(html) || !/\t.*\r?\n[^]*\S/.test(text)) return;
+  if (project.value.dialect !== "diceql" || !/\t.*\r?\n[^]*\S/.test(text)) return;
+  if (!/<table/i.test(html) && !isPlainTable(text)) return;
   event.preventDefault();
   event.stopPropagation();
   const written = [project.value, ...project.value.files].map((each) => each.text).join();
