@@ -7,6 +7,7 @@ import json
 import pickle
 import re
 import shutil
+from enum import EnumType
 from pathlib import Path
 
 import observations
@@ -72,7 +73,8 @@ def test_public_names_take_the_same_arguments(release):
     present = observations.interface()
     for name, before in rows(release, "interface"):
         assert name in present
-        if before is not None:
+        is_enum = isinstance(getattr(diceql, name, None), EnumType)  # its signature is Python's, and varies with it
+        if before is not None and not is_enum:
             assert present[name][: len(before)] == before, name
             added = present[name][len(before) :]
             assert all(default is not None or kind.startswith("VAR_") for _, kind, default in added), name
