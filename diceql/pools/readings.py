@@ -80,7 +80,10 @@ def _weighted(algebra: Counting, symbols: Sequence[Symbol], counts: list[Number]
     numbers = list(map(as_number, symbols))
     if None not in numbers:
         whole = cast("list[Number]", numbers)
-        total = terms.total(map(terms.times, whole, counts))
+        total = terms.linear(
+            (terms.times(value, count), 1) if isinstance(value, Term) else (count, value)
+            for value, count in zip(whole, counts, strict=True)
+        )
         low, high = min(map(terms.lowest, whole)), max(map(terms.highest, whole))
         return terms.within(total, pool.most * min(low, 0), pool.most * max(high, 0))
     model = symbols[0]

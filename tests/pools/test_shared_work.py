@@ -3,6 +3,7 @@
 import tomllib
 from collections import Counter
 from fractions import Fraction
+from functools import cache
 from itertools import product
 from pathlib import Path
 from unittest import mock
@@ -12,7 +13,9 @@ import pytest
 import diceql
 from diceql.kernels.ranks import mixed_keeps
 from diceql.limits import Budget
+from diceql.pools.counted import Counting
 from diceql.runtime.holding import traces
+from diceql.runtime.holding.tracer import MOST_SOURCES
 
 KEPT = "def kept(p) = filter(p, ==highest(p))\n"
 
@@ -53,6 +56,20 @@ def test_a_drop_from_few_long_dice_is_the_same_by_sweep_and_by_kernel(name, monk
     swept = chances(text)
     monkeypatch.setattr(mixed_keeps, "drops_slowly", lambda _: False)
     assert chances(text) == swept
+
+
+def test_a_hand_that_grows_too_long_to_trace_is_not_unrolled_at_every_attempt():
+    @cache
+    def lands(ones, twos):
+        if ones + 2 * twos >= 36:
+            return int(ones + 2 * twos == 36)
+        return Fraction((20 - ones) * lands(ones + 1, twos) + (20 - twos) * lands(ones, twos + 1), 40 - ones - twos)
+
+    drawn = "pool(hand, draw(1, without(deck(1..2: 20), hand)))"
+    text = f"def f(hand) = if sum(hand) >= 36 then sum(hand) == 36 else f({drawn}); P(f(0d6))"
+    with mock.patch.object(Counting, "draw", autospec=True, side_effect=Counting.draw) as draw:
+        assert diceql.evaluate(text).value == lands(0, 0)
+    assert MOST_SOURCES <= draw.call_count < 3 * MOST_SOURCES
 
 
 RACES = Path(__file__).parents[2] / "benchmarks" / "races"

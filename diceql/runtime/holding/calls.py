@@ -28,7 +28,10 @@ _Guarded = tuple[Number, TraceEnv]  # when it is made, and with what
 def called(tracer: Tracer, node: nodes.Invoke, env: TraceEnv) -> Traced:
     algebra, arguments = tracer.algebra, env.arguments(node.depth)
     recursive = node.routine in tracer.facts.groups
-    if recursive and (not arguments.pools or len(algebra.circuit.sources) > MOST_SOURCES):
+    crowded = len(algebra.circuit.sources) > MOST_SOURCES
+    if crowded and node.routine in tracer.unrolling:
+        tracer.overlong.add(node.routine)
+    if recursive and (not arguments.pools or crowded or node.routine in tracer.overlong):
         raise Untraceable(node)
     peeled, traced = len(algebra.peeled), _result(tracer, node.routine, arguments)
     if recursive and len(algebra.peeled) >= peeled + MANY_PEELED:

@@ -68,6 +68,7 @@ class Tracer:
         self._traced: dict[Hashable, Traced] = {}
         self.returned: dict[Node, Traced] = {}  # of the calls that were made ahead
         self.unrolling: dict[Routine, Callable[[TraceEnv], Traced]] = {}  # how each one's calls of itself are traced
+        self.overlong: set[Routine] = set()  # unrolling them took too many rolls, as it would at the next attempt
 
     def attempt(self, trace: Callable[[], _T]) -> _T | Untraceable:
         """What was traced; or the reason why it can't be, and then the attempt leaves nothing behind."""
