@@ -18,12 +18,14 @@ TEMPLATE = Path(__file__).with_name("page_template.md")
 
 def publish(report: Report, folder: Path = ROOT / "docs") -> None:
     chart.draw(report, folder / "performance.svg")
+    outgrown = [each for each in report.growth if (each.misses if each.family.most_growth else tables.outgrowth(each))]
     page = Template(TEMPLATE.read_text(encoding="utf-8")).substitute(
         verdict=_verdict(report),
         summary=_summary(report),
         losses=_losses(report),
         results="\n\n".join(f"### {section}\n\n{_results(rows)}" for section, rows in report.sections.items()),
-        growth="\n".join([tables.header(("Work", "Time", "Grew", "Answer grew")), *map(_growth, report.growth)]),
+        families=len(report.growth),
+        growth="\n".join([tables.header(("Work", "Time", "Grew", "Answer grew")), *map(_growth, outgrown)]),
         slack=tables.SLACK,
         machine=_machine(),
         versions=", ".join(f"{package} {version}" for package, version in report.versions.items()),
