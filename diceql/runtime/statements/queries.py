@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-import math
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from fractions import Fraction
 from typing import NamedTuple, cast
 
-from diceql.base.estimate import Estimate, bounds
+from diceql.base.estimate import Estimate
+from diceql.base.precision import Precision
 from diceql.core.facts import Facts, analyse
 from diceql.core.lowering import Local, Lowering, with_name
 from diceql.core.meanings import Meaning
 from diceql.core.nodes import Constant, Interval, Invoke, Named, Node, Noted, newly_reached
 from diceql.core.passes.recursion import Group
-from diceql.errors import DiceError, EvaluationError, ParseError, Source, Span, brief
+from diceql.errors import Span
 from diceql.limits import Budget, magnitude
 from diceql.output.spelling import Rounded
 from diceql.runtime.builtins import SIGNATURES
@@ -24,21 +23,18 @@ from diceql.runtime.environment import EMPTY, Env
 from diceql.runtime.evaluator import Evaluator, Task
 from diceql.runtime.machine import Steps
 from diceql.runtime.rules.dice import whole_range
-from diceql.runtime.rules.expressions import fixed, total_of
-from diceql.runtime.spelling import briefly, in_label, spelled
+from diceql.runtime.rules.expressions import fixed
+from diceql.runtime.spelling import briefly, spelled
+from diceql.runtime.statements.labels import Labels
 from diceql.syntax import tree
-from diceql.syntax.parser import comment_after, parse, source_line
-from diceql.values import lifted
+from diceql.syntax.parser import comment_after, source_line
 from diceql.values.outcomes import Outcome
-from diceql.values.plain import Value, bounded, to_python
+from diceql.values.plain import Value, to_python
 from diceql.values.record import like
 
 RESULT_BYTES = 1500
 _RESULT_SECONDS = 2e-5
 _COMPARE = "to compare dice write d6 vs d8, or loop over sizes, as in for s in {6, 8}: d(s)"
-_BRACED = re.compile(
-    r"\{(?P<written>(?P<name>[^\W\d]\w*+)(?P<called>\()?(?:[^{}]|\{[^{}]*+\})*?)(?::(?P<form>,?\.[0-9]{1,2}[f%]|,))?\}"
-)
 
 
 class Item(NamedTuple):
@@ -89,6 +85,7 @@ def items(
     meanings: Mapping[str, Meaning],
     functions: Mapping[str, tree.Function],
     notes: Mapping[str, str],
+    precision: Precision,
     budget: Budget,
     ahead: Resolved | None,
 ) -> Iterator[Item]:
@@ -125,7 +122,8 @@ def items(
         turns = _written_in({slot: query.loops[slot].name.span for slot in in_games}, envs, lowered)
         facts = analyse(list({node: None for roots in turns for node in roots}), budget)
         spent = _last_played(turns, facts, budget)
-    labels, comment = _Labels(lowering, scope(len(names), {}), meanings, functions, budget), comment_after(query.span)
+    labels = Labels(lowering, scope(len(names), {}), meanings, functions, precision, budget)
+    comment = comment_after(query.span)
     for turn, env in enumerate(envs):
         bindings = tuple(zip(names, map(_heading, cast("Sequence[Value]", env.values)), strict=True)) if loops else ()
         for place, (expression, label) in enumerate(query.candidates):
@@ -175,74 +173,6 @@ def _last_played(turns: Sequence[Sequence[Node]], facts: Facts, budget: Budget) 
     for group, turn in last.items():
         spent.setdefault(turn, []).append(group)
     return spent
-
-
-class _Labels:
-    """Braces that start with a defined name become their expression's value, or its source if it rolls dice."""
-
-    def __init__(
-        self,
-        lowering: Lowering,
-        local: Local | None,
-        meanings: Mapping[str, Meaning],
-        functions: Mapping[str, tree.Function],
-        budget: Budget,
-    ) -> None:
-        self._lowering, self._local, self._meanings, self._budget = lowering, local, meanings, budget
-        self._functions = functions
-        self._resolved: dict[str, tuple[Node, Task] | None] = {}
-
-    def filled(self, label: tree.Literal, names: Sequence[str], env: Env) -> str:
-        def shown(found: re.Match[str]) -> str:
-            written, name, called, form = found.group("written", "name", "called", "form")
-            defined = name in names or name in self._meanings
-            defined |= bool(called) and (name in self._functions or name in SIGNATURES)
-            try:
-                text = self._text(written, form, env) if defined else None
-            except DiceError as error:
-                if error.span is None or error.span.source == Source(written):
-                    error.message, error.span = f"in {brief(found[0])}, {error.message}", label.span
-                raise
-            if text is None:
-                return "{" + _BRACED.sub(shown, found[0][1:-1]) + "}"
-            self._budget.keep("this label", 2 * len(text))
-            return text
-
-        return _BRACED.sub(shown, str(label.value))
-
-    def _text(self, written: str, form: str | None, env: Env) -> str | None:
-        """None for words that are no expression."""
-        if written not in self._resolved:
-            self._resolved[written] = None
-            with suppress(ParseError):
-                query, *more = parse(Source(written), self._budget).statements
-                if isinstance(query, tree.Query) and not more and query.candidates[0].expression.span.text == written:
-                    node = self._lowering.resolve(query.candidates[0].expression, self._local, Meaning())
-                    self._resolved[written] = node, Task(analyse([node], self._budget), "auto")
-        if not (resolved := self._resolved[written]):
-            return None
-        node, task = resolved
-        total = task.attempted(self._budget, lambda evaluator: evaluator.run(total_of(evaluator, node, env), node))
-        if lifted.is_plain(total):
-            return _formatted(total, form) if form else total if isinstance(total, str) else in_label(total)
-        if form:
-            raise EvaluationError("a roll has no one number to format", hint="write P(condition) or mean(roll)")
-        return source_line(self._meanings[written].node.span, self._budget) if written in self._meanings else written
-
-
-def _formatted(value: Value, form: str) -> str:
-    """Halves go away from zero, as in `round`. An estimate gets no more places than it has."""
-    figure = bounded(value, "formatted") * (100 if form[-1] == "%" else 1)
-    low, high = bounds(figure)
-    places = int(form.lstrip(",")[1:-1] or (0 if low == high and low.denominator == 1 else 2))
-    while places and (high - low) * 10**places > 1:
-        places -= 1
-    whole, part = divmod(math.floor(abs(Fraction(low + high, 2)) * 10**places + Fraction(1, 2)), 10**places)
-    digits = spelled(whole)
-    if form[0] == ",":
-        digits = ",".join(digits[max(0, end - 3) : end] for end in range(len(digits) % 3 or 3, len(digits) + 1, 3))
-    sign = "-" * (low + high < 0 and bool(whole or part))
-    return sign + digits + f".{part:0{places}}" * bool(places) + "%" * (form[-1] == "%")
 
 
 class _Loop(NamedTuple):

@@ -86,7 +86,7 @@ class Scope:
         return scope
 
     def replay(self, program: Program, budget: Budget) -> Scope:
-        return self._execute(program, budget, None, {})[1]
+        return self._execute(program, "auto", budget, None, {})[1]
 
     def run(self, program: Program, precision: Precision, budget: Budget) -> tuple[list[Result], Scope]:
         if budget.effort.jobs > 1 and not budget.effort.executor:
@@ -131,7 +131,8 @@ class Scope:
             budget.keep("this many results", RESULT_BYTES)
             if distribution is None:
                 solve = partial(task.attempted, budget, attempt)
-                distribution = simulating.solved_or_simulated(item, precision, budget, solve)
+                posed = simulating.Posed(item.node, item.env, item.facts)
+                distribution = simulating.solved_or_simulated(posed, precision, budget, solve)
             if budget.explanation:
                 _explain(item, distribution, budget.explanation)
             if budget.explanation and budget.explanation.lowers:
@@ -144,7 +145,7 @@ class Scope:
             budget.kept += weights.memory / 2 + memory_of(next(iter(weights.table)))
             return Result(item.label, distribution, statement, item.place, item.bindings, item.written.text, item.named)
 
-        results, scope = self._execute(program, budget, answers, ahead)
+        results, scope = self._execute(program, precision, budget, answers, ahead)
         kept.add(task.solved if task else None, budget)
         return results, scope
 
@@ -184,7 +185,7 @@ class Scope:
         first = next(budgets)
         with (self._shelf or Shelf()).taken(first) as kept:
             with suppress(GeneratorExit):  # it comes only between rolls
-                rolls, scope = self._execute(program, first, first_rolls, {})
+                rolls, scope = self._execute(program, "auto", first, first_rolls, {})
                 yield rolls, scope
                 for budget in budgets:
                     yield [_rolled(item, task, random, budget) for item, task in tasks], scope
@@ -192,7 +193,12 @@ class Scope:
                 kept.add(task.solved, first)
 
     def _execute(
-        self, program: Program, budget: Budget, answer: _Answering[_T] | None, ahead: Mapping[int, Resolved]
+        self,
+        program: Program,
+        precision: Precision,
+        budget: Budget,
+        answer: _Answering[_T] | None,
+        ahead: Mapping[int, Resolved],
     ) -> tuple[list[_T], Scope]:
         scope, answers = self, []
         defined: list[Definition] = []
@@ -205,7 +211,7 @@ class Scope:
                     scope = self._copy() if scope is self else scope
                     defined += scope._define(statement, course, budget)
                 elif answer:
-                    items = scope._items(statement, course.notes, budget, ahead.get(number))
+                    items = scope._items(statement, course.notes, precision, budget, ahead.get(number))
                     for note in course.clashes:
                         items = map(partial(_noted, note), items)
                     for item, work in answer(items, number):
@@ -272,10 +278,12 @@ class Scope:
         return old if old and again and (statement.name in new.values or new.mentions() == old.mentions()) else new
 
     def _items(
-        self, query: tree.Query, notes: Mapping[str, str], budget: Budget, ahead: Resolved | None
+        self, query: tree.Query, notes: Mapping[str, str], precision: Precision, budget: Budget, ahead: Resolved | None
     ) -> Iterable[Item]:
-        made = queries.items(query, self._names, self._functions, notes, budget, ahead)
+        made = queries.items(query, self._names, self._functions, notes, precision, budget, ahead)
         if ahead or query.loops or notes or len(query.span.source.text) > SHORT_PROGRAM:
+            return made
+        if any(label and "{" in str(label.value) for _, label in query.candidates):  # its figures depend on the seed
             return made
         key = (query.span.source.text, query.span.source.name, query.span.start)
         if kept := self._resolved.get(key):

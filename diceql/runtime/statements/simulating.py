@@ -4,32 +4,43 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
+from typing import NamedTuple, TypeVar
 
 from diceql.base.precision import Precision
+from diceql.core.facts import Facts
+from diceql.core.nodes import Node
 from diceql.distribution import Distribution
 from diceql.errors import LimitError
 from diceql.limits import Budget
 from diceql.runtime.builtins.balancing import gives_chance
+from diceql.runtime.environment import Env
 from diceql.runtime.evaluator import Task
 from diceql.runtime.statements import export
-from diceql.runtime.statements.queries import Item
 from diceql.values.answer import as_chance
+
+_T = TypeVar("_T")
+
+
+class Posed(NamedTuple):
+    node: Node
+    env: Env
+    facts: Facts
 
 
 def solved_or_simulated(
-    item: Item, precision: Precision, budget: Budget, solve: Callable[[], Distribution]
+    posed: Posed, precision: Precision, budget: Budget, solve: Callable[[], Distribution]
 ) -> Distribution:
-    return _marked(item, _answer(item, precision, budget, solve))
+    return _marked(posed, answered(posed, precision, budget, solve))
 
 
-def _marked(item: Item, found: Distribution) -> Distribution:
-    return as_chance(found, item.facts.asks and gives_chance(item.node))
+def _marked(posed: Posed, found: Distribution) -> Distribution:
+    return as_chance(found, posed.facts.asks and gives_chance(posed.node))
 
 
-def _answer(item: Item, precision: Precision, budget: Budget, solve: Callable[[], Distribution]) -> Distribution:
+def answered(posed: Posed, precision: Precision, budget: Budget, solve: Callable[[], _T]) -> _T | Distribution:
     """Under "auto" it is simulated for its size alone. If that fails at a limit too, the first error is the one."""
     if precision == "sample":
-        return solve() if (found := _simulated(item, budget, gives_up=False)) is None else found
+        return solve() if (found := _simulated(posed, budget, gives_up=False)) is None else found
     try:
         return solve()
     except LimitError as error:
@@ -38,7 +49,7 @@ def _answer(item: Item, precision: Precision, budget: Budget, solve: Callable[[]
         refusal = error.with_traceback(None)  # so that what was built is freed
         refusal.__context__ = None
     try:
-        if (found := _simulated(item, budget, gives_up=True)) is not None:
+        if (found := _simulated(posed, budget, gives_up=True)) is not None:
             return found
     except LimitError as error:
         if error.out_of_time:
@@ -46,23 +57,23 @@ def _answer(item: Item, precision: Precision, budget: Budget, solve: Callable[[]
     raise refusal
 
 
-def _simulated(item: Item, budget: Budget, gives_up: bool) -> Distribution | None:
+def _simulated(posed: Posed, budget: Budget, gives_up: bool) -> Distribution | None:
     """None if there is nothing to simulate."""
     from diceql.runtime.simulation.ledger import Ledger
 
-    work = partial(_by_trials, item, gives_up)
+    work = partial(_by_trials, posed, gives_up)
     return budget.ledger.begun(work, budget) if isinstance(budget.ledger, Ledger) else work(budget)
 
 
-def _by_trials(item: Item, gives_up: bool, budget: Budget) -> Distribution | None:
+def _by_trials(posed: Posed, gives_up: bool, budget: Budget) -> Distribution | None:
     from diceql.runtime.simulation.results import Questions, has_chance, tally_of
     from diceql.runtime.simulation.subjects import Subject
 
-    if has_chance(item.node):
-        return tally_of(Subject(item.facts, item.node, item.env, gives_up), budget)
-    if not item.facts.asks:
+    if has_chance(posed.node):
+        return tally_of(Subject(posed.facts, posed.node, posed.env, gives_up), budget)
+    if not posed.facts.asks:
         return None
-    task, questions = Task(item.facts, "auto"), Questions(gives_up)
+    task, questions = Task(posed.facts, "auto"), Questions(gives_up)
     task.simulated = questions.answer
-    found = task.attempted(budget, lambda machine: export.to_distribution(machine, item.node, item.env, False))
-    return _marked(item, questions.marked(found, budget.effort.trials))
+    found = task.attempted(budget, lambda machine: export.to_distribution(machine, posed.node, posed.env, False))
+    return _marked(posed, questions.marked(found, budget.effort.trials))

@@ -17,7 +17,7 @@ from diceql.limits import Budget
 from diceql.runtime.evaluator import Evaluator, Task
 from diceql.runtime.statements import export
 from diceql.runtime.statements.queries import Item
-from diceql.runtime.statements.simulating import solved_or_simulated
+from diceql.runtime.statements.simulating import Posed, solved_or_simulated
 from diceql.workers import crew
 
 
@@ -60,8 +60,9 @@ def _answers(bundle: bytes, precision: Precision, budget: Budget) -> list[Distri
         attempt: Callable[[Evaluator], Distribution] = partial(
             export.to_distribution, node=item.node, env=item.env, floats=precision == "approx"
         )
+        posed = Posed(item.node, item.env, item.facts)
         try:
-            found.append(solved_or_simulated(item, precision, budget, partial(task.attempted, budget, attempt)))
+            found.append(solved_or_simulated(posed, precision, budget, partial(task.attempted, budget, attempt)))
         except DiceError as error:
             raise error.at(item.written) from None
         task.forget(item.spent)
