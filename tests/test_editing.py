@@ -92,7 +92,9 @@ def test_the_names_in_scope_are_offered_first(text, first):
         ("1 + mena(d6)", ["1 + mean(d6)"]),
         ("r = (armour: 1); r.armor", ["r = (armour: 1); r.armour"]),
         ("hp = 3; 2hp - 1", []),
-        ("4d6 drop lowest", []),
+        ("4d6 drop lowest", ["4d6dl1"]),
+        ("5d6 keep the highest 3 + 2", ["5d6kh3 + 2"]),
+        ("4d6 Drop Lowest + 1", ["4d6dl1 + 1"]),
     ],
 )
 def test_a_hints_spellings_take_the_place_of_what_they_mend(text, wanted):

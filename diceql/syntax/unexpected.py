@@ -230,10 +230,11 @@ def _side_by_side(earlier: list[Token], token: Token, shown: str, opened: list[T
 
 def _detached_modifier(earlier: list[Token], token: Token, rest: str) -> ParseError | None:
     """For `2d20 kl1`, `4d6kh 3` and `4d6 drop lowest`."""
-    before, message = earlier[-1], "a modifier touches its dice"
+    before, where, message = earlier[-1], token.span, "a modifier touches its dice"
     is_modifier = token.kind == "NAME" and re.fullmatch(_MODIFIER_WORD, token.span.text)
     if words := re.match(_IN_WORDS, rest):
         rest, message = f"{words[1][0]}{words[2][0]}{words[3] or 1}".lower(), "a keep or a drop is a modifier"
+        where = where._replace(end=where.start + len(words[0].rstrip()))
     elif token.kind == "NUMBER" and before.kind == "MODIFIER" and before.span.text[-1].isalpha():
         message = "a modifier touches its number"
     elif not is_modifier:
@@ -242,11 +243,11 @@ def _detached_modifier(earlier: list[Token], token: Token, rest: str) -> ParseEr
     whole, dice = operand(earlier[:-1] if tag else earlier)
     if not dice:
         hint = "put it on the dice themselves, as in 4d6kh3, or use highest, lowest, reroll or explode"
-        return ParseError("a modifier follows only dice or braces", token.span, hint)
+        return ParseError("a modifier follows only dice or braces", where, hint)
     joined = re.sub(rf" +(?=(?:{_MODIFIER_WORD})\b)", "", whole.text[len(dice.text) :] + rest)
     steps = modifiers.read(dice.text, joined)
     spelling, other = foreign.readings(dice.text, steps)
     if tag and spelling and spelling == other:
         space = " " * spelling.endswith(")")  # or a short tag could be taken for a position
-        return ParseError(message, token.span, foreign.with_order(f"write {spelling}{space}{tag}", steps))
-    return ParseError(message, token.span, foreign.offer(dice.text, steps) or "as in 4d6kh3[fire]")
+        return ParseError(message, where, foreign.with_order(f"write {spelling}{space}{tag}", steps))
+    return ParseError(message, where, foreign.offer(dice.text, steps) or "as in 4d6kh3[fire]")
