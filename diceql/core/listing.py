@@ -41,11 +41,11 @@ def among_some_parts(
     part, size = tree.Name(span, "the part"), tree.Name(span, "the size")
 
     def given_a_pool(arrow: tree.Arrow) -> tree.Arrow:
-        return tree.Arrow(arrow.span, part, _let(arrow.span, arrow.pattern, _call(span, "members", part), arrow.body))
+        pool = _call(span, inner_name("as a pool"), part)
+        return tree.Arrow(arrow.span, part, _let(arrow.span, arrow.pattern, pool, arrow.body))
 
     sized = tree.Arrow(span, part, tree.Chain(span, (_call(span, "count", part), size), ("==",)))
     passing = given_a_pool(test) if isinstance(test, tree.Arrow) else sized
     offered = _call(span, "filter", _call(span, inner_name("all parts"), whole), passing)
-    return decision._replace(
-        arguments=(offered if passing is not sized else _let(span, size, test, offered), given_a_pool(option))
-    )
+    among = decision._replace(arguments=(offered, given_a_pool(option)))
+    return _let(decision.span, size, test, among) if passing is sized else among

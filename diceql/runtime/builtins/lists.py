@@ -215,3 +215,9 @@ def _all_parts(site: Site, pool: Pool) -> Work:
     """Each as a tuple, in the order that a decision takes them."""
     listed = operations.listing(site.machine, pool)
     return lifted.apply(lambda one: tuple(parts_of(one, site.machine.budget)), listed, site.machine.budget)
+
+
+@inner_builtin("as a pool", [_ANY], diceless=True)
+def _as_a_pool(site: Site, part: Pool | Places) -> Pool:
+    """Tables offer each part as a pool already."""
+    return part if isinstance(part, Pool) else known_pool(part, 0)

@@ -16,10 +16,12 @@ from diceql.runtime.engine.columns import NUMBER, TRUTH, Column, Leaf, Places, P
 from diceql.runtime.engine.index import Numbers
 from diceql.runtime.engine.pool_store import MOST_MEMBERS, Counts, PoolStore
 from diceql.runtime.flat.program import LARGEST, Throw
+from diceql.solve.floats.arrays import batches, offsets, stretches
 from diceql.values.plain import Value
 
 _PART_BYTES = 80
 _FEW_FACES = 12
+_PARTS_AT_ONCE = 100_000
 
 
 class Context(NamedTuple):
@@ -27,6 +29,7 @@ class Context(NamedTuple):
     budget: Budget
     detail: object
     arrow: Callable[[Value, Sequence[Column], int], Column | None]  # the detail as a program, for one member
+    applied: Callable[[Column, Sequence[Column]], Column | None]  # and for a column
 
 
 PoolForm: TypeAlias = Callable[..., Column | Branches | None]  # takes the Context and then a column for each argument
@@ -288,7 +291,6 @@ def thrown(store: PoolStore, budget: Budget, throws: Sequence[Throw]) -> Branche
     return Branches(np.bincount(rows), ways.astype(float), Leaf(Pools(0), store.of_words(words)))
 
 
-@_of_a_pool("parts")
 def _offered_parts(context: Context, pool: Leaf, counts: Counts, wanted: Leaf | None = None) -> Branches:
     """The smaller first, and then the lower. The empty part stands for all that lack the `wanted` count or sum."""
     store = context.store
@@ -303,6 +305,30 @@ def _offered_parts(context: Context, pool: Leaf, counts: Counts, wanted: Leaf | 
     ranks = rows * (int(sizes.max()) + 1) + sizes
     order = np.argsort(ranks.astype(np.min_scalar_type(int(ranks.max()))), kind="stable")
     return Branches(np.bincount(rows), None, Leaf(pool.sort, context.store.of_words(words)[order]))
+
+
+_of_a_pool("parts")(_offered_parts)
+POOL_FORMS["as a pool"] = lambda context, part: part if _is_pool(part) else None
+
+
+@_of_a_pool("passing parts", ordered=True)
+def _passing_parts(context: Context, pool: Leaf, counts: Counts, *held: Column) -> Branches | None:
+    _, first, which = np.unique(pool.data, return_index=True, return_inverse=True)
+    every = _offered_parts(context, pool, counts[first])
+    lengths, starts = every.lengths[which], offsets(every.lengths)[which]
+    rows, entries = [], []
+    for chunk in batches(lengths, _PARTS_AT_ONCE):
+        context.budget.tick()
+        own = np.arange(chunk.start, chunk.stop).repeat(lengths[chunk])
+        parts = stretches(starts[chunk], lengths[chunk]).astype(np.int64, copy=False)
+        passes = context.applied(take(every.outcomes, parts), [take(each, own) for each in held])
+        if type(passes) is not Leaf or passes.sort is not TRUTH:
+            return None
+        rows.append(own[passing := passes.data.nonzero()[0]])
+        entries.append(parts[passing])
+        context.budget.require("listing these parts", memory=_PART_BYTES * sum(map(len, rows)))
+    offered = np.bincount(np.concatenate(rows), minlength=len(lengths))
+    return Branches(offered, None, take(every.outcomes, np.concatenate(entries))) if offered.all() else None
 
 
 @_of_a_pool("smaller")

@@ -240,7 +240,8 @@ class Runner:
 
     def _by_pool_form(self, function: Function, args: list[Column]) -> Column | Branches | None:
         form, arrow = POOL_FORMS.get(function.name), partial(self._for_a_member, function)
-        return form and form(Context(self.codec.store, self.codec.budget, function.detail, arrow), *args)
+        applied = partial(self._for_a_place, function)
+        return form and form(Context(self.codec.store, self.codec.budget, function.detail, arrow, applied), *args)
 
     def _applied(self, function: Function, args: Sequence[Column], size: int) -> Groups:
         start, returns = function.detail, _Returns()

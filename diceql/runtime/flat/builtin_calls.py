@@ -8,6 +8,7 @@ from typing import cast
 from diceql.core import nodes
 from diceql.core.nodes import Node
 from diceql.core.signatures import POOLED, Kind
+from diceql.pools.trees import known_pool
 from diceql.runtime.environment import Holdable
 from diceql.runtime.flat.expressions import BY_VALUE, ZERO, Expressions
 from diceql.runtime.flat.functions import holes, in_slots, slots_of
@@ -54,12 +55,12 @@ class BuiltinCalls(Expressions):
             node.span, node.signature, [(each, part and next(new)) for each, part in node.arguments]
         )
 
-    def _of_members(self, arrow: nodes.Arrow, place: Place) -> tuple[Block, list[Operand]]:
+    def _of_members(self, arrow: nodes.Arrow, place: Place, pooled: bool = False) -> tuple[Block, list[Operand]]:
         """The arrow as a program that takes a member and then these operands."""
         read = {slot: self.settled(place.slots[slot]) for slot in slots_of(arrow.uses)}
         own = {slot: Variable("", is_pooled(each)) for slot, each in read.items()}
         inner = Place(tuple(own.get(slot, ZERO) for slot in range(arrow.depth)), {}, place.routine, Block())
-        with self.helper(member := Variable("", self.facts.stores), *own.values()) as start:
+        with self.helper(member := Variable("", pooled or self.facts.stores), *own.values()) as start:
             inner = inner.holding(*self.taken_apart(member, arrow.pattern, arrow.span))
             self.writer.leave(Return((self.total(self.value(arrow.body, inner), arrow.span),)))
         return start, list(read.values())
@@ -93,6 +94,27 @@ class BuiltinCalls(Expressions):
         symbol = test.symbols[0] if type(test) is nodes.ComparisonTest else "=="
         function = self.functions.of_copy(f"{node.signature.name} where", copy, symbol)
         return self.writer.prim(function, members, self.value(test.parts[0], place), pooled=pooled)
+
+    def passing_parts(self, decision: nodes.Choose, place: Place) -> tuple[Function, list[Operand]] | None:
+        """The options of `parts(p, test)` as pools, since tuples of many lengths make no column."""
+        node = decision.over
+        if type(node) is not nodes.BuiltinCall or node.signature.name != "filter":
+            return None
+        every, test = node.parts
+        if type(every) is not nodes.BuiltinCall or every.signature.name != "all parts" or type(test) is not nodes.Arrow:
+            return None
+        if self.rolls(test) or test in self.facts.reading.recursive:
+            return None
+        listed = self.functions.of_copy("all parts", self._copy(every, holes(every.parts)))
+        passing, offers = self._with_arrow(node, test, [every], rolls=False), self.functions.offers(decision)
+
+        def scalar(whole: Holdable, *held: Holdable) -> Outcomes:
+            found = cast(Outcomes, offers.scalar(passing.scalar(listed.scalar(whole), *held)))
+            return found._replace(values=[known_pool(cast("tuple[Value, ...]", part), 0) for part in found.values])
+
+        whole = self.value(every.parts[0], place)
+        helper, read = self._of_members(test, place, pooled=True)
+        return Function("passing parts", scalar, decision.span, helper, costly=True), [whole, *read]
 
     def _draw(self, node: nodes.BuiltinCall, place: Place) -> Operand:
         count, deck, *weight = node.parts

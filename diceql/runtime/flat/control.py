@@ -391,8 +391,12 @@ class Control(Operators, BuiltinCalls):
                 raise Unsuited
             function, args = self.functions.offers_between(node, node.over), [self.value(end, place) for end in ends]
         else:
-            function, args = self.functions.offers(node), [self.value(node.over, place)]
+            function, args = self.passing_parts(node, place) or (
+                self.functions.offers(node),
+                [self.value(node.over, place)],
+            )
         writer.block.scope = Scope(place.routine, slots, node)
-        offered = self.renamed(node, writer.roll(function, *args, pooled=node.by_parts, kind=kind))
+        pooled = function.name in ("parts", "passing parts")
+        offered = self.renamed(node, writer.roll(function, *args, pooled=pooled, kind=kind))
         held = self.taken_apart(offered, arrow.pattern, arrow.span)
         self._into(arrow.body, place.at_depth(arrow.depth).holding(*held), END)
