@@ -174,6 +174,9 @@ FORMS["pool only"] = lambda _, a: a if type(a) is Leaf and type(a.sort) is Pools
 FORMS["is unlisted"] = lambda _, a: (
     None if shape_of(a) is CODE else Leaf(TRUTH, np.zeros(len(leaves([a])[0].data), bool))
 )
+FORMS["length"] = lambda _, a: (
+    Leaf(NUMBER, np.zeros(len(a.data), np.int64)) if type(a) is Leaf and type(a.sort) is Pools else None
+)
 FORMS["stow"] = lambda _, a: None if shape_of(a) is CODE else a
 FORMS["counted"] = lambda _, a: Leaf(NUMBER, a.data.astype(np.int64)) if shape_of(a) is TRUTH else a
 FORMS["total"] = lambda _, a: None if type(a) is Leaf and (a.sort is CODE or type(a.sort) is Pools) else a

@@ -110,6 +110,9 @@ def _in_order(_: Arrow, __: object, whole: Places, keys: Column, rising: Leaf) -
 
 
 LIST_FORMS["count"] = lambda _, __, whole: Leaf(NUMBER, np.full(_size(whole), len(whole.columns)), len(whole.columns))
+LIST_FORMS["length"] = LIST_FORMS["count"]
+LIST_FORMS["first"] = lambda _, __, whole: whole.columns[0]
+LIST_FORMS["turned"] = lambda _, __, whole, last: FORMS["tuple"](whole.fields, *whole.columns[1:], last)
 LIST_FORMS["in a row"] = lambda _, __, whole: whole
 LIST_FORMS.update({"sum": partial(_folded, "+"), "min of": partial(_folded, "min"), "max of": partial(_folded, "max")})
 LIST_FORMS.update({"take": partial(_sliced, True), "skip": partial(_sliced, False), "join": _joined})

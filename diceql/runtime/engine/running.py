@@ -226,7 +226,7 @@ class Runner:
         return lookup, lookup.numbers(keys, args, size, partial(self._results, function, lookup, rolls)), None
 
     def _results(self, function: Function, lookup: Lookup, rolls: bool, args: list[Column], size: int) -> Results:
-        if function.opens and lookup.index.count > _FEW_KEYS:
+        if function.opens and lookup.index.count > _FEW_KEYS and (Places in map(type, args) or not function.loops):
             raise learn(self._lessons.opened, function.opens)
         if function.name == "stretch" and self.ride:
             return self.ride(function, lookup, args, size)
@@ -336,6 +336,10 @@ def by_shape(groups: Groups, size: int) -> Groups:
         alike.setdefault(shape_of(column), []).append((np.arange(size) if rows is None else rows, column))
     found: Groups = []
     for own in alike.values():
-        order = np.argsort(places := np.concatenate([rows for rows, _ in own]), kind="stable")
+        if len(places := np.concatenate([rows for rows, _ in own])) == size:  # each row once, so no sort is needed
+            order = np.empty(size, np.int64)
+            order[places] = np.arange(size)
+        else:
+            order = np.argsort(places, kind="stable")
         found.append((None if len(order) == size else places[order], take(joined([each for _, each in own]), order)))
     return found

@@ -12,6 +12,7 @@ from diceql.pools.trees import known_pool
 from diceql.runtime.environment import Holdable
 from diceql.runtime.flat.expressions import BY_VALUE, ZERO, Expressions
 from diceql.runtime.flat.functions import holes, in_slots, slots_of
+from diceql.runtime.flat.looping import place_by_place, rolling_arrow
 from diceql.runtime.flat.program import Block, Function, Operand, Outcomes, Return, Throw, Variable
 from diceql.runtime.flat.writing import Place, is_pooled
 from diceql.values.plain import Value
@@ -22,6 +23,8 @@ _FIXED = (Kind.FIXED, Kind.AMOUNT, Kind.FLAG)
 class BuiltinCalls(Expressions):
     def builtin(self, node: nodes.BuiltinCall, place: Place, must_open: bool) -> Operand:
         name, arguments = node.signature.name, [(each, part) for each, part in node.arguments if part]
+        if rolling_arrow(self, node) and not (self.rolls(node.parts[0]) or self.functions.counts):
+            return self._over_places(node, place)
         if not (self.is_listable(node) or (name == "pool" and node in self.facts.pooled)):
             return self.whole(node, place)
         lists = name != "draw" and any(each.kind in POOLED and self.rolls(part) for each, part in arguments)
@@ -42,6 +45,13 @@ class BuiltinCalls(Expressions):
         args = [self.value(part, place) for part in node.parts]
         function = self.functions.of_copy(name, self._copy(node, holes(node.parts)))
         return self.writer.prim(function, *args, pooled=not node.signature.plain or self.facts.stores)
+
+    def _over_places(self, node: nodes.BuiltinCall, place: Place) -> Operand:
+        if node in self.facts.reading.recursive or node in self.facts.deciding:
+            return self.whole(node, place)
+        if node not in self.lessons.opened:
+            return self.whole(node, place, opens=node, loops=True)
+        return place_by_place(self, node, self.value(node.parts[0], place), place, lambda: self.whole(node, place))
 
     def _takes_a_rule(self, node: nodes.BuiltinCall) -> bool:
         """Whether it goes through a pool or a tuple with a test or an arrow that rolls nothing."""

@@ -83,6 +83,17 @@ class Control(Operators, BuiltinCalls):
         self.writer.branched = branched
         return self._resumed(join)
 
+    def either(self, test: Operand, then: Callable[[], Operand], otherwise: Callable[[], Operand]) -> Operand:
+        join = Block((Variable(),))
+        self._arrivals[join] = []
+        for block, way in zip(self.writer.branches(test, 2), (otherwise, then), strict=True):
+            if block:
+                self.writer.block = block
+                result = way()
+                self._arrivals[join].append((self.writer.block, result))
+                self.writer.leave(Jump((result,), (join,)))
+        return self._resumed(join)
+
     def _resumed(self, join: Block) -> Operand:
         """Go on from a join. Only one way to it needs no block."""
         arrivals = self._arrivals[join]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from typing import cast
@@ -59,6 +59,9 @@ class Expressions(ABC):
         """The result of a node that branches, holds or calls."""
 
     @abstractmethod
+    def either(self, test: Operand, then: Callable[[], Operand], otherwise: Callable[[], Operand]) -> Operand: ...
+
+    @abstractmethod
     def waits(self, node: Node, place: Place) -> bool:
         """Whether it leads to a call or a decision that is a part of this game."""
 
@@ -91,6 +94,9 @@ class Expressions(ABC):
 
     def total(self, operand: Operand, span: Span) -> Operand:
         return self.writer.prim(self.functions.total(span), operand) if is_pooled(operand) else operand
+
+    def image(self, arrow: nodes.Arrow, inside: Place) -> Operand:
+        return self.total(self.value(arrow.body, inside), arrow.span)
 
     def truth(self, operand: Operand, span: Span, user: str) -> Operand:
         return self.writer.prim(Function("truth", lambda value: TRUE if truth(value, user) else FALSE, span), operand)
@@ -177,7 +183,7 @@ class Expressions(ABC):
             return self.waits(call, place) and call.routine not in self.lessons.uncarried
         return self.writer.size < _MOST_INLINED
 
-    def whole(self, node: Node, place: Place, opens: Node | None = None) -> Operand:
+    def whole(self, node: Node, place: Place, opens: Node | None = None, loops: bool = False) -> Operand:
         """As one step, which the evaluator takes for each different set of the node's keys."""
         if self.calls_itself(node, place):
             raise self.unfollowed(node, place)
@@ -190,7 +196,7 @@ class Expressions(ABC):
         function = self.functions.of_node(
             node, pooled or not has_result(node), rolls, len(keys), rolled=rolled_in(place), most=most
         )
-        function.keys, function.opens = len(keys), opens
+        function.keys, function.opens, function.loops = len(keys), opens, loops
         if rolls:
             function.detail = None if pooled else node
             return self.writer.roll(function, *keys, *read, pooled=pooled)
@@ -216,9 +222,9 @@ class Expressions(ABC):
             yield from (each for each in found if isinstance(each, Variable))
         self.writer.lenient = lenient
 
-    def narrowed(self, node: Node, slot: int, held: Operand | Affine | ReadAhead, of_each: bool = False) -> Operand:
+    def narrowed(self, node: Node, slot: int, held: Operand | Affine | ReadAhead) -> Operand:
         """A key for the value in a slot: of a record, only the places that the node reads."""
-        whole, read = self.settled(held), narrowing.read_by(node, slot, of_each)
+        whole, read = self.settled(held), narrowing.read_by(node, slot)
         return self.writer.prim(narrowing.key(read, node), whole) if read else whole
 
     def _is_straight(self, node: Node) -> bool:

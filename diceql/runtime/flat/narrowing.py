@@ -26,9 +26,9 @@ def _mapping(node: Node) -> nodes.Arrow | None:
     return arrow if type(arrow) is nodes.Arrow and arrow.pattern is None else None
 
 
-def read_by(root: Node, slot: int, of_each: bool = False) -> Read | None:
+def read_by(root: Node, slot: int) -> Read | None:
     """None if the value in the slot is used in any other way than by the names of its places."""
-    pending, found = [(root, slot, of_each)], set[tuple[str, bool]]()
+    pending, found = [(root, slot, False)], set[tuple[str, bool]]()
     seen = set[tuple[Node, int, bool]]()
     for visit in pending:  # which grows
         node, at, listed = visit

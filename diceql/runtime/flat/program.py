@@ -93,6 +93,7 @@ class Function:
 
     keys: int | None = None  # so many of the first arguments decide the result; None for all
     opens: Node | None = None  # what to lower step by step, should the keys prove many
+    loops = False  # what it opens is a loop over places, which does nothing for a pool
     decided = False  # an earlier roll has a say in whether it is made, or with which dice
     speculates = False  # it may roll dice that the program never comes to
     refines = False  # it picks among faces that the roll before it has counted already

@@ -19,6 +19,7 @@ from diceql.pools.trees import Pool, known_pool
 from diceql.runtime.environment import Env, Holdable, unstowed
 from diceql.runtime.flat.expressions import BY_VALUE, ONE, ZERO
 from diceql.runtime.flat.functions import holes, in_slots, slots_of
+from diceql.runtime.flat.looping import place_by_place, rolling_arrow
 from diceql.runtime.flat.program import Block, Function, Jump, Operand, Return, Variable
 from diceql.runtime.flat.writing import Affine, Place
 from diceql.runtime.machine import Die, finished
@@ -54,10 +55,8 @@ class DiceLowering(TrialLowering):
         if name == "repeat" and type(last) is nodes.Deferred:
             count = self._whole_number(self.value(node.parts[0], place), "a number of rolls", node.parts[0].span)
             return self._members(node, place, count, count, last.inner, sums, added)
-        if name == "map" and type(last) is nodes.Arrow and self.rolls(last):
-            pool = self._pool(node, 0, place)
-            count = self.writer.prim(Function("members", _members_to_play, node.span), pool)
-            return self._members(node, place, pool, count, last, sums, added)
+        if arrow := rolling_arrow(self, node):
+            return self._mapped(node, arrow, place, sums, added) if name == "map" else self._folded(node, place)
         if name == "rolled":  # one table for each way to roll, wherever it is kept
             way = self.value(last, place)
             return self.by_table(node, place, self.solver.table, [way], lambda each: self._copy(node, [each]))
@@ -66,6 +65,36 @@ class DiceLowering(TrialLowering):
         if name == "draw" and (hand := self._deal(node, place)):
             return hand
         return self._of_values(node, place) if node.signature.diceless else self.whole(node, place)
+
+    def image(self, arrow: nodes.Arrow, inside: Place) -> Operand:
+        """Apart, so that its branches split and join only the columns that it reads."""
+        if arrow.body in self.facts.reading.recursive:
+            return super().image(arrow, inside)
+        with self.part_of_trial(arrow.body.uses, inside) as (start, inner, read):
+            self.writer.leave(Return((super().image(arrow, inner),)))
+        return self.writer.prim(Function("apart", no_scalar, arrow.span, start, costly=True), *read)
+
+    def _mapped(self, node: nodes.BuiltinCall, arrow: nodes.Arrow, place: Place, sums: bool, added: bool) -> Operand:
+        over = self.value(node.parts[0], place)
+
+        def members() -> Operand:
+            pool = self._pool(node, node.parts[0], over)
+            count = self.writer.prim(Function("members", _members_to_play, node.span), pool)
+            return self._members(node, place, pool, count, arrow, sums, added)
+
+        return place_by_place(
+            self, node, over, place, members, lambda found: self._call_of("sum", node.span, found) if added else found
+        )
+
+    def _folded(self, node: nodes.BuiltinCall, place: Place) -> Operand:
+        over = self.value(node.parts[0], place)
+
+        def without_places() -> Operand:
+            return self.by_table(
+                node, place, self.solver.table, [over], lambda each: self._copy(node, [each, *node.parts[1:]])
+            )
+
+        return place_by_place(self, node, over, place, without_places)
 
     def _of_values(self, node: nodes.BuiltinCall, place: Place) -> Operand:
         """A built-in that rolls nothing itself is given what its arguments have rolled."""
@@ -86,9 +115,8 @@ class DiceLowering(TrialLowering):
         given = [self.value(node.parts[index], place) for index in strict]
         return self.by_table(node, place, self.solver.table, given, written)
 
-    def _pool(self, node: nodes.BuiltinCall, index: int, place: Place) -> Operand:
+    def _pool(self, node: nodes.BuiltinCall, part: Node, found: Operand) -> Operand:
         """With the error that the built-in gives for a single value."""
-        part, found = node.parts[index], self.value(node.parts[index].parts[0] if index else node.parts[0], place)
         return self.writer.prim(
             Function("pool only", partial(_pool_only, node.signature.name, part.span), part.span), found, pooled=True
         )
@@ -119,13 +147,8 @@ class DiceLowering(TrialLowering):
         self, node: nodes.BuiltinCall, place: Place, over: Operand, count: Operand, body: Node, sums: bool, added: bool
     ) -> Operand:
         def none() -> Operand:
-            key = (
-                self.narrowed(body.body, body.depth, over, True)
-                if type(body) is nodes.Arrow and body.pattern is None
-                else over
-            )
             found = self.by_table(
-                node, place, self.solver.table, [over], lambda each: self._copy(node, [each, node.parts[1]]), [key]
+                node, place, self.solver.table, [over], lambda each: self._copy(node, [each, node.parts[1]])
             )
             found = self._call_of("sum", node.span, found) if added else found
             return self.total(found, node.span) if sums else found
@@ -212,7 +235,7 @@ class DiceLowering(TrialLowering):
             args = (self.settled(place.slots[slot]) for slot in read)
             pool = self.writer.prim(Function("deck", listed, die.span), *args, pooled=True)
         else:
-            pool = self._pool(node, 1, place)
+            pool = self._pool(node, deck, self.value(deck.inner, place))
         return self.writer.prim(Function("deal", no_scalar, node.span, costly=True), size, pool, pooled=True)
 
     def _iterate(self, node: nodes.BuiltinCall, step: nodes.Arrow, place: Place) -> Operand:
@@ -245,5 +268,4 @@ def _pool_only(function: str, span: Span, value: Holdable) -> Holdable:
 
 
 def _members_to_play(over: Holdable) -> Holdable:
-    """The places of a tuple are not played one by one."""
     return len(over.values) if type(over) is Pool else 0

@@ -124,7 +124,7 @@ class TrialLowering(Control):
             return self.value(thunk.node, Place(literals(thunk.env, thunk.node.uses)))
         return self.whole(node, place)
 
-    def whole(self, node: Node, place: Place, opens: Node | None = None) -> Operand:
+    def whole(self, node: Node, place: Place, opens: Node | None = None, loops: bool = False) -> Operand:
         if type(node) is nodes.Deferred or not self.rolls(node):
             return super().whole(node, place)
         return self.by_table(node, place, self.solver.table)
@@ -136,19 +136,15 @@ class TrialLowering(Control):
         table: Callable[[Node, Sequence[Holdable], bool], object],
         given: Sequence[Operand] = (),
         written: Callable[..., Node] | None = None,
-        keys: Sequence[Operand] = (),
     ) -> Operand:
-        """With `written`, it is of the node that this makes of constants for the `given` values, and reads the same.
-
-        `keys` tell the given values apart, as far as it matters.
-        """
+        """With `written`, it is of the node that this makes of constants for the `given` values, and reads the same."""
         pooled, blank = node in self.facts.pooled, [nodes.Constant(node.span, 0)] * len(given)
         model = written(*blank) if written else node
         read, depth = slots_of(model.uses), _depth(model)
 
         args = [*given, *(self.settled(place.slots[slot]) for slot in read)]
-        narrow = [*(keys or given), *(self.narrowed(model, slot, place.slots[slot]) for slot in read)]
-        keys = () if narrow == args else narrow
+        narrow = [*given, *(self.narrowed(model, slot, place.slots[slot]) for slot in read)]
+        keys = [] if narrow == args else narrow
 
         def scalar(*keyed: Holdable) -> Holdable:
             args = keyed[len(keys) :]
@@ -163,17 +159,6 @@ class TrialLowering(Control):
         function = Function("table", scalar, node.span, costly=True)
         function.keys = len(keys) or None
         return self.writer.roll(function, *keys, *args, pooled=pooled)
-
-    def either(self, test: Operand, then: Callable[[], Operand], otherwise: Callable[[], Operand]) -> Operand:
-        join = Block((Variable(),))
-        self._arrivals[join] = []
-        for block, way in zip(self.writer.branches(test, 2), (otherwise, then), strict=True):
-            if block:
-                self.writer.block = block
-                result = way()
-                self._arrivals[join].append((self.writer.block, result))
-                self.writer.leave(Jump((result,), (join,)))
-        return self._resumed(join)
 
     def or_else(self, listed: Operand, otherwise: Callable[[], Operand], node: Node) -> Operand:
         """For the outcome of a table that may be Unlisted."""

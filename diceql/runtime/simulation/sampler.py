@@ -123,6 +123,7 @@ class Sampler:
         self.runner, self.frames = Runner(Codec(solver.budget), Lessons(), _ROWS, exact=False), Frames()
         self.runner.steps |= {"roll": self._roll, "face": self._face, "deal": self._deal, "each": self._each}
         self.runner.steps |= {
+            "apart": self._apart,
             "push": lambda step, args, worlds: [
                 (None, self.frames.push(cast(int, step.function.detail), args, worlds.size))
             ],
@@ -270,6 +271,13 @@ class Sampler:
         cards = np.tile(self._singles(faces), decks).repeat(counts.T.ravel())
         places = (luck.shares(self.play.next(worlds)) * own).astype(np.int64) + offsets(lengths).take(pools.data)
         return Leaf(pools.sort, cards.take(places))
+
+    def _apart(self, step: Prim, args: list[Column], worlds: Worlds) -> Groups:
+        assert worlds.rows is not None
+        inner = Play(self, self.play.streams.take(worlds.rows))
+        results = inner.run(cast(Block, step.function.detail), args)
+        self.play.streams[worlds.rows] = inner.streams
+        return by_shape(results, worlds.size)
 
     def _each(self, step: Prim, args: list[Column], worlds: Worlds) -> Groups:
         (start, sums), over, streams = cast(Each, step.function.detail), cast(Leaf, args[0]), self.play.next(worlds)
