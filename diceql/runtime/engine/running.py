@@ -336,10 +336,12 @@ def by_shape(groups: Groups, size: int) -> Groups:
         alike.setdefault(shape_of(column), []).append((np.arange(size) if rows is None else rows, column))
     found: Groups = []
     for own in alike.values():
-        if len(places := np.concatenate([rows for rows, _ in own])) == size:  # each row once, so no sort is needed
+        places, column = np.concatenate([rows for rows, _ in own]), joined([each for _, each in own])
+        if len(places) == size:  # each row once, so no sort is needed
             order = np.empty(size, np.int64)
             order[places] = np.arange(size)
+            found.append((None, take(column, order)))
         else:
             order = np.argsort(places, kind="stable")
-        found.append((None if len(order) == size else places[order], take(joined([each for _, each in own]), order)))
+            found.append((places[order], take(column, order)))
     return found

@@ -397,17 +397,16 @@ class Control(Operators, BuiltinCalls):
                 writer.block = block
                 self._into(option.roll, place, END)
             return
-        if type(node.over) is nodes.RangePool and len(ends := node.over.ends.parts) == 2 and not node.by_parts:
+        passing = self.passing_parts(node, place)
+        if passing:
+            function, args = passing
+        elif type(node.over) is nodes.RangePool and len(ends := node.over.ends.parts) == 2 and not node.by_parts:
             if any(map(self.rolls, ends)):
                 raise Unsuited
             function, args = self.functions.offers_between(node, node.over), [self.value(end, place) for end in ends]
         else:
-            function, args = self.passing_parts(node, place) or (
-                self.functions.offers(node),
-                [self.value(node.over, place)],
-            )
+            function, args = self.functions.offers(node), [self.value(node.over, place)]
         writer.block.scope = Scope(place.routine, slots, node)
-        pooled = function.name in ("parts", "passing parts")
-        offered = self.renamed(node, writer.roll(function, *args, pooled=pooled, kind=kind))
+        offered = self.renamed(node, writer.roll(function, *args, pooled=node.by_parts or bool(passing), kind=kind))
         held = self.taken_apart(offered, arrow.pattern, arrow.span)
         self._into(arrow.body, place.at_depth(arrow.depth).holding(*held), END)

@@ -58,8 +58,7 @@ class DiceLowering(TrialLowering):
         if arrow := rolling_arrow(self, node):
             return self._mapped(node, arrow, place, sums, added) if name == "map" else self._folded(node, place)
         if name == "rolled":  # one table for each way to roll, wherever it is kept
-            way = self.value(last, place)
-            return self.by_table(node, place, self.solver.table, [way], lambda each: self._copy(node, [each]))
+            return self._table_given(node, self.value(last, place), place)
         if name == "iterate" and type(last) is nodes.Arrow:
             return self._iterate(node, last, place)
         if name == "draw" and (hand := self._deal(node, place)):
@@ -88,13 +87,13 @@ class DiceLowering(TrialLowering):
 
     def _folded(self, node: nodes.BuiltinCall, place: Place) -> Operand:
         over = self.value(node.parts[0], place)
+        return place_by_place(self, node, over, place, partial(self._table_given, node, over, place))
 
-        def without_places() -> Operand:
-            return self.by_table(
-                node, place, self.solver.table, [over], lambda each: self._copy(node, [each, *node.parts[1:]])
-            )
-
-        return place_by_place(self, node, over, place, without_places)
+    def _table_given(self, node: nodes.BuiltinCall, first: Operand, place: Place) -> Operand:
+        """The call by its table, with a first argument that has been rolled already."""
+        return self.by_table(
+            node, place, self.solver.table, [first], lambda each: self._copy(node, [each, *node.parts[1:]])
+        )
 
     def _of_values(self, node: nodes.BuiltinCall, place: Place) -> Operand:
         """A built-in that rolls nothing itself is given what its arguments have rolled."""
@@ -147,9 +146,7 @@ class DiceLowering(TrialLowering):
         self, node: nodes.BuiltinCall, place: Place, over: Operand, count: Operand, body: Node, sums: bool, added: bool
     ) -> Operand:
         def none() -> Operand:
-            found = self.by_table(
-                node, place, self.solver.table, [over], lambda each: self._copy(node, [each, node.parts[1]])
-            )
+            found = self._table_given(node, over, place)
             found = self._call_of("sum", node.span, found) if added else found
             return self.total(found, node.span) if sums else found
 

@@ -283,11 +283,11 @@ class Scope:
         made = queries.items(query, self._names, self._functions, notes, precision, budget, ahead)
         if ahead or query.loops or notes or len(query.span.source.text) > SHORT_PROGRAM:
             return made
-        if any(label and "{" in str(label.value) for _, label in query.candidates):  # its figures depend on the seed
-            return made
         key = (query.span.source.text, query.span.source.name, query.span.start)
         if kept := self._resolved.get(key):
             return kept
+        if any(label and "{" in str(label.value) for _, label in query.candidates):  # its figures depend on the seed
+            return made
         items = [*made]
         return items if budget.files and budget.files.texts else self._resolved.offer(key, items)  # a file may change
 
